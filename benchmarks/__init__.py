@@ -1,0 +1,1 @@
+"""Measures durable beside its peers. Run it with `python -m benchmarks`."""

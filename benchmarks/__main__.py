@@ -1,0 +1,83 @@
+"""The command line: choose rows and systems, measure them, report."""
+
+import argparse
+import json
+import math
+import sys
+from pathlib import Path
+
+from rich.console import Console
+
+from benchmarks import systems
+from benchmarks.harness import catalog, machine, report
+from benchmarks.harness.runner import Runner
+
+QUICK_SCALE = 0.1
+
+
+def main() -> int:
+    parser = _parser()
+    options = parser.parse_args()
+    try:
+        rows = catalog.select(options.rows)
+    except LookupError as error:
+        parser.error(str(error))
+
+    remarks = Console(stderr=True, markup=False, highlight=False)
+    absent = {peer: reason for peer in options.peers if (reason := systems.why_absent(peer))}
+    peers = [peer for peer in options.peers if peer not in absent]
+    scale = options.scale or (QUICK_SCALE if options.quick else 1.0)
+    setting = report.Setting(machine.describe(), systems.versions(peers), absent, scale)
+
+    runner = Runner(scale=scale, repeat=not options.quick, announce=remarks.print)
+    results = runner.measure(rows, [systems.OURS, *peers])
+
+    report.show(results, peers, setting)
+    if options.json:
+        options.json.write_text(json.dumps(report.as_json(results, setting), indent=2) + "\n")
+    return 1 if results.failures() else 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description="Measure durable beside its peers. Exits with 1 if a trial crashed or gave a wrong "
+        "output; a missed goal is only reported.",
+        epilog="rows: " + ", ".join(row.name for row in catalog.all_rows()),
+    )
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="a row or a group of rows (default: all)")
+    parser.add_argument("--quick", action="store_true", help="a tenth of each count, and no repeats")
+    parser.add_argument("--peers", type=_peers, default=systems.PEERS, metavar="dbos,temporal|none")
+    parser.add_argument("--scale", type=_scale, metavar="X", help="multiply each count by X")
+    parser.add_argument("--json", type=_output_file, metavar="FILE", help="also write every sample to FILE")
+    return parser
+
+
+def _peers(text: str) -> list[str]:
+    names = [] if text == "none" else text.split(",")
+    for name in names:
+        if name not in systems.PEERS:
+            raise argparse.ArgumentTypeError(f"no peer {name!r}; choose {','.join(systems.PEERS)} or none")
+    return list(dict.fromkeys(names))
+
+
+def _scale(text: str) -> float:
+    try:
+        scale = float(text)
+    except ValueError:
+        scale = math.nan
+    if not 0 < scale < math.inf:
+        raise argparse.ArgumentTypeError(f"expected a number above 0, got {text!r}")
+    return scale
+
+
+def _output_file(text: str) -> Path:
+    # Checked now, because the file is written only after minutes of measuring.
+    path = Path(text)
+    if path.is_dir() or not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"expected a file in a folder that exists, got {text!r}")
+    return path
+
+
+if __name__ == "__main__":
+    sys.exit(main())

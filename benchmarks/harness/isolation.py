@@ -1,0 +1,65 @@
+"""Runs one trial in a process of its own, so that no system inherits another's threads, heap or files."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+# The user's own settings could point a system at a real database, server or telemetry collector.
+FOREIGN_SETTINGS = ("DURABLE_", "DBOS_", "TEMPORAL_", "OTEL_")
+
+
+class TrialError(Exception):
+    """The trial crashed, hung or gave a wrong output. The message is the end of what it printed."""
+
+
+@dataclass(frozen=True)
+class Call:
+    module: str
+    function: str
+    count: int
+
+
+def run_trial(call: Call, timeout: float) -> dict[str, float]:
+    with tempfile.TemporaryDirectory(prefix="durable-bench-") as name:
+        log, figures = Path(name, "trial.log"), Path(name, "figures.json")
+        arguments = [call.module, call.function, str(call.count), str(figures)]
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "benchmarks.harness.child", *arguments],
+                cwd=name,
+                env=_environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        try:
+            process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            raise TrialError(f"{_tail(log)}\nno result after {timeout:g} s") from None
+        finally:
+            # The whole group, because a daemon or server left behind would slow every later trial.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        if process.returncode != 0:
+            raise TrialError(_tail(log) or f"exited with code {process.returncode}")
+        result: dict[str, float] = json.loads(figures.read_text())
+        return result
+
+
+def _environment() -> dict[str, str]:
+    kept = {key: value for key, value in os.environ.items() if not key.startswith(FOREIGN_SETTINGS)}
+    return kept | {"PYTHONPATH": str(CHECKOUT)}
+
+
+def _tail(log: Path) -> str:
+    return "\n".join(log.read_text(errors="replace").splitlines()[-25:])

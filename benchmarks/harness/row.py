@@ -1,0 +1,50 @@
+"""How a row of the table is declared."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from benchmarks.harness.goals import Goal
+
+
+@dataclass(frozen=True)
+class Unit:
+    label: str
+    more_is_better: bool
+
+    @classmethod
+    def rate(cls, label: str) -> "Unit":
+        return cls(label, more_is_better=True)
+
+    @classmethod
+    def cost(cls, label: str) -> "Unit":
+        return cls(label, more_is_better=False)
+
+    def advantage(self, figure: float, over: float) -> float:
+        """How many times better `figure` is than `over`."""
+        return figure / over if self.more_is_better else over / figure
+
+
+@dataclass(frozen=True)
+class Probe:
+    """How one system measures a row: a function in the group's `on_<system>.py`.
+
+    The function is named, not imported, so that a system is loaded only in the process that measures it.
+    It takes a `Trial` and returns a number, or a dict of numbers of which `figure` picks one. Rows whose
+    probes have the same function and count share their trials.
+    """
+
+    function: str
+    count: int = 1
+    figure: str = "value"
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    title: str
+    unit: Unit
+    goals: "list[Goal]"
+    probes: dict[str, Probe]
+    note: str = ""
+    group: str = field(default="", kw_only=True)  # The catalog fills this in.

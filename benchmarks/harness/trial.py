@@ -1,0 +1,41 @@
+"""What a probe is given, and how it rejects a wrong output."""
+
+import reprlib
+import statistics
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+class WrongOutputError(Exception):
+    """The system did not do the work, so its time means nothing."""
+
+
+def expect(actual: object, expected: object) -> None:
+    if actual != expected:
+        raise WrongOutputError(f"expected {reprlib.repr(expected)}, got {reprlib.repr(actual)}")
+
+
+@dataclass
+class Trial:
+    """One execution of a probe, with an empty folder and a process to itself."""
+
+    folder: Path
+    count: int
+    durations: list[float] = field(default_factory=list)
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.durations.append(time.perf_counter() - started)
+
+    def rate(self) -> float:
+        """`count` divided by the seconds spent in `timed` blocks."""
+        return self.count / sum(self.durations)
+
+    def median_ms(self) -> float:
+        """The median length of the `timed` blocks."""
+        return statistics.median(self.durations) * 1000

@@ -1,0 +1,1 @@
+"""One package for each group of rows. `benchmarks/README.md` shows how to add one."""

@@ -1,0 +1,39 @@
+"""The engine's own cost for a run and for a step. The steps do next to nothing."""
+
+from benchmarks.harness import Beats, Probe, Row, Unit
+
+# Each peer runs its fastest kind of step against both of ours.
+PEERS_RUNS = {"dbos": Probe("three_step_runs", 500), "temporal": Probe("three_step_runs", 400)}
+
+ROWS = [
+    Row(
+        "async-runs",
+        "runs of three async def steps, enqueueing included",
+        Unit.rate("runs/s"),
+        goals=[Beats("dbos", 30), Beats("temporal", 2)],
+        probes={"durable": Probe("async_runs", 10_000), **PEERS_RUNS},
+    ),
+    Row(
+        "def-runs",
+        "runs of three def steps, enqueueing included",
+        Unit.rate("runs/s"),
+        goals=[Beats("dbos", 15), Beats("temporal", 2)],
+        probes={"durable": Probe("def_runs", 10_000), **PEERS_RUNS},
+    ),
+    Row(
+        "sequence",
+        "one run of sequential def steps",
+        Unit.rate("steps/s"),
+        goals=[Beats("dbos", 2), Beats("temporal", 2)],
+        probes={system: Probe("sequence", 2_000) for system in ("durable", "dbos", "temporal")},
+        note="Temporal stores local activities in batches; the others sync after each step.",
+    ),
+    Row(
+        "latency",
+        "start to result of a one-step run, median",
+        Unit.cost("ms"),
+        goals=[Beats("dbos", 1)],
+        probes={system: Probe("latency", 300) for system in ("durable", "dbos", "temporal")},
+        note="DBOS works within one process; the others cross to a second.",
+    ),
+]

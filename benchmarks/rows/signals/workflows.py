@@ -1,0 +1,15 @@
+"""What our daemon loads for these rows."""
+
+import time
+
+from durable_cli import Context, step, workflow
+
+
+@step
+async def react(number: int) -> tuple[int, float]:
+    return number, time.monotonic()
+
+
+@workflow
+async def listener(ctx: Context, count: int) -> list[tuple[int, float]]:
+    return [await ctx.step(react, await ctx.wait_for_signal("go", int)) for _ in range(count)]
