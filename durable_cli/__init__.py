@@ -1,0 +1,106 @@
+"""Durable workflows and scheduled jobs on a SQLite file.
+
+The names are imported on first use, so that a command pays only for what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from durable_cli.authoring.context import ChildHandle, Context
+    from durable_cli.authoring.current import CurrentStep, current_step
+    from durable_cli.authoring.hooks import Proceed, StepCall, lifespan, middleware
+    from durable_cli.authoring.steps import Step, step
+    from durable_cli.authoring.workflows import Workflow, on_failure, workflow
+    from durable_cli.client.async_client import AsyncClient
+    from durable_cli.client.client import Client
+    from durable_cli.model.errors import ChildError, FatalError, GatherError, RetryAfter, RunFailed, StepError
+    from durable_cli.model.failures import ErrorInfo, Failure
+    from durable_cli.model.fans import Fulfilled, Rejected
+    from durable_cli.model.problems import (
+        Conflict,
+        DefinitionError,
+        DurableError,
+        InputError,
+        InvalidValue,
+        NotFound,
+        StoreError,
+    )
+    from durable_cli.model.queues import Queue
+    from durable_cli.model.retry import Retry
+    from durable_cli.model.runs import Run
+
+__all__ = [
+    "AsyncClient",
+    "ChildError",
+    "ChildHandle",
+    "Client",
+    "Conflict",
+    "Context",
+    "CurrentStep",
+    "DefinitionError",
+    "DurableError",
+    "ErrorInfo",
+    "Failure",
+    "FatalError",
+    "Fulfilled",
+    "GatherError",
+    "InputError",
+    "InvalidValue",
+    "NotFound",
+    "Proceed",
+    "Queue",
+    "Rejected",
+    "Retry",
+    "RetryAfter",
+    "Run",
+    "RunFailed",
+    "Step",
+    "StepCall",
+    "StepError",
+    "StoreError",
+    "Workflow",
+    "current_step",
+    "lifespan",
+    "middleware",
+    "on_failure",
+    "step",
+    "workflow",
+]
+
+_HOMES = {
+    "authoring.context": ["ChildHandle", "Context"],
+    "authoring.current": ["CurrentStep", "current_step"],
+    "authoring.hooks": ["Proceed", "StepCall", "lifespan", "middleware"],
+    "authoring.steps": ["Step", "step"],
+    "authoring.workflows": ["Workflow", "on_failure", "workflow"],
+    "client.async_client": ["AsyncClient"],
+    "client.client": ["Client"],
+    "model.errors": ["ChildError", "FatalError", "GatherError", "RetryAfter", "RunFailed", "StepError"],
+    "model.failures": ["ErrorInfo", "Failure"],
+    "model.fans": ["Fulfilled", "Rejected"],
+    "model.problems": [
+        "Conflict",
+        "DefinitionError",
+        "DurableError",
+        "InputError",
+        "InvalidValue",
+        "NotFound",
+        "StoreError",
+    ],
+    "model.queues": ["Queue"],
+    "model.retry": ["Retry"],
+    "model.runs": ["Run"],
+}
+
+if not TYPE_CHECKING:  # or type checkers would accept any name
+
+    def __getattr__(name):
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = value = getattr(import_module(f"{__name__}.{home}"), name)
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

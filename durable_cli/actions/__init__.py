@@ -1,0 +1,1 @@
+"""State changes, each one function of a transaction and the time."""

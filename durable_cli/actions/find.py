@@ -1,0 +1,30 @@
+"""Finds a run from what a person typed."""
+
+from __future__ import annotations
+
+from durable_cli.model.names import check_name
+from durable_cli.model.problems import InputError, NotFound, did_you_mean
+from durable_cli.store import listing, runs
+from durable_cli.store.database import Transaction
+
+_MOST_SHOWN = 5
+
+
+def find_run(tx: Transaction, id: str, *, by_prefix: bool = False) -> runs.Head:
+    """Only people may shorten an id: a program that meant `order-1` must never reach `order-12`."""
+    run = runs.head(tx, check_name(id, "run id", longest=None))
+    if run is None and by_prefix:
+        ids = listing.ids_with_prefix(tx, id, 100)
+        ids = [each for each in ids if not each.startswith(f"{ids[0]}.onError.")]
+        if len(ids) > 1:
+            shown = "".join(f"\n  {each}" for each in ids[:_MOST_SHOWN]) + "\n  ..." * (
+                len(ids) > _MOST_SHOWN
+            )
+            raise InputError(f"several runs start with {id!r}{shown}", "give more of the id")
+        run = runs.head(tx, ids[0]) if ids else None
+    if run is None:
+        near = listing.ids_with_prefix(tx, id[: len(id) // 2], 200) + listing.newest_ids(tx, 200)
+        raise NotFound(
+            f"there is no run {id!r:.300}{did_you_mean(id, near)}", "see them with: durable runs list"
+        )
+    return run

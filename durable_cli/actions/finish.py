@@ -1,0 +1,101 @@
+"""Ends runs, and in the same transaction tells whoever waits for them."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from durable_cli.actions.start import start_each
+from durable_cli.model.failures import ErrorInfo, failure_text
+from durable_cli.model.messages import Mail
+from durable_cli.model.runs import Ending, NewRun, Status
+from durable_cli.store import inbox, operations, runs, singletons, workflows
+from durable_cli.store.database import Transaction
+from durable_cli.store.inbox import Letter
+
+
+class Finish(NamedTuple):
+    run: int
+    id: str
+    ending: Ending
+    # False where the run has not heard of a cancel, which then comes first.
+    despite_cancel: bool = True
+
+
+def end_topic(run_id: str) -> str:
+    """What a join subscribes to."""
+    return f"run:{run_id}"
+
+
+def finish(tx: Transaction, now: int, finishes: Sequence[Finish]) -> None:
+    completed, ended = [], {}
+    for each in finishes:
+        status = each.ending.status
+        if status == Status.COMPLETED:
+            completed.append((each.run, now, each.ending.output))
+        elif status == Status.PENDING:
+            _continue_as_new(tx, each)
+        else:
+            _stop(tx, now, each)
+        if status not in (Status.PENDING, Status.BLOCKED):
+            ended[end_topic(each.id)] = each
+    runs.complete(tx, completed)
+    if ended:
+        waiting = operations.subscribers(tx, list(ended))
+        inbox.post(tx, [_result(now, run, number, ended[topic].ending) for topic, run, number in waiting])
+        singletons.leave(tx, [each.run for each in ended.values()])
+
+
+def answer_joins(tx: Transaction, now: int, joins: Sequence[tuple[int, int, str]]) -> None:
+    """Give new joins the outcomes of the runs that have ended already."""
+    ended = runs.outcomes(tx, [child for _, _, child in joins])
+    letters = [
+        Letter(run, now, Mail.RESULT, ended[child][0], number, None, ended[child][1])
+        for run, number, child in joins
+        if child in ended
+    ]
+    inbox.post(tx, letters)
+
+
+def _result(now: int, run: int, number: int, ending: Ending) -> Letter:
+    data = ending.error.dumps() if ending.error else ending.output
+    return Letter(run, now, Mail.RESULT, ending.status, number, None, data)
+
+
+def _continue_as_new(tx: Transaction, each: Finish) -> None:
+    operations.delete_journals(tx, [each.run])
+    inbox.discard(tx, each.run, [Mail.RESULT])
+    runs.start_over(tx, each.run, each.ending.output or "null")
+
+
+def _stop(tx: Transaction, now: int, each: Finish) -> None:
+    ending = each.ending
+    runs.stop(tx, now, each.run, ending)
+    if ending.status == Status.BLOCKED:
+        operations.leave_queues(tx, each.run)
+    if ending.status != Status.CANCELLED and ending.error:
+        _raise_alarms(tx, now, each.run, ending.error)
+
+
+def _raise_alarms(tx: Transaction, now: int, seq: int, error: ErrorInfo) -> None:
+    if not (alarms := workflows.alarms(tx)):
+        return
+    [run] = runs.heads(tx, [seq])
+    has_listener = run.status == Status.FAILED and run.parent is not None and not run.detached
+    if has_listener or _belongs_to(tx, run, alarms):
+        return
+    failure = failure_text(run.id, run.workflow, runs.input_of(tx, seq), error.dumps())
+    for alarm in alarms:
+        # The same id for the same trouble, so that a run which blocks again at each restart rings once.
+        trouble = repr((alarm, run.seed, run.retries, run.status, error.message)).encode()
+        id = hashlib.blake2b(trouble, digest_size=8).hexdigest()
+        start_each(tx, now, [NewRun(id, alarm, failure, same_input=lambda *_: True)])
+
+
+def _belongs_to(tx: Transaction, run: runs.Head, alarms: Sequence[str]) -> bool:
+    while run.workflow not in alarms:
+        if run.parent is None or not (above := runs.heads(tx, [run.parent])):
+            return False
+        [run] = above
+    return True

@@ -1,0 +1,68 @@
+"""Puts together what there is to know about a run."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+
+from durable_cli.model.inspections import Entry, FanSummary, Inspection
+from durable_cli.model.operations import FAN, Kind, Operation, Role, State, key_of
+from durable_cli.store import inbox, listing, operations, runs
+from durable_cli.store.database import Transaction
+
+_FIRST, _LAST = 15, 45
+_FAILED_ITEMS = 10
+_DEEPEST_CHILD = 4
+_MOST_OPENED_CHILDREN = 8
+_MOST_MESSAGES = 100
+
+
+def inspect(tx: Transaction, run: runs.Head) -> Inspection:
+    """The whole journal, with whole payloads."""
+    return _inspection(tx, run, operations.journal(tx, run.seq), 0)
+
+
+def summarize(tx: Transaction, run: runs.Head, depth: int = 0, *, everything: bool = False) -> Inspection:
+    """What fits on a screen, with the tree of children. `everything` leaves out nothing but fans' items."""
+    first, last = (2**31, 0) if everything else (_FIRST, _LAST) if depth == 0 else (3, 7)
+    inspection = _inspection(tx, run, *operations.outline(tx, run.seq, first, last), payloads=depth == 0)
+    inspection.omitted_at = first
+    _sum_up_fans(tx, run, inspection.entries)
+    spawns = [entry for entry in inspection.entries if entry.op.kind == Kind.SPAWN and entry.op.output]
+    opened = depth < _DEEPEST_CHILD and len(spawns) <= _MOST_OPENED_CHILDREN >> depth
+    for entry in spawns:
+        if child := runs.head(tx, json.loads(entry.op.output or "")):
+            entry.child = (
+                summarize(tx, child, depth + 1)
+                if opened
+                else Inspection(listing.brief(tx, [child.id])[child.id], [])
+            )
+    return inspection
+
+
+def _inspection(
+    tx: Transaction, run: runs.Head, ops: Sequence[Operation], omitted: int, *, payloads: bool = True
+) -> Inspection:
+    attempts = defaultdict(list)
+    for attempt in operations.attempts_of(tx, run.seq, [op.number for op in ops if op.attempts]):
+        attempts[attempt.number].append(attempt)
+    undone = {op.parent for op in ops if op.role == Role.UNDO and op.status == State.COMPLETED}
+    entries = [Entry(op, key_of(run.seed, op.number), attempts[op.number], op.number in undone) for op in ops]
+    whole = (listing.whole if payloads else listing.brief)(tx, [run.id])[run.id]
+    location = listing.location_of(tx, run.seq)
+    return Inspection(whole, entries, omitted, location, inbox.undelivered(tx, run.seq, _MOST_MESSAGES))
+
+
+def _sum_up_fans(tx: Transaction, run: runs.Head, entries: Sequence[Entry]) -> None:
+    fans = {}
+    for entry in entries:
+        if (entry.op.kind, entry.op.name) == (Kind.MARK, FAN):
+            header = json.loads(entry.op.input)
+            entry.fan = fans[entry.op.number] = FanSummary(header["target"], header["items"])
+    for number, status, count, ended_at in operations.fan_counts(tx, run.seq) if fans else ():
+        if fan := fans.get(number):
+            fan.counts[status] = count
+            fan.ended_at = max(fan.ended_at or 0, ended_at or 0) or None
+            if status == State.FAILED:
+                fan.failed = operations.failed_items(tx, run.seq, number, _FAILED_ITEMS)

@@ -1,0 +1,64 @@
+"""Creates runs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from durable_cli.model.problems import Conflict
+from durable_cli.model.runs import NewRun, Run, Status, Wait
+from durable_cli.model.times import to_datetime
+from durable_cli.store import listing, runs
+from durable_cli.store.database import Transaction
+
+
+def start(tx: Transaction, now: int, wanted: Sequence[NewRun]) -> list[Run[Any]]:
+    """Create the runs, all or none. A run whose id is taken by the same run is returned as it stands."""
+    existing, conflicts = _existing(tx, wanted)
+    if conflicts:
+        raise next(iter(conflicts.values()))
+    new = [run for run in wanted if run.id not in existing]
+    found = listing.whole(tx, list(existing)) if existing else {}
+    first, created = runs.insert(tx, now, new), to_datetime(now)
+    for_engine = (Wait("engine", "start", created),)
+    for seq, run in enumerate(new, first):
+        found[run.id] = made = Run(run.id, run.workflow, Status.PENDING, now, seq, None, run.priority)
+        made.input_text, made.tags, made.waiting_on = run.input, run.tags, for_engine
+        if run.start_at is not None and run.start_at > now:
+            made.status, made.wake_ms = Status.SUSPENDED, run.start_at
+            made.waiting_on = [Wait("timer", "start", created, to_datetime(run.start_at))]
+    return [found[run.id] for run in wanted]
+
+
+def start_each(tx: Transaction, now: int, wanted: Sequence[NewRun]) -> dict[int, Conflict]:
+    """Create those runs that can be. Returns what is wrong with the others, by their index."""
+    existing, conflicts = _existing(tx, wanted)
+    new: dict[str, NewRun] = {}
+    for index, run in enumerate(wanted):
+        twin = run if run.id in existing else new.setdefault(run.id, run)
+        if twin is not run and (conflict := _conflict(run, twin.workflow, twin.input)):
+            conflicts[index] = conflict
+    runs.insert(tx, now, list(new.values()))
+    return conflicts
+
+
+def _existing(tx: Transaction, wanted: Sequence[NewRun]) -> tuple[dict[str, runs.Head], dict[int, Conflict]]:
+    chosen = [run.id for run in wanted if run.same_input]
+    existing = runs.taken(tx, chosen) if chosen else {}
+    conflicts = {
+        index: conflict
+        for index, run in enumerate(wanted if existing else ())
+        if (head := existing.get(run.id))
+        and (conflict := _conflict(run, head.workflow, runs.input_of(tx, head.seq)))
+    }
+    return existing, conflicts
+
+
+def _conflict(run: NewRun, workflow: str, input: str) -> Conflict | None:
+    if workflow != run.workflow:
+        difference = f"a run of {workflow}"
+    elif input != run.input and not (run.same_input and run.same_input(input, run.input)):
+        difference = "a run with another input"
+    else:
+        return None
+    return Conflict(f"the id {run.id!r} is taken by {difference}", "choose another id; nothing was started")

@@ -1,0 +1,1 @@
+"""What workflow code is written with: the decorators, `Context`, and loading."""

@@ -1,0 +1,93 @@
+"""The definitions that one engine runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from types import ModuleType
+from typing import Any
+
+from durable_cli.authoring.hooks import Lifespan, Middleware
+from durable_cli.authoring.steps import Step
+from durable_cli.authoring.workflows import Workflow
+from durable_cli.model.problems import DefinitionError, NotFound, did_you_mean
+from durable_cli.model.queues import Queue
+
+_KINDS = (Workflow, Step, Queue, Middleware, Lifespan)
+
+
+class Registry:
+    def __init__(self, definitions: Iterable[object] = ()) -> None:
+        self.versions: dict[str, dict[int, Workflow[Any, Any]]] = {}
+        self.queues: dict[str, Queue] = {}
+        self.middleware: list[Middleware] = []
+        self.lifespans: list[Lifespan] = []
+        for definition in definitions:
+            self.add(definition)
+
+    def __iter__(self) -> Iterator[Workflow[Any, Any]]:
+        for versions in self.versions.values():
+            yield from versions.values()
+
+    def add(self, definition: object) -> None:
+        """Take a definition, or all of a module's. Adding the same one again changes nothing."""
+        if isinstance(definition, ModuleType):
+            for value in list(vars(definition).values()):
+                # `isinstance` would wake the lazy proxies that web frameworks leave in a module.
+                if issubclass(type(value), _KINDS):
+                    self.add(value)
+        elif isinstance(definition, Workflow):
+            self._add_workflow(definition)
+        elif isinstance(definition, Step):
+            definition.check()
+            if definition.queue:
+                self.add(definition.queue)
+        elif isinstance(definition, Queue):
+            if self.queues.setdefault(definition.name, definition) != definition:
+                raise DefinitionError(
+                    f"two queues are named {definition.name!r}, with different limits",
+                    "define the queue once and import it where it is used",
+                )
+        elif isinstance(definition, Middleware | Lifespan):
+            hooks: list[Any] = self.middleware if isinstance(definition, Middleware) else self.lifespans
+            if definition not in hooks:
+                hooks.append(definition)
+        else:
+            raise DefinitionError(
+                f"{definition!r:.80} is not a definition", "give workflows, jobs, queues, hooks or modules"
+            )
+
+    def find(self, name: str, version: int | None = None) -> Workflow[Any, Any]:
+        """The workflow of that name: the given version, or the highest."""
+        versions = self.versions.get(name)
+        if not versions:
+            raise NotFound(
+                f"no workflow is named {name!r}{did_you_mean(name, self.versions)}",
+                "load its module with --module, or name it in the entry-point group durable.workflows",
+            )
+        if version is not None and version not in versions:
+            raise NotFound(
+                f"version {version} of workflow {name!r} is not loaded",
+                "put that version back, or move the run to the newest with: durable runs retry",
+            )
+        return versions[version or max(versions)]
+
+    def resolve(self, target: Workflow[Any, Any] | str) -> Workflow[Any, Any]:
+        """The workflow that a new run of `target` would take."""
+        if not isinstance(target, Workflow | str):
+            raise DefinitionError(f"{target!r:.80} is not a workflow", "mark it with @workflow")
+        return self.find(target if isinstance(target, str) else target.name)
+
+    def _add_workflow(self, workflow: Workflow[Any, Any]) -> None:
+        versions = self.versions.setdefault(workflow.name, {})
+        known = versions.get(workflow.version)
+        if known is workflow:
+            return
+        if known is not None:
+            raise DefinitionError(
+                f"two workflows are named {workflow.name!r}:\n  {known.source}\n  {workflow.source}",
+                "rename one, or give them different versions with @workflow(version=...)",
+            )
+        _ = workflow.input_codec, workflow.output_codec
+        versions[workflow.version] = workflow
+        for handler in workflow.routes.values():
+            self.add(handler)

@@ -1,0 +1,52 @@
+"""The `durable` command: one module a noun, each of which parses, calls and renders."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+
+# Command, its module, and its function or group there. Only the one that is asked for is imported.
+_COMMANDS = {
+    "start": ("start", "start"),
+    "runs": ("runs", "app"),
+    "signal": ("send", "signal"),
+    "publish": ("send", "publish"),
+    "queues": ("queues", "app"),
+    "workflows": ("workflows", "workflows"),
+    "daemon": ("daemon", "daemon"),
+}
+
+
+def main() -> None:
+    from durable_cli.cli.app import build_app, move_common_options
+    from durable_cli.cli.output import print_error
+    from durable_cli.model.problems import DurableError, InputError
+
+    status = 0
+    try:
+        try:
+            arguments = move_common_options(sys.argv[1:])
+            names = arguments[:1] if arguments and arguments[0] in _COMMANDS else list(_COMMANDS)
+            commands = {
+                name: getattr(import_module(f"{__name__}.{_COMMANDS[name][0]}"), _COMMANDS[name][1])
+                for name in names
+            }
+            build_app(commands)(arguments, prog_name="durable")
+        except SystemExit as exit:
+            status = exit.code if isinstance(exit.code, int) else int(exit.code is not None)
+        except DurableError as error:
+            status = 2 if isinstance(error, InputError) else 1
+            print_error(error)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = 130
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            print_error(DurableError(str(error)))
+        # Or Python would fail again, and say so, when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        status = 1
+    if host := sys.modules.get("durable_cli.daemon.host"):
+        host.exit_soon(status)
+    sys.exit(status)

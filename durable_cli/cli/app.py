@@ -1,0 +1,101 @@
+"""Puts commands together, and gives each of them the options that all share."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from durable_cli.cli.place import Place
+
+_COMMON = {
+    "db": Annotated[str | None, typer.Option("--db", metavar="FILE", help="The database. Also DURABLE_DB.")],
+    "config": Annotated[str | None, typer.Option("--config", metavar="FILE", help="The settings file.")],
+    "module": Annotated[
+        list[str] | None,
+        typer.Option(
+            "--module", "-m", metavar="NAME|FILE.py", help="Load this instead of the installed workflows."
+        ),
+    ],
+    "json": Annotated[bool, typer.Option("--json", help="Print JSON.")],
+}
+
+
+def new_group(help: str, **options: Any) -> typer.Typer:
+    return typer.Typer(
+        help=help,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        **options,
+    )
+
+
+def command(function: Callable[..., int | None]) -> Callable[..., None]:
+    """Replace the function's first parameter, a `Place`, with the common options. It returns the exit status."""
+
+    @functools.wraps(function)
+    def run(*, db: str | None, config: str | None, module: list[str] | None, json: bool, **own: Any) -> None:
+        place = Place(None if config is None else Path(config), {"db": db, "modules": module or None}, json)
+        try:
+            status = function(place, **own)
+        finally:
+            place.close()
+        if status:
+            raise typer.Exit(status)
+
+    own = list(inspect.signature(function, eval_str=True).parameters.values())[1:]
+    common = [
+        inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=False if name == "json" else None, annotation=hint
+        )
+        for name, hint in _COMMON.items()
+    ]
+    run.__signature__ = inspect.Signature([*own, *common])  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in [*own, *common]}
+    del run.__wrapped__
+    return run
+
+
+def move_common_options(arguments: list[str]) -> list[str]:
+    """Let the common options stand before the command too."""
+    count = 0
+    while count < len(arguments):
+        name, joined, _ = arguments[count].partition("=")
+        if name != "-m" and name not in (f"--{each}" for each in _COMMON):
+            break
+        count += 1 if joined or name == "--json" else 2
+    end = arguments.index("--") if "--" in arguments[count:] else len(arguments)
+    return arguments[count:end] + arguments[:count] + arguments[end:]
+
+
+def build_app(commands: Mapping[str, Any]) -> typer.Typer:
+    app = new_group("Durable workflows and scheduled jobs on a SQLite file.")
+
+    @app.callback()
+    def root(
+        version: Annotated[
+            bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+        ] = False,
+    ) -> None:
+        pass
+
+    for name, target in commands.items():
+        if isinstance(target, typer.Typer):
+            app.add_typer(target, name=name)
+        else:
+            app.command(name)(target)
+    return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"durable {version('durable-cli')}")
+        raise typer.Exit

@@ -1,0 +1,98 @@
+"""Arguments and options that several commands have."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from durable_cli.cli.completion import complete_runs, complete_workflows
+from durable_cli.model.problems import InputError
+from durable_cli.model.times import parse_time, to_millis, wall_clock
+
+if TYPE_CHECKING:
+    from durable_cli.client.arguments import Filters
+
+
+def _option(name: str, metavar: str, help: str, **more: Any) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, **more)
+
+
+RunId = Annotated[
+    str,
+    typer.Argument(metavar="ID", help="A run's id, or its first characters.", autocompletion=complete_runs),
+]
+RunIds = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[ID]...", help="Runs' ids, or their first characters.", autocompletion=complete_runs
+    ),
+]
+Data = Annotated[str | None, _option("--data", "JSON", "The value, as JSON.")]
+InputFile = Annotated[
+    str | None, _option("--input", "FILE", "A JSON file with the value, or - for standard input.")
+]
+Wait = Annotated[
+    bool, typer.Option("--wait", help="Show progress until the end. With no daemon, run it here.")
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+ByStatus = Annotated[
+    list[str] | None, _option("--status", "STATUS", "Only runs in this status, or one of several.")
+]
+ByWorkflow = Annotated[
+    str | None,
+    _option("--workflow", "NAME", "Only runs of this workflow.", autocompletion=complete_workflows),
+]
+ByTag = Annotated[list[str] | None, _option("--tag", "TAG", "Only runs with this tag, or all of several.")]
+ByParent = Annotated[
+    str | None, _option("--parent", "ID", "Only this run's children.", autocompletion=complete_runs)
+]
+ByStep = Annotated[str | None, _option("--step", "NAME", "Only runs that failed at this step.")]
+ByCode = Annotated[str | None, _option("--code", "CODE", "Only runs whose error has this code.")]
+Since = Annotated[
+    str | None, _option("--since", "TIME", "Only runs created since this time, or this long ago.")
+]
+Until = Annotated[
+    str | None, _option("--until", "TIME", "Only runs created before this time, or this long ago.")
+]
+
+
+def past_time(text: str | None) -> int | None:
+    """A time, or a duration that counts back from now."""
+    if text is None:
+        return None
+    try:
+        return parse_time(text)
+    except InputError as error:
+        try:
+            if text.strip().isdigit():
+                raise
+            return max(wall_clock() - to_millis(text), 0)
+        except InputError:
+            raise InputError(
+                error.message, f"{error.hint}; or a duration such as 2h for that long ago"
+            ) from None
+
+
+def filters_of(
+    status: list[str] | None,
+    workflow: str | None,
+    tag: list[str] | None,
+    parent: str | None,
+    step: str | None,
+    code: str | None,
+    since: str | None,
+    until: str | None,
+) -> Filters:
+    statuses = [name.strip().lower() for each in status or () for name in each.split(",")]
+    return {
+        "status": statuses or None,
+        "workflow": workflow,
+        "tag": tag or None,
+        "parent": parent,
+        "step": step,
+        "code": code,
+        "since": past_time(since),
+        "until": past_time(until),
+    }

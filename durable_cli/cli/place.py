@@ -1,0 +1,73 @@
+"""What a command works with: its settings, database, users' code and output, each made when first needed."""
+
+from __future__ import annotations
+
+import functools
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from durable_cli.cli.output import Output
+from durable_cli.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from durable_cli.authoring.registry import Registry
+    from durable_cli.client.client import Client
+    from durable_cli.client.session import Session
+
+
+class Place:
+    def __init__(self, config: Path | None, flags: dict[str, Any], json: bool) -> None:
+        self._config = config
+        # A command adds its own flags before it first reads the settings.
+        self.flags = flags
+        self.json = json
+        self.out = Output()
+
+    @functools.cached_property
+    def settings(self) -> Settings:
+        return load_settings(self._config, **self.flags)
+
+    @functools.cached_property
+    def session(self) -> Session:
+        from durable_cli.client.session import Session
+
+        return Session(self.settings)
+
+    @functools.cached_property
+    def client(self) -> Client:
+        from durable_cli.client.client import Client
+
+        return Client(self.session)
+
+    @functools.cached_property
+    def registry(self) -> Registry:
+        """Importing runs users' code, so from here on whatever that prints is kept out of our results."""
+        self.out.keep_stdout_to_ourselves()
+        return self.load()
+
+    def load(self) -> Registry:
+        from durable_cli.authoring.loading import load
+
+        return load(self.settings.modules, self.settings.folder)
+
+    def find_run(self, prefix: str) -> str:
+        from durable_cli.actions.find import find_run
+
+        return self.session.read(find_run, prefix, by_prefix=True).id
+
+    def spell(self, *words: str, with_code: bool = False) -> str:
+        """A command to suggest, which works as printed: it has the flags that this one was given."""
+        flags = [("--config", self._config), ("--db", self.flags["db"])]
+        flags += [("--module", name) for name in self.flags["modules"] or () if with_code]
+        given = [word for flag, value in flags if value for word in (flag, str(value))]
+        return shlex.join(["durable", *words, *given])
+
+    def remark_if_no_daemon(self) -> None:
+        if not self.session.ring():
+            self.out.remark(f"no daemon is running; start one with: {self.spell('daemon', with_code=True)}")
+
+    def close(self) -> None:
+        if "session" in vars(self):
+            self.session.close()
+        self.out.flush()

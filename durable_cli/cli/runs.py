@@ -1,0 +1,167 @@
+"""`durable runs`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from durable_cli.cli import options as o
+from durable_cli.cli.app import command, new_group
+from durable_cli.cli.place import Place
+from durable_cli.model.problems import InputError
+
+app = new_group("List, inspect, retry and cancel runs.")
+
+
+@app.command("list")
+@command
+def list_runs(
+    place: Place,
+    status: o.ByStatus = None,
+    workflow: o.ByWorkflow = None,
+    tag: o.ByTag = None,
+    parent: o.ByParent = None,
+    step: o.ByStep = None,
+    code: o.ByCode = None,
+    since: o.Since = None,
+    until: o.Until = None,
+    limit: Annotated[
+        int, typer.Option("--limit", "-n", metavar="N", min=0, max=10**9, help="The most to list; 0 for all.")
+    ] = 50,
+) -> None:
+    """List runs, newest first."""
+    from durable_cli.client.arguments import run_filter
+    from durable_cli.store import listing
+
+    filters = o.filters_of(status, workflow, tag, parent and place.find_run(parent), step, code, since, until)
+    found = place.session.read(listing.matching, run_filter(filters), limit and limit + 1)
+    runs = found[: limit or None]
+    if place.json:
+        place.out.json([run.to_json() for run in runs])
+    elif runs:
+        from durable_cli.cli.views.runs import run_table
+
+        place.out.show(run_table(runs, place.session.clock()))
+    else:
+        place.out.remark("no runs match" if any(filters.values()) else "no runs yet")
+    if len(found) > len(runs):
+        place.out.remark(f"these are the newest {limit:,}; see more with --limit")
+
+
+@app.command()
+@command
+def inspect(
+    place: Place,
+    id: o.RunId,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep showing it until it ends.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Show every step, and payloads whole.")] = False,
+) -> None:
+    """Show what a run has done, what it waits for, and what would move it."""
+    from durable_cli.actions.find import find_run
+    from durable_cli.actions.inspect import summarize
+
+    run_id = place.find_run(id)
+    if follow:
+        import sys
+
+        from durable_cli.cli.views.progress import new_progress
+        from durable_cli.cli.waiting import watch
+
+        with new_progress(place.session, [run_id], sys.stderr, transient=True) as progress:
+            watch(place, [run_id], progress)
+    if place.json:
+        place.out.json(place.client.inspect(run_id).to_json())
+    else:
+        from durable_cli.cli.views.inspection import InspectionView
+
+        inspection = place.session.read(lambda tx: summarize(tx, find_run(tx, run_id), everything=full))
+        place.out.show(InspectionView(inspection, place, full=full))
+
+
+@app.command()
+@command
+def wait(
+    place: Place,
+    id: o.RunId,
+    timeout: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Give up after this long, with status 124.")
+    ] = None,
+) -> int:
+    """Wait until a run has ended or is blocked, and print its output."""
+    from durable_cli.cli.waiting import wait_and_report
+    from durable_cli.model.times import to_millis
+
+    to_millis(timeout or 0)
+    return wait_and_report(place, [place.find_run(id)], as_list=False, run_here=False, timeout=timeout)
+
+
+@app.command()
+@command
+def retry(
+    place: Place,
+    ids: o.RunIds = None,
+    from_step: Annotated[
+        str | None, typer.Option("--from", metavar="STEP", help="Go back to this step, by number or name.")
+    ] = None,
+    changed: Annotated[
+        str | None,
+        typer.Option(metavar="keep|redo", help="What to do about steps whose arguments have changed."),
+    ] = None,
+    undos: Annotated[bool, typer.Option("--undos", help="Only try the failed undos again.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Go on although clean-up steps ran or undos failed.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would be reused and what would run.")
+    ] = False,
+    wait: o.Wait = False,
+    yes: o.Yes = False,
+    status: o.ByStatus = None,
+    workflow: o.ByWorkflow = None,
+    tag: o.ByTag = None,
+    parent: o.ByParent = None,
+    step: o.ByStep = None,
+    code: o.ByCode = None,
+    since: o.Since = None,
+    until: o.Until = None,
+) -> int:
+    """Let failed, cancelled or blocked runs go on. Recorded steps do not run again."""
+    from durable_cli.actions.retry import RetryOptions
+    from durable_cli.cli.steering import Selection, retry_runs
+    from durable_cli.model.names import check_choice
+
+    if undos and (from_step or changed):
+        raise InputError("--undos runs no other step", "leave out --from and --changed")
+    choice = changed and check_choice(changed, ("keep", "redo"), "--changed")
+    filters = o.filters_of(status, workflow, tag, parent and place.find_run(parent), step, code, since, until)
+    options = RetryOptions(from_step, choice, undos, force)
+    return retry_runs(
+        place, Selection(ids or [], filters, yes or dry_run), options, dry_run=dry_run, wait=wait
+    )
+
+
+@app.command()
+@command
+def cancel(
+    place: Place,
+    ids: o.RunIds = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="End at once, running no clean-up and no undo.")
+    ] = False,
+    wait: o.Wait = False,
+    yes: o.Yes = False,
+    status: o.ByStatus = None,
+    workflow: o.ByWorkflow = None,
+    tag: o.ByTag = None,
+    parent: o.ByParent = None,
+    step: o.ByStep = None,
+    code: o.ByCode = None,
+    since: o.Since = None,
+    until: o.Until = None,
+) -> int:
+    """Cancel runs and their children, and undo what they have done."""
+    from durable_cli.cli.steering import Selection, cancel_runs
+
+    filters = o.filters_of(status, workflow, tag, parent and place.find_run(parent), step, code, since, until)
+    return cancel_runs(place, Selection(ids or [], filters, yes), force=force, wait=wait)

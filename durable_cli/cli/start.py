@@ -1,0 +1,82 @@
+"""`durable start`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from durable_cli.cli.app import command
+from durable_cli.cli.completion import complete_workflows
+from durable_cli.cli.inputs import read_value, read_values
+from durable_cli.cli.options import Data, InputFile, Wait
+from durable_cli.cli.place import Place
+from durable_cli.model.problems import InputError, NotFound, did_you_mean
+from durable_cli.model.runs import LIVE
+from durable_cli.model.times import parse_time, wall_clock
+
+if TYPE_CHECKING:
+    from durable_cli.authoring.workflows import Workflow
+    from durable_cli.client.arguments import StartOptions
+
+
+@command
+def start(
+    place: Place,
+    workflow: Annotated[str, typer.Argument(metavar="WORKFLOW", autocompletion=complete_workflows)],
+    input: InputFile = None,
+    data: Data = None,
+    each: Annotated[
+        bool, typer.Option("--each", help="Start a run for each item of an array or JSON Lines.")
+    ] = False,
+    id: Annotated[
+        str | None, typer.Option("--id", metavar="ID", help="The run's id. The same again starts nothing.")
+    ] = None,
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="Start at this time (ISO 8601).")] = None,
+    delay: Annotated[str | None, typer.Option(metavar="DURATION", help="Start after this long.")] = None,
+    tag: Annotated[
+        list[str] | None, typer.Option("--tag", metavar="TAG", help="Tag the run. May be repeated.")
+    ] = None,
+    priority: Annotated[int, typer.Option(metavar="N", help="Higher goes first.")] = 0,
+    wait: Wait = False,
+) -> int:
+    """Start a run, and print its id."""
+    if each and id is not None:
+        raise InputError("--id names one run, and --each starts several", "leave one of them out")
+    target = find_workflow(place, workflow)
+    inputs = read_values(input, data) if each else [read_value(input, data, place.settings.max_value_size)]
+    options: StartOptions = {"tags": tag or (), "priority": priority, "delay": delay}
+    options["start_at"] = None if at is None else parse_time(at)
+    asked_at = wall_clock()
+    runs = place.client.start_from(target, inputs, options, id)
+    if id is not None and runs[0].created_ms < asked_at:
+        place.out.remark(f"run {id} exists already and is {runs[0].status}; nothing new was started")
+    if wait:
+        from durable_cli.cli.waiting import wait_and_report
+
+        return wait_and_report(place, [run.run_id for run in runs], as_list=each, run_here=True)
+    if place.json:
+        place.out.json([run.to_json() for run in runs] if each else runs[0].to_json())
+    elif runs:
+        place.out.line("\n".join(run.run_id for run in runs))
+    if any(run.status in LIVE for run in runs):
+        place.remark_if_no_daemon()
+    return 0
+
+
+def find_workflow(place: Place, name: str) -> Workflow[Any, Any] | str:
+    """The workflow itself if its code is at hand, since that checks input best; else a name that the daemon knows."""
+    from durable_cli.cli.workflows import stored_entries
+
+    if name in place.registry.versions:
+        return place.registry.find(name)
+    known = {entry.name for entry in stored_entries(place)}
+    if name in known:
+        return name
+    known |= place.registry.versions.keys()
+    raise NotFound(
+        f"no workflow is named {name!r:.200}{did_you_mean(name, known)}",
+        f"see them with: {place.spell('workflows', with_code=True)}"
+        if known
+        else "none is loaded: use --module FILE.py, or install a package with a durable.workflows entry point",
+    )

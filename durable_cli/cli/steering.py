@@ -1,0 +1,145 @@
+"""Retries or cancels the runs that a command names or matches, and says what came of each."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from durable_cli.actions.cancel import cancel
+from durable_cli.actions.retry import RetryOptions, retry
+from durable_cli.cli import waiting
+from durable_cli.cli.output import print_error
+from durable_cli.cli.place import Place
+from durable_cli.client.arguments import Filters, run_filter
+from durable_cli.client.bulk import for_each_run
+from durable_cli.client.client import current
+from durable_cli.model.problems import DurableError, InputError
+from durable_cli.model.runs import ENDED, LIVE, Run, Status
+from durable_cli.model.text import count_of
+from durable_cli.store import listing, runs
+from durable_cli.store.database import Transaction
+
+_MOST_LISTED = 20
+# Long enough for a run with nothing to undo to end.
+_CANCEL_PATIENCE = "1s"
+
+
+class Selection(NamedTuple):
+    ids: Sequence[str]
+    filters: Filters
+    confirmed: bool
+
+    @property
+    def is_one(self) -> bool:
+        return len(self.ids) == 1
+
+
+def retry_runs(
+    place: Place, selection: Selection, options: RetryOptions, *, dry_run: bool, wait: bool
+) -> int:
+    ids = _choose(place, selection, "retry", [Status.FAILED, Status.BLOCKED])
+    if dry_run:
+        from durable_cli.cli.rehearsal import show_rehearsals
+
+        return show_rehearsals(place, ids, options, as_list=not selection.is_one)
+    done, status = _apply(place, ids, lambda tx, now, run: retry(tx, now, run, options))
+    if wait and done:
+        return waiting.wait_and_report(place, done, as_list=not selection.is_one, run_here=True) or status
+    _report(place, selection, done, lambda run: "is being retried")
+    if done:
+        place.remark_if_no_daemon()
+    return status
+
+
+def cancel_runs(place: Place, selection: Selection, *, force: bool, wait: bool) -> int:
+    ids = _choose(place, selection, "cancel", [*LIVE, Status.BLOCKED])
+    had_ended = set()
+
+    def action(tx: Transaction, now: int, run: runs.Head) -> None:
+        if run.status in ENDED:
+            had_ended.add(run.id)
+        cancel(tx, now, run, force=force)
+
+    def outcome(run: Run[Any]) -> str:
+        if run.run_id in had_ended:
+            return f"had ended already, and stays {run.status}"
+        if run.status == Status.BLOCKED:
+            return "is blocked, so its undos cannot run; mend its code, or end it with --force"
+        return "is cancelling" if run.status in LIVE else run.status
+
+    done, status = _apply(place, ids, action)
+    if wait:
+        status = waiting.wait(place, done, run_here=True) or status
+    elif place.session.ring():
+        with contextlib.suppress(TimeoutError):
+            place.client.wait_many(done, _CANCEL_PATIENCE)
+    after = _report(place, selection, done, outcome)
+    if any(run.status in LIVE for run in after):
+        place.remark_if_no_daemon()
+    return status or int(any(run.status not in (*LIVE, Status.CANCELLED) for run in after))
+
+
+def confirm(question: str) -> None:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline() if sys.stdin else ""
+    if not answer.endswith("\n") or not sys.stdin.isatty():
+        print(file=sys.stderr)
+    if answer.strip().lower() not in ("y", "yes"):
+        raise DurableError(
+            "not confirmed, so nothing was changed", "to go ahead without the question, add --yes"
+        )
+
+
+def _choose(place: Place, selection: Selection, verb: str, usual_statuses: Sequence[str]) -> list[str]:
+    has_filter = any(value is not None for value in selection.filters.values())
+    if bool(selection.ids) == has_filter:
+        raise InputError(
+            f"say which runs to {verb}", "give either ids, or filters such as --status and --workflow"
+        )
+    if selection.ids:
+        return list(dict.fromkeys(map(place.find_run, selection.ids)))
+    wanted = run_filter(selection.filters)
+    ids = place.session.read(
+        listing.matching_ids, dataclasses.replace(wanted, status=wanted.status or usual_statuses)
+    )
+    if not ids:
+        place.out.remark(f"no runs to {verb} match")
+    elif not selection.confirmed:
+        confirm(f"{verb.capitalize()} {count_of(len(ids), 'run')}?")
+    return ids[::-1]
+
+
+def _apply(
+    place: Place, ids: Sequence[str], action: Callable[[Transaction, int, runs.Head], None]
+) -> tuple[list[str], int]:
+    """The runs for which it worked, and the exit status."""
+    refused = for_each_run(place.session, ids, action)
+    if refused and len(ids) == 1:
+        raise refused[ids[0]]
+    for error in list(refused.values())[:_MOST_LISTED]:
+        print_error(error)
+    if refused:
+        place.out.remark(f"{len(refused):,} of {count_of(len(ids), 'run')} left as they were")
+    return [id for id in ids if id not in refused], int(bool(refused))
+
+
+def _report(
+    place: Place, selection: Selection, ids: Sequence[str], outcome: Callable[[Run[Any]], str]
+) -> list[Run[Any]]:
+    if selection.is_one:
+        after: list[Run[Any]] = place.session.read(current, ids)
+    else:
+        after = list(place.session.read(listing.brief, ids).values())
+    if place.json:
+        place.out.json(after[0].to_json() if selection.is_one else [run.to_json() for run in after])
+    elif len(after) <= _MOST_LISTED:
+        for run in after:
+            place.out.line(f"run {run.run_id} {outcome(run)}")
+    else:
+        for text, count in Counter(map(outcome, after)).most_common():
+            place.out.line(f"{count_of(count, 'run')}: each {text}")
+    return after

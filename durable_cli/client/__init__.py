@@ -1,0 +1,1 @@
+"""`Client` and `AsyncClient`: what other processes do with a database."""

@@ -1,0 +1,84 @@
+"""Checks what callers pass to a client, and puts it in the form that actions take."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from durable_cli.model.names import LARGEST_COUNT, check_choice, check_count, check_name
+from durable_cli.model.problems import InputError, InvalidValue
+from durable_cli.model.runs import STATUSES, NewRun, Run, RunFilter, new_run_id
+from durable_cli.model.times import Duration, Time, to_epoch, to_millis
+
+if TYPE_CHECKING:
+    from durable_cli.client.targets import Target
+
+
+class StartOptions(TypedDict, total=False):
+    start_at: Time | None
+    delay: Duration | None
+    tags: Iterable[str]
+    priority: int
+
+
+class Filters(TypedDict, total=False):
+    """Every one given must fit. `step` and `code` are those of the failure; the times bound the creation."""
+
+    status: str | Sequence[str] | None
+    workflow: Any
+    tag: str | Sequence[str] | None
+    parent: str | None
+    step: str | None
+    code: str | None
+    since: Time | None
+    until: Time | None
+
+
+def id_of(run: Run[Any] | str) -> str:
+    return run.run_id if isinstance(run, Run) else check_name(run, "run id", longest=None)
+
+
+def new_runs(
+    target: Target, inputs: Iterable[tuple[str, Any]], now: int, options: StartOptions, id: str | None = None
+) -> list[NewRun]:
+    """`inputs` are pairs of where a value came from, for errors, and the value."""
+    for option in options:
+        check_choice(option, list(StartOptions.__annotations__), "start option")
+    start_at, delay = options.get("start_at"), options.get("delay")
+    if start_at is not None and delay is not None:
+        raise InputError("a run cannot have both a start time and a delay", "give one of them")
+    when = to_epoch(start_at) if start_at is not None else None if delay is None else now + to_millis(delay)
+    tags = sorted({check_name(tag, "tag") for tag in _several(options.get("tags"))})
+    priority = check_count(options.get("priority", 0), "priority", least=-LARGEST_COUNT)
+    try:
+        texts = [target.encode_input(value, source) for source, value in inputs]
+    except InvalidValue as error:
+        raise InvalidValue(
+            error.message, error.hint or f"see the expected shape with: durable workflows {target.name}"
+        ) from None
+    if id is None:
+        return [NewRun(new_run_id(), target.name, text, when, priority, tags) for text in texts]
+    check_name(id, "id")
+    return [
+        NewRun(id, target.name, text, when, priority, tags, same_input=target.same_input) for text in texts
+    ]
+
+
+def run_filter(filters: Filters) -> RunFilter:
+    for name in filters:
+        check_choice(name, list(Filters.__annotations__), "filter")
+    workflow, since, until = filters.get("workflow"), filters.get("since"), filters.get("until")
+    texts = {"workflow": getattr(workflow, "name", workflow)} | {
+        name: filters.get(name) for name in ("parent", "step", "code")
+    }
+    return RunFilter(
+        status=[check_choice(status, STATUSES, "status") for status in _several(filters.get("status"))],
+        tag=[check_name(tag, "tag") for tag in _several(filters.get("tag"))],
+        since=None if since is None else to_epoch(since),
+        until=None if until is None else to_epoch(until),
+        **{name: check_name(text, name, longest=None) for name, text in texts.items() if text is not None},
+    )
+
+
+def _several(value: str | Iterable[str] | None) -> Iterable[str]:
+    return () if value is None else [value] if isinstance(value, str) else value

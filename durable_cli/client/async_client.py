@@ -1,0 +1,124 @@
+"""`AsyncClient`: hands each call of a `Client` to a thread. Only its waits are natively async."""
+
+from __future__ import annotations
+
+import asyncio
+import builtins
+import functools
+import os
+from collections.abc import Callable, Coroutine, Iterable
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, overload
+
+from durable_cli.client.arguments import StartOptions, id_of
+from durable_cli.client.client import Client, current, output_of
+from durable_cli.client.queues import Queues
+from durable_cli.client.session import Session
+from durable_cli.client.waiting import pauses_until_at_rest
+from durable_cli.model.runs import Run
+from durable_cli.model.times import Duration
+
+if TYPE_CHECKING:
+    from durable_cli.authoring.workflows import Workflow
+
+P = ParamSpec("P")
+I = TypeVar("I")
+R = TypeVar("R")
+S = TypeVar("S")
+
+# The event loop's timers are no finer than this, and a shorter sleep would only spin.
+_SHORTEST_PAUSE = 0.001
+
+
+class _Wrapper(Generic[S]):
+    def __init__(self, sync: S) -> None:
+        self.sync = sync
+
+
+def _threaded(
+    method: Callable[Concatenate[S, P], R],
+) -> Callable[Concatenate[_Wrapper[S], P], Coroutine[Any, Any, R]]:
+    @functools.wraps(method)
+    async def call(self: _Wrapper[S], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await asyncio.to_thread(method, self.sync, *args, **kwargs)
+
+    return call
+
+
+class AsyncQueues(_Wrapper[Queues]):
+    list = _threaded(Queues.list)
+    pause = _threaded(Queues.pause)
+    resume = _threaded(Queues.resume)
+
+
+class AsyncClient(_Wrapper[Client]):
+    """`Client` for async code, and safe to share between tasks."""
+
+    def __init__(self, db: str | os.PathLike[str] | Session | None = None) -> None:
+        super().__init__(Client(db))
+        self.queues = AsyncQueues(self.sync.queues)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    close = _threaded(Client.close)
+    inspect = _threaded(Client.inspect)
+    list = _threaded(Client.list)
+    retry = _threaded(Client.retry)
+    cancel = _threaded(Client.cancel)
+    signal = _threaded(Client.signal)
+    signal_with_start = _threaded(Client.signal_with_start)
+    publish = _threaded(Client.publish)
+
+    # A signature with overloads cannot be carried over by `_threaded`.
+
+    @overload
+    async def start(
+        self, workflow: Workflow[None, R], *, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> Run[R]: ...
+    @overload
+    async def start(
+        self, workflow: Workflow[I, R], input: I, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> Run[R]: ...
+    @overload
+    async def start(
+        self, workflow: str, input: Any = None, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> Run[Any]: ...
+    async def start(
+        self, workflow: Any, input: Any = None, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> Any:
+        return await asyncio.to_thread(lambda: self.sync.start(workflow, input, id, **options))
+
+    @overload
+    async def start_many(
+        self, workflow: Workflow[I, R], inputs: Iterable[I], **options: Unpack[StartOptions]
+    ) -> builtins.list[Run[R]]: ...
+    @overload
+    async def start_many(
+        self, workflow: str, inputs: Iterable[Any], **options: Unpack[StartOptions]
+    ) -> builtins.list[Run[Any]]: ...
+    async def start_many(self, workflow: Any, inputs: Iterable[Any], **options: Unpack[StartOptions]) -> Any:
+        return await asyncio.to_thread(lambda: self.sync.start_many(workflow, inputs, **options))
+
+    async def get(self, run: Run[R] | str) -> Run[R]:
+        return await asyncio.to_thread(lambda: self.sync.get(run))
+
+    async def wait(self, run: Run[R] | str, timeout: Duration | None = None) -> Run[R]:
+        return (await self.wait_many([run], timeout))[0]
+
+    async def wait_many(
+        self, runs: Iterable[Run[R] | str], timeout: Duration | None = None
+    ) -> builtins.list[Run[R]]:
+        wanted, session = builtins.list(runs), self.sync.session
+        for pause in pauses_until_at_rest(session, [id_of(run) for run in wanted], timeout):
+            await asyncio.sleep(max(pause, _SHORTEST_PAUSE))
+        return await asyncio.to_thread(lambda: session.read(current, wanted))
+
+    @overload
+    async def result(self, run: Run[R], timeout: Duration | None = None) -> R: ...
+    @overload
+    async def result(self, run: str, timeout: Duration | None = None) -> Any: ...
+    async def result(self, run: Run[Any] | str, timeout: Duration | None = None) -> Any:
+        return output_of(await self.wait(run, timeout))

@@ -1,0 +1,247 @@
+"""`Client`: starts, watches and steers runs from any process, whether or not the daemon is up."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
+
+from durable_cli.actions import send, start
+from durable_cli.actions.cancel import cancel
+from durable_cli.actions.find import find_run
+from durable_cli.actions.inspect import inspect
+from durable_cli.actions.retry import RetryOptions, retry
+from durable_cli.client.arguments import Filters, StartOptions, id_of, new_runs, run_filter
+from durable_cli.client.queues import Queues
+from durable_cli.client.session import Session
+from durable_cli.client.waiting import pauses_until_at_rest
+from durable_cli.model.errors import RunFailed
+from durable_cli.model.inspections import Inspection
+from durable_cli.model.names import check_choice, check_count, check_name
+from durable_cli.model.runs import NewRun, Run, Status
+from durable_cli.model.times import Duration
+from durable_cli.settings import load_settings
+from durable_cli.store import listing, runs
+from durable_cli.store.database import Transaction
+
+if TYPE_CHECKING:
+    from durable_cli.authoring.workflows import Workflow
+    from durable_cli.client.targets import Target
+
+I = TypeVar("I")
+R = TypeVar("R")
+
+
+class Client:
+    """Safe to share between threads. What a method has returned is on disk.
+
+    With no `db`, the database is the one that the `durable` command would use here.
+    """
+
+    def __init__(self, db: str | os.PathLike[str] | Session | None = None) -> None:
+        self.session = db if isinstance(db, Session) else Session(load_settings(db=db))
+        self.queues = Queues(self.session)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.session.close()
+
+    @overload
+    def start(
+        self, workflow: Workflow[None, R], *, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> Run[R]: ...
+    @overload
+    def start(
+        self, workflow: Workflow[I, R], input: I, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> Run[R]: ...
+    @overload
+    def start(
+        self, workflow: str, input: Any = None, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> Run[Any]: ...
+    def start(
+        self, workflow: Any, input: Any = None, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> Run[Any]:
+        """Start a run and return at once. The same id again returns the existing run."""
+        return self.start_from(workflow, [("the input", input)], options, id)[0]
+
+    @overload
+    def start_many(
+        self, workflow: Workflow[I, R], inputs: Iterable[I], **options: Unpack[StartOptions]
+    ) -> builtins.list[Run[R]]: ...
+    @overload
+    def start_many(
+        self, workflow: str, inputs: Iterable[Any], **options: Unpack[StartOptions]
+    ) -> builtins.list[Run[Any]]: ...
+    def start_many(
+        self, workflow: Any, inputs: Iterable[Any], **options: Unpack[StartOptions]
+    ) -> builtins.list[Run[Any]]:
+        """Start a run for each input, all or none."""
+        return self.start_from(workflow, ((f"inputs[{n}]", each) for n, each in enumerate(inputs)), options)
+
+    def start_from(
+        self,
+        workflow: Workflow[Any, Any] | str,
+        inputs: Iterable[tuple[str, Any]],
+        options: StartOptions,
+        id: str | None = None,
+        then: Callable[[Transaction, int, NewRun], object] | None = None,
+    ) -> builtins.list[Run[Any]]:
+        """What the ways of starting share. Each input comes with the name by which an error calls it."""
+        target = self._target(workflow)
+        wanted = new_runs(target, inputs, self.session.clock(), options, id)
+
+        def action(tx: Transaction, now: int) -> builtins.list[Run[Any]]:
+            started = start.start(tx, now, wanted)
+            if then:
+                then(tx, now, wanted[0])
+            return started
+
+        started = self.session.write(action, create=True)
+        for run in started:
+            run.decode_output = target.decode_output
+        return started
+
+    @overload
+    def get(self, run: Run[R]) -> Run[R]: ...
+    @overload
+    def get(self, run: str) -> Run[Any]: ...
+    def get(self, run: Run[Any] | str) -> Run[Any]:
+        """The run as it stands now."""
+        return self.session.read(current, [run])[0]
+
+    def inspect(self, run: Run[Any] | str) -> Inspection:
+        """The run with its whole journal: every step, its attempts and its progress."""
+        return self.session.read(lambda tx: inspect(tx, find_run(tx, id_of(run))))
+
+    def list(
+        self, *, limit: int | None = 100, before: Run[Any] | str | None = None, **filters: Unpack[Filters]
+    ) -> builtins.list[Run[Any]]:
+        """Runs without their payloads, newest first. For the next page, pass the last one as `before`."""
+        wanted, most = run_filter(filters), None if limit is None else check_count(limit, "limit")
+        return self.session.read(
+            lambda tx: listing.matching(
+                tx, wanted, most, None if before is None else find_run(tx, id_of(before)).seq
+            )
+        )
+
+    @overload
+    def wait(self, run: Run[R], timeout: Duration | None = None) -> Run[R]: ...
+    @overload
+    def wait(self, run: str, timeout: Duration | None = None) -> Run[Any]: ...
+    def wait(self, run: Run[Any] | str, timeout: Duration | None = None) -> Run[Any]:
+        """Return the run once it has ended or is blocked, or raise `TimeoutError`."""
+        return self.wait_many([run], timeout)[0]
+
+    def wait_many(
+        self, runs: Iterable[Run[R] | str], timeout: Duration | None = None
+    ) -> builtins.list[Run[R]]:
+        """`wait` for several runs. They are returned in the order given."""
+        wanted = builtins.list(runs)
+        for pause in pauses_until_at_rest(self.session, [id_of(run) for run in wanted], timeout):
+            time.sleep(pause)
+        return self.session.read(current, wanted)
+
+    @overload
+    def result(self, run: Run[R], timeout: Duration | None = None) -> R: ...
+    @overload
+    def result(self, run: str, timeout: Duration | None = None) -> Any: ...
+    def result(self, run: Run[Any] | str, timeout: Duration | None = None) -> Any:
+        """Wait for the run and return its output, or raise `RunFailed`."""
+        return output_of(self.wait(run, timeout))
+
+    def retry(
+        self,
+        run: Run[R] | str,
+        *,
+        from_step: int | str | None = None,
+        changed: str | None = None,
+        undos: bool = False,
+        force: bool = False,
+    ) -> Run[R]:
+        """Let a failed, cancelled or blocked run go on, or end a step's back-off now."""
+        if changed is not None:
+            check_choice(changed, ("keep", "redo"), "changed")
+        options = RetryOptions(from_step, changed, undos, force)
+        return self._steer(run, lambda tx, now, head: retry(tx, now, head, options))
+
+    def cancel(self, run: Run[R] | str, *, force: bool = False) -> Run[R]:
+        """Cancel a run and its children. It is `cancelling` until its undos are done; an ended run stays as it is."""
+        return self._steer(run, lambda tx, now, head: cancel(tx, now, head, force=force))
+
+    def signal(self, run_id: Run[Any] | str, name: str, data: Any = None, key: str | None = None) -> bool:
+        """Send a signal to a run that has not ended. False if it has had this one, by its key, before."""
+        text = self._payload("signal", name, data, key)
+        return self.session.write(
+            lambda tx, now: send.signal(tx, now, find_run(tx, id_of(run_id)), name, text, key)
+        )
+
+    def signal_with_start(
+        self,
+        workflow: Workflow[Any, R] | str,
+        input: Any = None,
+        *,
+        id: str,
+        name: str,
+        data: Any = None,
+        key: str | None = None,
+        **options: Unpack[StartOptions],
+    ) -> Run[R]:
+        """Send a signal to the run `id`, starting it first if there is none, in one transaction."""
+        text = self._payload("signal", name, data, key)
+
+        def then(tx: Transaction, now: int, run: NewRun) -> None:
+            send.signal(tx, now, find_run(tx, run.id), name, text, key)
+
+        return self.start_from(workflow, [("the input", input)], options, id, then)[0]
+
+    def publish(self, name: str, data: Any = None, key: str | None = None) -> bool:
+        """Publish an event to every run that waits for it, or will. False if its key was used before."""
+        text = self._payload("event", name, data, key)
+        return self.session.write(lambda tx, now: send.publish(tx, now, name, text, key), create=True)
+
+    def _steer(self, run: Run[R] | str, action: Callable[[Transaction, int, runs.Head], None]) -> Run[R]:
+        def steer(tx: Transaction, now: int) -> Run[R]:
+            action(tx, now, find_run(tx, id_of(run)))
+            return current(tx, [run])[0]
+
+        return self.session.write(steer)
+
+    # These two import pydantic, which commands that only read can do without.
+
+    def _target(self, workflow: Workflow[Any, Any] | str) -> Target:
+        from durable_cli.client.targets import find_target
+
+        return find_target(self.session, workflow)
+
+    def _payload(self, kind: str, name: str, data: Any, key: str | None) -> str:
+        from durable_cli.model.values import encode_loosely
+
+        check_name(name, f"{kind} name")
+        if key is not None:
+            check_name(key, "key")
+        return encode_loosely(data, self.session.settings.max_value_size, f"the data of {kind} {name}")
+
+
+def current(tx: Transaction, wanted: Sequence[Run[R] | str]) -> list[Run[R]]:
+    """These runs as they stand now, with their outputs typed as they were."""
+    ids = [id_of(run) for run in wanted]
+    found = listing.whole(tx, ids)
+    for id, run in zip(ids, wanted, strict=True):
+        if id not in found:
+            find_run(tx, id)
+        if isinstance(run, Run):
+            found[id].decode_output = run.decode_output
+    return [found[id] for id in ids]
+
+
+def output_of(run: Run[R]) -> R:
+    if run.status != Status.COMPLETED:
+        raise RunFailed(run)
+    return run.output  # type: ignore[return-value]

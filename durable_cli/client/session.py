@@ -1,0 +1,95 @@
+"""A client's connections to the database."""
+
+from __future__ import annotations
+
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, TypeVar
+
+from durable_cli.locks.bell import ring
+from durable_cli.model.times import Clock, wall_clock
+from durable_cli.settings import Settings
+from durable_cli.store import files
+from durable_cli.store.database import Database, Transaction, open_database
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class _Connection:
+    """Opened on first use, and again after a fork or `close`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._database: Database | None = None
+        self.lock = threading.RLock()
+        _connections.add(self)
+
+    def get(self, *, create: bool = False) -> Database:
+        if self._database is None:
+            self._database = open_database(self._settings.db, create=create, group=self._settings.group)
+        return self._database
+
+    def close(self) -> None:
+        with self.lock:
+            database, self._database = self._database, None
+            if database:
+                database.close()
+
+
+class Session:
+    """Reads have a connection of their own, so they never wait behind a write that waits for the lock."""
+
+    def __init__(self, settings: Settings, clock: Clock = wall_clock) -> None:
+        self.settings = settings
+        self.clock = clock
+        self._bell = str(files.beside(settings.db, "bell"))
+        self._reader = _Connection(settings)
+        self._writer = _Connection(settings)
+
+    def read(self, query: Callable[Concatenate[Transaction, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
+        with self._reader.lock:
+            return self._reader.get().read(query, *args, **kwargs)
+
+    def write(self, action: Callable[[Transaction, int], R], *, create: bool = False) -> R:
+        """Run `action(tx, now)` and ring the engine. The time is read once the write lock is held."""
+        with self._writer.lock:
+            result = self._writer.get(create=create).write(lambda tx: action(tx, self.clock()))
+        self.ring()
+        return result
+
+    def change_stamp(self) -> tuple[int, int]:
+        """Differs from an earlier one if anybody has committed since."""
+        with self._reader.lock:
+            database = self._reader.get()
+            return id(database), database.change_stamp()
+
+    def ring(self) -> bool:
+        """True if an engine is running on the database."""
+        return ring(self._bell)
+
+    def close(self) -> None:
+        self._reader.close()
+        self._writer.close()
+
+
+# A connection that crosses a fork corrupts SQLite's record of its locks, and web servers do fork after import.
+_connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
+_held_for_fork: list[_Connection] = []
+
+
+def _before_fork() -> None:
+    for connection in list(_connections):
+        connection.lock.acquire()
+        _held_for_fork.append(connection)
+        connection.close()
+
+
+def _after_fork() -> None:
+    while _held_for_fork:
+        _held_for_fork.pop().lock.release()
+
+
+os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

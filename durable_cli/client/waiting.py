@@ -1,0 +1,38 @@
+"""Waits for runs by watching the database. The caller does the sleeping, so sync and async share this."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+
+from durable_cli.client.session import Session
+from durable_cli.model.times import Duration, describe, to_millis
+from durable_cli.store import listing
+
+_SHORTEST_PAUSE = 0.00005
+_LONGEST_PAUSE = 0.05
+_LOOKED_AT_AT_ONCE = 500
+
+
+def pauses_until_at_rest(session: Session, ids: Sequence[str], timeout: Duration | None) -> Iterator[float]:
+    """Yields the seconds to sleep, until each run has ended or is blocked.
+
+    A pause is a small share of the time waited so far: a quick run is seen at once, and a long wait is cheap.
+    """
+    limit = None if timeout is None else to_millis(timeout)
+    started, done, seen = time.monotonic(), 0, None
+    while True:
+        if (stamp := session.change_stamp()) != seen:
+            seen = stamp
+            while done < len(ids):
+                some = ids[done : done + _LOOKED_AT_AT_ONCE]
+                live = session.read(listing.first_live, some)
+                done += len(some) if live is None else live
+                if live is not None:
+                    break
+        if done == len(ids):
+            return
+        waited = time.monotonic() - started
+        if limit is not None and waited * 1000 >= limit:
+            raise TimeoutError(f"run {ids[done]} has not ended after {describe(limit)}; it goes on")
+        yield min(max(waited / 50, _SHORTEST_PAUSE), _LONGEST_PAUSE)

@@ -1,0 +1,119 @@
+"""What the daemon and a temporary engine share: the lock, the bell, the heartbeat and the event loop."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import gc
+import logging
+import os
+import sys
+import threading
+from collections.abc import AsyncIterator, Coroutine
+from pathlib import Path
+from typing import Any, TypeVar
+
+from durable_cli.actions.recover import Recovery
+from durable_cli.daemon.stalls import watching_for_stalls
+from durable_cli.engine.engine import Engine
+from durable_cli.locks.bell import Bell, ring
+from durable_cli.locks.engine import EngineLock
+from durable_cli.model.problems import StoreError
+from durable_cli.store import engines, files
+
+R = TypeVar("R")
+
+log = logging.getLogger("durable.daemon")
+
+_EXIT_SECONDS = 2
+
+
+def try_lock(database: Path) -> EngineLock | None:
+    lock = EngineLock(files.beside(database, "lock"))
+    if not lock.try_acquire():
+        return None
+    if ring(files.beside(database, "bell")):  # an engine lives on although its lock file was deleted
+        lock.release()
+        return None
+    files.match_access(lock.path, database)
+    return lock
+
+
+@contextlib.asynccontextmanager
+async def hosting(engine: Engine) -> AsyncIterator[Recovery]:
+    """Open an engine whose lock is held, and let other processes ring it."""
+    loop, database = asyncio.get_running_loop(), engine.settings.db
+    try:
+        bell = Bell(files.beside(database, "bell"))
+    except OSError as error:
+        raise StoreError(
+            f"cannot make a pipe beside {database}: {error.strerror}", "keep it on a local disk"
+        ) from None
+    files.match_access(bell.path, database)
+    # A child that a step forks would go on answering after this process has died.
+    os.register_at_fork(after_in_child=bell.close)
+
+    def answer() -> None:
+        bell.hush()
+        engine.nudge()
+
+    loop.add_reader(bell.descriptor, answer)
+    try:
+        async with engine.opened() as recovery:
+            _tune_interpreter()
+            with watching_for_stalls(engine.settings.turn_timeout):
+                yield recovery
+    finally:
+        loop.remove_reader(bell.descriptor)
+        bell.remove()
+
+
+async def run_with(engine: Engine, *companions: Coroutine[Any, Any, Any]) -> None:
+    """Run the engine until it has drained. If it or a companion dies, the others stop and the error is raised."""
+    main = asyncio.create_task(engine.run())
+    running = {main, *map(asyncio.create_task, (_beat(engine), *companions))}
+    try:
+        while main in running:
+            done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            for task in done:
+                task.result()
+    finally:
+        for task in running:
+            task.cancel()
+        await asyncio.gather(*running, return_exceptions=True)
+
+
+def run_loop(main: Coroutine[Any, Any, R]) -> R:
+    """Like `asyncio.run`, except that users' code can neither end the process nor keep it from ending."""
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    task = loop.create_task(main)
+    while not task.done():
+        try:
+            loop.run_until_complete(task)
+        except (SystemExit, KeyboardInterrupt) as error:
+            if not task.done():
+                log.error("a task that a step started raised %s, which is ignored", type(error).__name__)
+    return task.result()
+
+
+def exit_soon(status: int) -> None:
+    """Exit handlers get a moment, but a thread that a step left behind is not waited for."""
+    timer = threading.Timer(_EXIT_SECONDS, os._exit, [status])
+    timer.daemon = True
+    timer.start()
+
+
+async def _beat(engine: Engine) -> None:
+    while True:
+        await asyncio.sleep(engines.BEAT_SECONDS)
+        await engine.transact(engines.beat)
+
+
+def _tune_interpreter() -> None:
+    # What is loaded by now stays for good, so the collector need not walk it again and again.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 20)
+    # The commit thread asks for the interpreter after every statement, and waits this long while it is busy.
+    sys.setswitchinterval(0.0005)

@@ -1,0 +1,103 @@
+"""`durable daemon`: takes the database, works until it is told to stop, and drains."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import signal
+import time
+
+from durable_cli.authoring.registry import Registry
+from durable_cli.client.session import Session
+from durable_cli.daemon.host import hosting, run_loop, run_with, try_lock
+from durable_cli.daemon.systemd import Notifier
+from durable_cli.engine.engine import Engine
+from durable_cli.locks.engine import EngineLock
+from durable_cli.model.problems import DurableError
+from durable_cli.model.text import count_of
+from durable_cli.model.times import describe, iso
+from durable_cli.settings import Settings
+from durable_cli.store import engines, files
+
+log = logging.getLogger("durable.daemon")
+
+# A new holder of the lock takes a moment to say who it is.
+_PATIENCE_SECONDS = 1.5
+_STATUS_SECONDS = 5.0
+# The commit loop comes round each second even when idle, and a busy database holds it for two.
+_STALLED_SECONDS = 5.0
+
+
+def run_daemon(settings: Settings, registry: Registry) -> None:
+    notifier = Notifier()
+    lock = _take_lock(settings, notifier)
+    run_loop(_serve(settings, registry, notifier))
+    lock.release()
+    log.info("stopped")
+
+
+def _take_lock(settings: Settings, notifier: Notifier) -> EngineLock:
+    """Wait for a temporary engine to make way, but not for another daemon."""
+    with contextlib.closing(Session(settings)) as session:
+        session.write(lambda tx, now: None, create=True)
+        if settings.group:
+            files.share(settings.db, settings.group)
+        deadline, announced = time.monotonic() + _PATIENCE_SECONDS, False
+        while not (lock := try_lock(settings.db)):
+            holder = session.read(engines.read)
+            if holder.temporary:
+                if not announced:
+                    log.info("waiting for `durable ... --wait` (process %s) to finish its steps", holder.pid)
+                session.write(engines.ask_to_make_way)
+                notifier.send(STATUS=f"waiting for process {holder.pid}", EXTEND_TIMEOUT_USEC=30_000_000)
+                deadline, announced = time.monotonic() + _PATIENCE_SECONDS, True
+            elif time.monotonic() > deadline:
+                raise DurableError(
+                    f"a daemon is already running on {settings.db}: "
+                    f"process {holder.pid} on {holder.host}, since {iso(holder.started_at)}",
+                    "stop it first, or give this one another database with --db",
+                )
+            time.sleep(0.05)
+        return lock
+
+
+async def _serve(settings: Settings, registry: Registry, notifier: Notifier) -> None:
+    engine = Engine(settings, registry)
+    async with hosting(engine) as recovery:
+        _stop_on_signals(engine, notifier)
+        resumed = (
+            f"; resuming {count_of(recovery.resumed, 'run')} after an unclean stop"
+            if recovery.resumed
+            else ""
+        )
+        log.info("ready on %s with %s%s", settings.db, count_of(len(registry.versions), "workflow"), resumed)
+        if not registry.versions:
+            log.warning("no workflow is loaded: use --module, or the entry-point group durable.workflows")
+        notifier.send(READY=1, STATUS="idle")
+        await run_with(engine, _report(engine, notifier))
+
+
+def _stop_on_signals(engine: Engine, notifier: Notifier) -> None:
+    graces = iter([engine.settings.grace])
+
+    def stop() -> None:
+        grace = next(graces, 0)
+        if grace and engine.steps.running:
+            steps = count_of(len(engine.steps.running), "running step")
+            log.info("stopping: giving %s up to %s; signal again to stop at once", steps, describe(grace))
+        notifier.send(STOPPING=1, STATUS="finishing the running steps")
+        engine.drain(grace)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+
+
+async def _report(engine: Engine, notifier: Notifier) -> None:
+    """Keep the status line current, and feed the watchdog as long as the engine makes progress."""
+    while True:
+        await asyncio.sleep(min(notifier.watchdog_seconds / 4 or _STATUS_SECONDS, _STATUS_SECONDS))
+        steps, runs = len(engine.steps.running), len(engine.residents.by_seq)
+        notifier.send(STATUS=f"{count_of(steps, 'step')} running, {count_of(runs, 'run')} in memory")
+        if notifier.watchdog_seconds and time.monotonic() - engine.last_progress < _STALLED_SECONDS:
+            notifier.send(WATCHDOG=1)

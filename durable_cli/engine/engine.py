@@ -1,0 +1,303 @@
+"""The commit loop.
+
+Everything that all runs did since the last commit goes into the next one, so the cost of a sync is shared
+by however much there is to store. A step starts only after the commit that records its attempt. While a
+commit is under way, turns and steps go on and fill the next.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import contextvars
+import logging
+import math
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+from durable_cli.actions.commit import Demand, News, Seat, check_seat, commit
+from durable_cli.actions.recover import Recovery, catalog_entry, recover, step_down
+from durable_cli.authoring.registry import Registry
+from durable_cli.engine.attempts import Executors
+from durable_cli.engine.resident import Resident
+from durable_cli.engine.residents import Residents, report
+from durable_cli.engine.resources import open_resources
+from durable_cli.engine.shared import Shared
+from durable_cli.engine.steps import StepRunner
+from durable_cli.engine.threads import Threads
+from durable_cli.engine.trials import Trials
+from durable_cli.engine.workers import Workers
+from durable_cli.model.times import Clock, wall_clock
+from durable_cli.replay.execution import Setting
+from durable_cli.settings import Settings
+from durable_cli.store.database import StoreUnavailable, Transaction
+from durable_cli.store.writer import Writer
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+log = logging.getLogger("durable.engine")
+
+# Runs are taken from the database only while fewer than this wait for a turn or a slot.
+_ADMITTED_AT_ONCE = 256
+# The wall clock may jump, and a ring may be lost.
+_POLL_SECONDS = 1.0
+_RETRY_SECONDS = 0.25
+_UNWIND_SECONDS = 1.0
+
+
+class Engine:
+    """Runs the work in one database. The caller holds the database's lock.
+
+    Given `only`, it is a temporary engine for those runs and all that they wait on.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        registry: Registry,
+        *,
+        clock: Clock = wall_clock,
+        only: Sequence[str] | None = None,
+    ) -> None:
+        self.settings = settings
+        self.registry = registry
+        self.clock = clock
+        self._only = only
+        self._shared = Shared(clock, self._rouse, self.nudge)
+        self.residents = Residents(self._shared, Setting(registry, settings.max_value_size))
+        # Called after each commit.
+        self.watchers: list[Callable[[News], None]] = []
+        # By `time.monotonic`: when the loop last came round, whether or not the database answered.
+        self.last_progress = time.monotonic()
+        self._news = News(0, False, set())
+        self._nudged = asyncio.Event()
+        self._committing = False
+        self._turns_are_scheduled = False
+        self._alarm: asyncio.TimerHandle | None = None
+        self._draining = False
+        self._failure: BaseException | None = None
+
+    @contextlib.asynccontextmanager
+    async def opened(self) -> AsyncIterator[Recovery]:
+        """Take the database over and open the lifespans. Call `run` inside."""
+        self._loop = asyncio.get_running_loop()
+        threads, workers = Threads(self._loop), Workers(self.settings.max_value_size)
+        async with (
+            self._connect(self.settings.db) as self._writer,
+            open_resources(self.registry) as resources,
+        ):
+            executors = Executors(self._loop, threads, workers, self.settings.max_value_size)
+            executors.middleware, executors.resources = self.registry.middleware, resources
+            self.steps = self._shared.steps = StepRunner(self._shared, executors, self.settings.concurrency)
+            try:
+                yield await self._recover()
+            finally:
+                await self._cut_off_attempts()
+                self.residents.close()
+                threads.close()
+                await workers.close()
+                if self._alarm:
+                    self._alarm.cancel()
+
+    async def run(self) -> None:
+        """Work until `drain` has been called and the running steps are recorded, or its time is up."""
+        self.nudge()
+        while True:
+            await self._nudged.wait()
+            self._nudged.clear()
+            if self._failure:
+                raise self._failure
+            is_last = self._draining and self._is_drained()
+            await self._commit()
+            if is_last:
+                break
+        await self._cut_off_attempts()
+        await self._persist(step_down, self._seat)
+
+    def drain(self, grace: int, *, outwait_threads: bool = False) -> None:
+        """Start nothing new, and give running steps `grace` milliseconds.
+
+        A process that lives on after its engine must outwait its threads, or the next engine would run the
+        same step at the same time.
+        """
+        deadline = time.monotonic() + grace / 1000
+        self._drain_deadline = min(deadline, self._drain_deadline) if self._draining else deadline
+        self._draining, self._outwait_threads = True, outwait_threads
+        self._loop.call_later(grace / 1000 + 0.001, self.nudge)
+        self.nudge()
+
+    def nudge(self) -> None:
+        """Commit soon, which also looks for new work."""
+        self._nudged.set()
+
+    async def transact(
+        self, action: Callable[Concatenate[Transaction, int, P], R], *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        """Run an action on the engine's connection, trying until the database takes it."""
+
+        def fenced(tx: Transaction) -> R:
+            check_seat(tx, self._seat)
+            return action(tx, self.clock(), *args, **kwargs)
+
+        return await self._persist(fenced)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether anything can happen without a step ending, time passing or another process writing."""
+        return self._committing or self._nudged.is_set() or bool(self.residents.roused)
+
+    def next_due(self) -> float:
+        """The time at which a run next needs the engine, as far as it knows."""
+        if self._draining:
+            return math.inf
+        times = [self.residents.next_timer(), self._trials.next_time(self.residents)]
+        if self._news.next_wake is not None:
+            times.append(self._news.next_wake)
+        if not self._trials.holds_everyone:
+            times.append(self.steps.gates.next_opening())
+        return 0 if self._news.more_runs and self._room() else min(times)
+
+    def _connect(self, path: Path) -> Writer:
+        return Writer(path)
+
+    async def _recover(self) -> Recovery:
+        entries = [catalog_entry(workflow) for workflow in self.registry]
+        recovery = await self._persist(
+            lambda tx: recover(tx, self.clock(), self.registry, entries, self._only)
+        )
+        newest = {name: max(versions) for name, versions in self.registry.versions.items()}
+        listeners = defaultdict(list)
+        for name in newest:
+            if event := self.registry.find(name).on_event:
+                listeners[event].append(name)
+        self._seat = Seat(recovery.epoch, self.clock, newest, listeners, scoped=self._only is not None)
+        self._trials = Trials(recovery.suspects)
+        self.steps.gates.load(recovery.queues)
+        if recovery.culprit:
+            report(recovery.culprit)
+        return recovery
+
+    async def _commit(self) -> None:
+        shared, now = self._shared, self.clock()
+        self._committing = True
+        starting = [] if self._draining else self.steps.reserve()
+        ending = self.residents.collect(now)
+        event_waits, shared.awaiting_commit = shared.awaiting_commit, []
+        changes = shared.outbox.seal()
+
+        self._news = news = await self._persist(commit, self._seat, changes, self._demand(now))
+
+        shared.watermark, self.steps.gates.backlogs = news.now, news.backlogs
+        # Steps go first, so that quick ones have ended by the time that the runs take their turns.
+        scheduled, self._turns_are_scheduled = self._turns_are_scheduled, True
+        self.residents.apply(changes, ending, news)
+        for resident, wait in event_waits:
+            if not resident.gone:
+                resident.waits.stored(wait)
+                resident.rouse()
+        self.steps.launch(starting)
+        self._turns_are_scheduled = scheduled
+        self._committing = False
+        self._go_on()
+        for watcher in list(self.watchers):
+            watcher(news)
+
+    def _demand(self, now: int) -> Demand:
+        demand = Demand()
+        demand.queues, demand.pace = self.steps.gates.take_unstored()
+        if not self._draining:
+            demand.suspect = self._trials.next_suspect(now, self.residents)
+            demand.runs = self._room()
+            demand.steps = {} if self._trials.holds_everyone else self.steps.gates.rooms(now)
+        return demand
+
+    def _room(self) -> int:
+        if self._trials.holds_everyone:
+            return 0
+        return max(_ADMITTED_AT_ONCE - self.steps.runs_in_line - len(self.residents.roused), 0)
+
+    async def _persist(self, action: Callable[Concatenate[Transaction, P], R], *args: P.args) -> R:  # type: ignore[valid-type]
+        """A busy or full database holds work back, and no run ever hears of it."""
+        troubled = False
+        while True:
+            try:
+                result: R = await self._writer.write(action, *args)  # type: ignore[call-arg]
+            except StoreUnavailable as error:
+                if self._draining and time.monotonic() > self._drain_deadline:
+                    raise
+                if not troubled:
+                    log.error(
+                        "work is held back until the database can be written: %s; %s",
+                        error.message,
+                        error.hint,
+                    )
+                troubled = True
+                await asyncio.sleep(_RETRY_SECONDS)
+            else:
+                if troubled:
+                    log.warning("the database can be written again")
+                return result
+            finally:
+                self.last_progress = time.monotonic()
+
+    def _go_on(self) -> None:
+        """Arrange for whatever is next: turns, another commit, or a wait."""
+        if self.residents.roused:
+            self._schedule_turns()
+            return
+        if self._is_drained() if self._draining else self.steps.can_start:
+            self.nudge()
+        wait = (min(self.next_due(), self.residents.next_eviction()) - self.clock()) / 1000
+        if wait <= 0:
+            self.nudge()
+            return
+        when = self._loop.time() + min(wait, _POLL_SECONDS)
+        if self._alarm is None or when < self._alarm.when():
+            if self._alarm:
+                self._alarm.cancel()
+            self._alarm = self._loop.call_at(when, self._ring_alarm)
+
+    def _ring_alarm(self) -> None:
+        self._alarm = None
+        self.nudge()
+
+    def _rouse(self, resident: Resident) -> None:
+        self.residents.roused[resident] = None
+        if not self._turns_are_scheduled:
+            self._schedule_turns()
+
+    def _schedule_turns(self) -> None:
+        if not self._turns_are_scheduled:
+            self._turns_are_scheduled = True
+            # From a plain callback, because Python 3.14 refuses to enter a task from within another.
+            self._loop.call_soon(self._take_turns, context=contextvars.Context())
+
+    def _take_turns(self) -> None:
+        try:
+            self.residents.take_turns()
+        except BaseException as error:
+            self._failure = error
+        self._turns_are_scheduled = False
+        self.nudge()
+        if self.residents.roused and not self._failure:
+            self._schedule_turns()
+
+    def _is_drained(self) -> bool:
+        running = self.steps.running
+        if any(resident.settled for resident in self.residents.roused):
+            return False
+        if self._outwait_threads and any(attempt.on_thread for attempt in running):
+            return False
+        return not running or time.monotonic() >= self._drain_deadline
+
+    async def _cut_off_attempts(self) -> None:
+        attempts, self.steps.running = self.steps.running, set()
+        tasks = [attempt.task for attempt in attempts if attempt.task]
+        for attempt in attempts:
+            attempt.cut_off()
+        if tasks:
+            await asyncio.wait(tasks, timeout=_UNWIND_SECONDS)

@@ -1,0 +1,69 @@
+"""One run's unread messages, and the waits that could take them."""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+
+from durable_cli.model.events import event_topic
+from durable_cli.model.messages import Mail, Message
+from durable_cli.replay.requests import ReceiveRequest
+
+Delivery = tuple[Message, ReceiveRequest | None]
+
+
+class Mailbox:
+    def __init__(self) -> None:
+        # Results, cancels and the like need no wait to be open.
+        self._direct: deque[Message] = deque()
+        self._signals: dict[str, deque[Message]] = {}
+        self._events: list[Message] = []
+        self._signal_waits: dict[str, dict[ReceiveRequest, None]] = {}
+        self._event_waits: dict[ReceiveRequest, None] = {}
+
+    def put(self, message: Message) -> None:
+        if message.kind == Mail.SIGNAL:
+            self._signals.setdefault(message.name, deque()).append(message)
+        elif message.kind == Mail.EVENT:
+            self._events.append(message)
+            self._events.sort()
+        else:
+            self._direct.append(message)
+
+    def listen(self, wait: ReceiveRequest) -> None:
+        waits = self._event_waits if wait.topic else self._signal_waits.setdefault(wait.name, {})
+        waits[wait] = None
+
+    def stop_listening(self, wait: ReceiveRequest) -> None:
+        if wait.topic:
+            self._event_waits.pop(wait, None)
+        elif waits := self._signal_waits.get(wait.name):
+            waits.pop(wait, None)
+            if not waits:
+                del self._signal_waits[wait.name]
+
+    def earliest(self) -> Delivery | None:
+        """The first message that can be delivered now, with the wait that would take it."""
+        found: list[Delivery] = [(self._direct[0], None)] if self._direct else []
+        for name in self._signal_waits.keys() & self._signals.keys():
+            found.append((self._signals[name][0], next(iter(self._signal_waits[name]))))
+        for event in self._events if self._event_waits else ():
+            if waits := self.waits_for(event):
+                found.append((event, waits[0]))
+                break
+        return min(found, key=lambda delivery: delivery[0]) if found else None
+
+    def waits_for(self, event: Message) -> list[ReceiveRequest]:
+        data = json.loads(event.data or "null")
+        return [wait for wait in self._event_waits if wait.topic == event_topic(event.name, wait.shape, data)]
+
+    def remove(self, message: Message) -> None:
+        """Takes what `earliest` gave."""
+        if message.kind == Mail.SIGNAL:
+            self._signals[message.name].popleft()
+            if not self._signals[message.name]:
+                del self._signals[message.name]
+        elif message.kind == Mail.EVENT:
+            self._events.remove(message)
+        else:
+            self._direct.popleft()

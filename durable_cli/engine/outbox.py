@@ -1,0 +1,32 @@
+"""What has happened in memory since the last commit."""
+
+from __future__ import annotations
+
+from durable_cli.actions.commit import Changes
+from durable_cli.model.operations import Operation
+from durable_cli.store.operations import changed_row, new_row
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self.changes = Changes()
+        # Dicts as ordered sets: an operation that changes several times is written once.
+        self.added: dict[Operation, None] = {}
+        self.changed: dict[Operation, None] = {}
+
+    def touch(self, op: Operation) -> None:
+        if op not in self.added:
+            self.changed[op] = None
+
+    def forget(self, runs: set[int]) -> None:
+        self.changes = self.changes.without(runs)
+        self.added = {op: None for op in self.added if op.run not in runs}
+        self.changed = {op: None for op in self.changed if op.run not in runs}
+
+    def seal(self) -> Changes:
+        """Everything so far, as rows that later turns cannot change while they are being written."""
+        changes, self.changes = self.changes, Changes()
+        changes.added, changes.changed = list(map(new_row, self.added)), list(map(changed_row, self.changed))
+        self.added.clear()
+        self.changed.clear()
+        return changes

@@ -1,0 +1,189 @@
+"""The runs that an engine has in memory: takes them in, gives them their turns, and lets them go."""
+
+from __future__ import annotations
+
+import logging
+import math
+from time import perf_counter
+from typing import Any
+
+from durable_cli.actions.commit import Arrival, Changes, News
+from durable_cli.actions.finish import Finish
+from durable_cli.authoring.workflows import Workflow
+from durable_cli.engine.agenda import Agenda
+from durable_cli.engine.resident import Resident
+from durable_cli.engine.shared import Shared
+from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.problems import NotFound
+from durable_cli.model.runs import Block, Claim, Ending, Status, blockage
+from durable_cli.model.times import HOUR, SECOND
+from durable_cli.model.values import encode_loosely
+from durable_cli.replay.blocks import unknown_workflow_error
+from durable_cli.replay.execution import Execution, Setting
+
+log = logging.getLogger("durable.runs")
+
+_SLICE_SECONDS = 0.02
+_LONGEST_KEY = 4096
+
+
+class Residents:
+    # A waiting run stays in memory for a time that grows with what its replay would cost.
+    most_idle = 1000
+    stay = 2 * SECOND
+    stay_for_each_operation = 10
+
+    def __init__(self, shared: Shared, setting: Setting) -> None:
+        self._shared = shared
+        self._setting = setting
+        self.by_seq: dict[int, Resident] = {}
+        self.roused: dict[Resident, None] = {}
+        self._ending: dict[Resident, None] = {}
+        self._timers: Agenda[Resident] = Agenda()
+        self._idle: Agenda[Resident] = Agenda()
+
+    def __contains__(self, seq: object) -> bool:
+        """Whether this run is here, and not yet cleared of a crash."""
+        resident = self.by_seq.get(seq)  # type: ignore[call-overload]
+        return resident is not None and resident.cut_off is not None
+
+    def next_timer(self) -> float:
+        return self._timers.first_time()
+
+    def next_eviction(self) -> float:
+        return self._idle.first_time()
+
+    def take_turns(self) -> None:
+        """Give the roused runs their turns, for one slice of time. A run that is not done goes to the back."""
+        until = perf_counter() + _SLICE_SECONDS
+        for resident in list(self.roused):
+            done = resident.gone or resident.take_turns(until)
+            del self.roused[resident]
+            if not done:
+                self.roused[resident] = None
+            elif not resident.gone:
+                self._place(resident)
+            if perf_counter() > until:
+                break
+
+    def collect(self, now: int) -> list[Resident]:
+        """Add to the next commit the runs that end or leave memory. Returns those that end."""
+        changes, ending = self._shared.outbox.changes, []
+        for resident in self._ending:
+            if resident not in self.roused and not resident.gone and (finish := resident.finish()):
+                changes.finishes.append(finish)
+                ending.append(resident)
+        self._ending.clear()
+        while self._idle.first_time() <= now or len(self._idle) > self.most_idle:
+            resident = self._idle.pop()
+            if resident not in self.roused and resident.is_idle and not resident.execution.ending:
+                wake_at = resident.next_timer
+                changes.releases.append((resident.run.seq, None if wake_at == math.inf else int(wake_at)))
+                self._remove(resident)
+        return ending
+
+    def apply(self, changes: Changes, ended: list[Resident], news: News) -> None:
+        """Act on what a commit brought back."""
+        for finish in changes.finishes:
+            if finish.run not in news.overtaken and finish.run not in news.revoked:
+                report(finish)
+        for resident in ended:
+            if resident.run.seq not in news.overtaken:
+                self._remove(resident)
+        if news.revoked:
+            self._shared.outbox.forget(news.revoked)
+            for seq in news.revoked & self.by_seq.keys():
+                self._remove(self.by_seq[seq])
+        for seq, number, child_id, conflict in news.spawned:
+            self.by_seq[seq].spawned(number, child_id, conflict)
+        for message in news.mail:
+            if addressee := self.by_seq.get(message.run):
+                addressee.waits.mailbox.put(message)
+                addressee.rouse()
+        for arrival in news.arrivals:
+            self._take_in(arrival, news.now)
+        for seq, number, queue in news.grants:
+            if holder := self.by_seq.get(seq):
+                self._shared.steps.grant(holder, number, self._shared.steps.gates.by_name[queue])
+                holder.rouse()
+        while self._timers.first_time() <= news.now:
+            self._timers.pop().rouse()
+
+    def close(self) -> None:
+        for resident in list(self.by_seq.values()):
+            self._remove(resident)
+
+    def _take_in(self, arrival: Arrival, now: int) -> None:
+        run = arrival.run
+        try:
+            workflow = self._setting.registry.find(run.workflow, run.version)
+        except NotFound as unknown:
+            self._block(run, unknown_workflow_error(unknown))
+            return
+        is_starting = run.status == Status.PENDING or (
+            not arrival.journal and run.status != Status.CANCELLING
+        )
+        if workflow.singleton and run.singleton is None and is_starting:
+            self._line_up(run, workflow)
+            return
+        execution = Execution(workflow, run, arrival.journal, now, self._setting)
+        resident = self.by_seq[run.seq] = Resident(self._shared, execution, arrival.mail)
+        resident.rouse()
+
+    def _line_up(self, run: Claim, workflow: Workflow[Any, Any]) -> None:
+        assert workflow.singleton is not None
+        try:
+            key = workflow.singleton(workflow.input_codec.read(run.input, "the input"))
+            text = encode_loosely([run.workflow, key], _LONGEST_KEY, "the key")
+        except (Exception, SystemExit) as error:
+            message = f"its singleton key cannot be worked out: {ErrorInfo.capture(error)}"
+            self._block(run, blockage(Block.UNREADABLE, message))
+        else:
+            self._shared.outbox.changes.keyed.append((run.seq, text))
+            self._shared.nudge()
+
+    def _block(self, run: Claim, why: ErrorInfo) -> None:
+        self._shared.outbox.changes.finishes.append(
+            Finish(run.seq, run.id, Ending(Status.BLOCKED, error=why))
+        )
+        self._shared.nudge()
+
+    def _place(self, resident: Resident) -> None:
+        """Note what the run needs next, now that it has gone as far as it can."""
+        if resident.execution.ending:
+            self._ending[resident] = None
+            return
+        wake_at = resident.next_timer
+        if wake_at < math.inf and not resident.waits.unstored:
+            self._timers.set(resident, wake_at)
+        else:
+            self._timers.drop(resident)
+        if resident.is_idle:
+            cost = self.stay_for_each_operation * resident.execution.journal.last_number
+            leave_at = self._shared.clock() + min(self.stay + cost, HOUR)
+            self._idle.set(
+                resident, 0 if wake_at > leave_at and resident.waits_only_for_timers() else leave_at
+            )
+
+    def _remove(self, resident: Resident) -> None:
+        if not resident.gone:
+            del self.by_seq[resident.run.seq]
+            self._timers.drop(resident)
+            self._idle.drop(resident)
+            resident.leave()
+
+
+def report(finish: Finish) -> None:
+    """Log a run's end. An error's message may quote users' data, so only its type and code are given."""
+    status, error = finish.ending.status, finish.ending.error
+    if error is None:
+        if log.isEnabledFor(logging.DEBUG):
+            log.debug(
+                "run %s",
+                "continued as new" if status == Status.PENDING else status,
+                extra={"run_id": finish.id},
+            )
+        return
+    level = logging.INFO if status == Status.CANCELLED else logging.WARNING
+    why = ", ".join(filter(None, [None if status == Status.BLOCKED else error.type, error.code]))
+    log.log(level, "run %s (%s)", status, why, extra={"run_id": finish.id, "step": error.step})

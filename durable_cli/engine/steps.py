@@ -1,0 +1,231 @@
+"""Takes steps from asked-for to settled: through their queue, to a slot, and through their retries."""
+
+from __future__ import annotations
+
+import logging
+from collections import deque
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from durable_cli.engine.attempts import Executors, Outcome, RunningAttempt
+from durable_cli.engine.gates import Gate, Gates
+from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.operations import Attempt, Operation, State
+from durable_cli.model.times import describe
+from durable_cli.replay.requests import StepRequest
+
+if TYPE_CHECKING:
+    from durable_cli.engine.resident import Resident
+    from durable_cli.engine.shared import Shared
+
+log = logging.getLogger("durable.steps")
+
+_CUT_OFF = ErrorInfo(
+    "Interrupted", "the engine stopped while this attempt was running", "interrupted"
+).dumps()
+_CANCELLED = ErrorInfo("CancelledError", "the step was cancelled", "cancelled").dumps()
+
+
+class StepRunner:
+    def __init__(self, shared: Shared, executors: Executors, slots: int) -> None:
+        self._shared = shared
+        self._executors = executors
+        self.slots = slots
+        self.gates = Gates()
+        self.running: set[RunningAttempt] = set()
+        # By priority, the runs with steps that wait for a slot. They take turns, so a fan holds up nobody.
+        self._line: dict[int, dict[Resident, None]] = {}
+
+    @property
+    def runs_in_line(self) -> int:
+        return sum(map(len, self._line.values()))
+
+    @property
+    def can_start(self) -> bool:
+        return bool(self._line) and len(self.running) < self.slots
+
+    def begin(self, resident: Resident, request: StepRequest) -> None:
+        """Take up a step that is new, or that the journal has as unfinished."""
+        op = request.op
+        if op.status == State.RUNNING:
+            self._record(op, _CUT_OFF, ended_at=None)
+            if request.step.at_most_once:
+                resident.settle(op, State.FAILED, error=_CUT_OFF)
+                return
+        if resident.cut_off is not None and op.attempts and op.status in (State.RUNNING, State.PENDING):
+            resident.cut_off.add(op.number)
+        if op.status == State.RETRYING:
+            resident.waits.timers.set(request, op.wake_at or 0)
+        elif op.status == State.BLOCKED:
+            resident.exhausted.append(request)
+        else:
+            self.offer(resident, request)
+
+    def offer(self, resident: Resident, request: StepRequest) -> None:
+        """Send a step to its queue, or if it has none or has been let through, into the line for a slot."""
+        op, queue = request.op, request.step.queue
+        if queue and op.number not in resident.permits:
+            self.gates.declare(queue)
+            if (op.status, op.queue) != (State.QUEUED, queue.name):
+                op.status, op.queue, op.priority = State.QUEUED, queue.name, resident.run.priority
+                op.wake_at = None
+                self._shared.outbox.touch(op)
+            return
+        if op.status != State.PENDING:
+            op.status, op.wake_at = State.PENDING, None
+            self._shared.outbox.touch(op)
+        if not resident.in_line:
+            self._line.setdefault(resident.run.priority, {})[resident] = None
+        resident.in_line.append(request)
+
+    def grant(self, resident: Resident, number: int, gate: Gate) -> None:
+        """The queue has let this step through."""
+        request = resident.execution.open.get(number)
+        is_waiting = isinstance(request, StepRequest) and request.op.status == State.QUEUED
+        if (
+            number in resident.permits
+            or resident.execution.loop.dead
+            or (resident.caught_up and not is_waiting)
+        ):
+            return
+        resident.permits[number] = gate
+        gate.grant()
+        if resident.caught_up and isinstance(request, StepRequest):
+            self.offer(resident, request)
+
+    def give_up(self, resident: Resident, request: StepRequest) -> None:
+        """The body no longer wants this step. If it is under way, what comes of it is still recorded."""
+        if attempt := resident.attempts.get(request.op.number):
+            if request.interrupt:
+                attempt.interrupt()
+        else:
+            # It stays in line until its turn comes, and is passed over then.
+            self._return_permit(resident, request.op.number, started=False)
+            self._clear(resident, request.op)
+            resident.settle(request.op, State.CANCELLED, error=_CANCELLED)
+            while resident.in_line and resident.in_line[0].op.status != State.PENDING:
+                resident.in_line.popleft()
+            if not resident.in_line:
+                self._leave_line(resident)
+
+    def reserve(self) -> list[RunningAttempt]:
+        """Fill the free slots. The attempts start only after the commit that records them."""
+        starting: list[RunningAttempt] = []
+        now, free = self._shared.clock(), self.slots - len(self.running)
+        for priority in sorted(self._line, reverse=True):
+            rotation = deque(self._line.pop(priority))
+            while rotation and len(starting) < free:
+                resident = rotation.popleft()
+                request = resident.in_line.popleft()
+                if request.op.status == State.PENDING:
+                    starting.append(self._reserve(resident, request, now))
+                if resident.in_line:
+                    rotation.append(resident)
+                elif not resident.attempts:
+                    resident.rouse()
+            if rotation:
+                self._line[priority] = dict.fromkeys(rotation)
+        self.running.update(starting)
+        return starting
+
+    def launch(self, attempts: Sequence[RunningAttempt]) -> None:
+        for attempt in attempts:
+            attempt.launch()
+
+    def return_unused_permits(self, resident: Resident) -> None:
+        if resident.permits:
+            in_line = {request.op.number for request in resident.in_line}
+            for number in resident.permits.keys() - in_line:
+                self._return_permit(resident, number, started=False)
+
+    def drop_waiting(self, resident: Resident) -> None:
+        resident.in_line.clear()
+        self._leave_line(resident)
+        for number in resident.permits.keys() - resident.attempts.keys():
+            self._return_permit(resident, number, started=False)
+
+    def drop_all(self, resident: Resident) -> None:
+        self.drop_waiting(resident)
+        for attempt in list(resident.attempts.values()):
+            attempt.interrupt()
+
+    def _reserve(self, resident: Resident, request: StepRequest, now: int) -> RunningAttempt:
+        op = request.op
+        op.status, op.started_at, op.progress = State.RUNNING, now, None
+        op.attempts += 1
+        self._shared.outbox.touch(op)
+        if resident.permits and (gate := resident.permits.get(op.number)):
+            gate.start(now)
+        attempt = resident.attempts[op.number] = RunningAttempt(
+            self._executors, resident, request, self._ended
+        )
+        return attempt
+
+    def _ended(self, attempt: RunningAttempt, outcome: Outcome) -> None:
+        resident, request = attempt.resident, attempt.request
+        op = request.op
+        self.running.discard(attempt)
+        del resident.attempts[op.number]
+        if resident.permits:
+            self._return_permit(resident, op.number, started=True)
+        if resident.gone:
+            self._shared.nudge()
+            return
+        if resident.cut_off:
+            self._clear(resident, op)
+        if outcome.output is not None:
+            request.value = outcome.value
+            resident.settle(op, State.COMPLETED, outcome.output)
+        elif outcome.error is None:
+            op.attempts -= not attempt.launched
+            resident.settle(op, State.CANCELLED, error=_CANCELLED)
+        else:
+            self._failed(resident, request, outcome.error, outcome)
+
+    def _failed(self, resident: Resident, request: StepRequest, error: ErrorInfo, outcome: Outcome) -> None:
+        """Schedule the next attempt, park the step for a person, or hand the failure to the workflow."""
+        op, policy, wait, text = request.op, request.step.retry, outcome.retry_after, error.dumps()
+        self._record(op, text, ended_at=self._shared.clock())
+        may_retry = not outcome.final and request.abandoned_in is None
+        if wait is None:
+            op.failures += 1
+            if may_retry and policy and policy.allows_another(op.failures):
+                wait = policy.wait_after(op.failures)
+                log.info(
+                    "attempt %d failed (%s); next in %s",
+                    op.attempts,
+                    error.type,
+                    describe(wait),
+                    extra={"run_id": resident.run.id, "workflow": resident.run.workflow, "step": op.name},
+                )
+        if may_retry and wait is not None:
+            op.status, op.wake_at = State.RETRYING, self._shared.clock() + wait
+            if not resident.execution.loop.dead:
+                resident.waits.timers.set(request, op.wake_at)
+        elif may_retry and policy and policy.exhausted == "block":
+            op.status, op.error = State.BLOCKED, text
+            resident.exhausted.append(request)
+        else:
+            resident.settle(op, State.FAILED, error=text)
+            return
+        self._shared.outbox.touch(op)
+        resident.rouse()
+
+    def _record(self, op: Operation, error: str, ended_at: int | None) -> None:
+        attempt = Attempt(op.run, op.number, op.attempts, op.started_at, ended_at, error)
+        self._shared.outbox.changes.attempts.append(attempt)
+
+    def _clear(self, resident: Resident, op: Operation) -> None:
+        if resident.cut_off:
+            resident.cut_off.discard(op.number)
+
+    def _return_permit(self, resident: Resident, number: int, *, started: bool) -> None:
+        if gate := resident.permits.pop(number, None):
+            gate.give_back(started=started)
+
+    def _leave_line(self, resident: Resident) -> None:
+        priority = resident.run.priority
+        if resident in self._line.get(priority, ()):
+            del self._line[priority][resident]
+            if not self._line[priority]:
+                del self._line[priority]

@@ -1,0 +1,1 @@
+"""Locks, and the bell by which other processes wake the engine."""

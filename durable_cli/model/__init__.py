@@ -1,0 +1,1 @@
+"""Plain records and rules, with no I/O."""

@@ -1,0 +1,149 @@
+"""Exceptions as stored data, and back."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from durable_cli.model.documents import compact
+from durable_cli.model.errors import ChildError, FatalError, GatherError, RecordedError, StepError
+from durable_cli.model.problems import DurableError
+
+I = TypeVar("I")
+
+_LONGEST_TEXT = 20_000
+_LARGEST_DETAILS = 2**20
+_OUR_CODE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+@dataclass(frozen=True)
+class ErrorInfo:
+    """Why a step or a run failed, or why a run is blocked."""
+
+    type: str
+    message: str
+    code: str | None = None
+    details: Any = None
+    step: str | None = field(default=None, compare=False)
+    traceback: str | None = field(default=None, repr=False, compare=False)
+    # Only a FatalError has these two: its class and bases by name, and its own attributes.
+    classes: list[str] = field(default_factory=list, repr=False, compare=False)
+    attributes: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.type}: {self.message}" if self.message else self.type
+
+    @property
+    def fatal(self) -> bool:
+        return bool(self.classes)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"type": self.type, "message": self.message, "code": self.code, "details": self.details}
+
+    def dumps(self) -> str:
+        return compact(vars(self))
+
+    @classmethod
+    def loads(cls, text: str) -> ErrorInfo:
+        return cls(**json.loads(text))
+
+    @classmethod
+    def capture(cls, error: BaseException, step: str | None = None) -> ErrorInfo:
+        """Everything about `error` that can be stored. This never raises, whatever the error holds."""
+        kind, message, trace = type(error).__name__, _text_of(error), _traceback_of(error)
+        if isinstance(error, FatalError):
+            classes = [_class_name(base) for base in type(error).__mro__ if issubclass(base, FatalError)]
+            own = {name: _plain(value) for name, value in vars(error).items() if not name.startswith("__")}
+            code = None if error.code is None else _text_of(_plain(error.code))
+            return cls(kind, message, code, _plain(error.details), step, trace, classes, own)
+        if isinstance(error, RecordedError):
+            return cls(error.type, error.message, error.code, error.details, step, trace)
+        known = isinstance(error, DurableError | GatherError)
+        return cls(kind, message, error.code if known else None, None, step, trace)  # type: ignore[attr-defined]
+
+    def as_exception(self, name: str, *, from_child: bool = False) -> Exception:
+        """The exception that a workflow sees when the step or child `name` ends with this error."""
+        if not self.fatal:
+            kind = ChildError if from_child else StepError
+            return kind(name, self.type, self.message, self.code, self.details)
+        # The class's own constructor is not called: nothing says what it takes.
+        fatal_class = _find_class(self.classes)
+        error = fatal_class.__new__(fatal_class)
+        error.args = (self.message,)
+        vars(error).update(self.attributes, code=self.code, details=self.details)
+        return error
+
+
+@dataclass(frozen=True)
+class Failure(Generic[I]):
+    """The input of an `on_error` handler or an `@on_failure` workflow."""
+
+    run_id: str
+    workflow: str
+    input: I
+    error: ErrorInfo
+
+
+def failure_text(run_id: str, workflow: str, input: str, error: str) -> str:
+    """A `Failure` as stored, from the stored input and error."""
+    return f'{{"run_id":{compact(run_id)},"workflow":{compact(workflow)},"input":{input},"error":{error}}}'
+
+
+def is_our_code(filename: str) -> bool:
+    return filename.startswith(_OUR_CODE)
+
+
+def _class_name(kind: type) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"
+
+
+def _find_class(names: list[str]) -> type[FatalError]:
+    """The nearest of the stored classes that is loaded. No code is imported for a stored name."""
+
+    def family(base: type[FatalError]) -> Iterator[type[FatalError]]:
+        yield base
+        for subclass in base.__subclasses__():
+            yield from family(subclass)
+
+    loaded = {_class_name(kind): kind for kind in family(FatalError)}
+    moved = {kind.__qualname__: kind for kind in loaded.values()}
+    found = (loaded.get(name) or moved.get(name.partition(":")[2]) for name in names)
+    return next(filter(None, found), FatalError)
+
+
+def storable(text: str) -> str:
+    """Text of bounded length with no lone surrogate, which neither SQLite nor pydantic takes."""
+    if len(text) > _LONGEST_TEXT:
+        text = f"{text[: _LONGEST_TEXT // 2]} [...] {text[-_LONGEST_TEXT // 2 :]}"
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _text_of(value: object) -> str:
+    try:
+        return storable(str(value))
+    except Exception:
+        return f"<unprintable {type(value).__name__}>"
+
+
+def _plain(value: Any) -> Any:
+    """`value` as plain JSON data, or as text where it has no such form."""
+    from pydantic_core import from_json, to_json
+
+    try:
+        data = to_json(value, fallback=_text_of, inf_nan_mode="strings")
+        return from_json(data) if len(data) <= _LARGEST_DETAILS else _text_of(value)
+    except Exception:
+        return _text_of(value)
+
+
+def _traceback_of(error: BaseException) -> str | None:
+    import traceback
+
+    if error.__traceback__ is None:
+        return None
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [frame for frame in report.stack if not is_our_code(frame.filename)]
+    return storable("".join(report.format()).rstrip()) if report.stack else None

@@ -1,0 +1,108 @@
+"""The journal of a run: what its body asked for, and what came of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Final, NamedTuple
+
+
+class Kind:
+    STEP: Final = "step"
+    TIMER: Final = "timer"
+    SPAWN: Final = "spawn"
+    JOIN: Final = "join"
+    RECEIVE: Final = "receive"
+    MARK: Final = "mark"
+    # Nobody asks for this one: it is the place in the journal where a cancel or a time-out arrived.
+    CANCEL: Final = "cancel"
+
+
+class State:
+    PENDING: Final = "pending"  # not begun; a step waits for a free slot
+    QUEUED: Final = "queued"  # a step that waits for its Queue
+    RUNNING: Final = "running"
+    RETRYING: Final = "retrying"  # a step that waits out a back-off
+    WAITING: Final = "waiting"  # a timer, join or receive
+    BLOCKED: Final = "blocked"  # a step whose retries are used up, parked for a person
+    COMPLETED: Final = "completed"
+    FAILED: Final = "failed"
+    CANCELLED: Final = "cancelled"
+
+
+SETTLED: Final = frozenset({State.COMPLETED, State.FAILED, State.CANCELLED})
+
+
+class Role:
+    """What a step or child is for, where it is not the body's ordinary work."""
+
+    UNDO: Final = "undo"
+    HANDLER: Final = "handler"
+
+
+SLEEP: Final = "sleep"
+TIMEOUT: Final = "timeout"
+FAN: Final = "all"
+PATCH: Final = "patched"
+
+
+@dataclass(slots=True, eq=False)
+class Operation:
+    """One row of the journal. The columns are explained in the first migration."""
+
+    run: int
+    number: int
+    kind: str
+    name: str
+    input: str
+    asked_at: int
+    turn: int | None
+    role: str | None = None
+    parent: int | None = None
+    item: int | None = None
+    status: str = State.PENDING
+    position: int | None = None
+    seen_at: int | None = None
+    attempts: int = 0
+    failures: int = 0
+    started_at: int | None = None
+    ended_at: int | None = None
+    wake_at: int | None = None
+    queue: str | None = None
+    priority: int | None = None
+    topic: str | None = None
+    progress: str | None = None
+    output: str | None = None
+    error: str | None = None
+    superseded: bool = False
+
+    def settle(self, status: str, now: int, output: str | None = None, error: str | None = None) -> None:
+        self.status = status
+        self.ended_at = now
+        self.output = output
+        self.error = error
+        self.topic = None
+
+    def reopen(self) -> None:
+        """Make it as if just asked for. It keeps its number, and so its key and earlier attempts."""
+        self.status = State.PENDING
+        self.failures = 0
+        self.position = self.seen_at = self.ended_at = self.output = self.error = self.topic = None
+        if self.name != SLEEP or self.kind != Kind.TIMER:
+            self.wake_at = None
+
+
+class Attempt(NamedTuple):
+    """An attempt that did not succeed. One that did is described by its operation."""
+
+    run: int
+    number: int
+    attempt: int
+    started_at: int | None
+    ended_at: int | None
+    error: str
+
+
+def key_of(seed: str, number: int) -> str:
+    """The idempotency key of a step, and the default id of a child."""
+    # The seed's other half stays private, so that a key does not give away `ctx.uuid()`.
+    return f"{seed[:16]}-{number}"

@@ -1,0 +1,219 @@
+"""Runs, as callers see them and as the engine takes them."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Final, Generic, NamedTuple, TypeVar
+
+from durable_cli.model.documents import compact, loads
+from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.times import iso, to_datetime
+
+R_co = TypeVar("R_co", covariant=True)
+
+
+class Status:
+    PENDING: Final = "pending"
+    RUNNING: Final = "running"
+    SUSPENDED: Final = "suspended"
+    BLOCKED: Final = "blocked"
+    CANCELLING: Final = "cancelling"
+    COMPLETED: Final = "completed"
+    FAILED: Final = "failed"
+    CANCELLED: Final = "cancelled"
+
+
+LIVE: Final = (Status.PENDING, Status.RUNNING, Status.SUSPENDED, Status.CANCELLING)
+ENDED: Final = (Status.COMPLETED, Status.FAILED, Status.CANCELLED)
+AT_REST: Final = (Status.BLOCKED, *ENDED)
+STATUSES: Final = (*LIVE, *AT_REST)
+
+
+class Block:
+    """The error codes of a blocked run."""
+
+    MISMATCH: Final = "non_determinism"
+    UNKNOWN_WORKFLOW: Final = "unknown_workflow"
+    UNREADABLE: Final = "unreadable_value"
+    STUCK: Final = "stuck"
+    CRASH_LOOP: Final = "crash_loop"
+    EXHAUSTED: Final = "retries_exhausted"
+
+
+BLOCKED_BY_CODE: Final = (Block.MISMATCH, Block.UNKNOWN_WORKFLOW, Block.UNREADABLE, Block.STUCK)
+
+CANCELLED: Final = ErrorInfo("CancelledError", "the run was cancelled", "cancelled")
+
+
+def blockage(code: str, message: str, details: Any = None, step: str | None = None) -> ErrorInfo:
+    return ErrorInfo("Blocked", message, code, details, step)
+
+
+def new_run_id() -> str:
+    """Random, so that a short prefix tells runs apart."""
+    return os.urandom(8).hex()
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """One thing that an unfinished run waits for."""
+
+    kind: str
+    name: str
+    since: datetime
+    wake_at: datetime | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "name": self.name, "since": iso(self.since), "wake_at": iso(self.wake_at)}
+
+
+@dataclass(slots=True)
+class Run(Generic[R_co]):
+    """A run as it stood when it was read. Runs from `Client.list` have no input or output."""
+
+    run_id: str
+    workflow: str
+    status: str
+    created_ms: int = field(repr=False)
+    seq: int = field(default=0, repr=False)
+    version: int | None = None
+    priority: int = field(default=0, repr=False)
+    parent_id: str | None = field(default=None, repr=False)
+    started_ms: int | None = field(default=None, repr=False)
+    finished_ms: int | None = field(default=None, repr=False)
+    wake_ms: int | None = field(default=None, repr=False)
+    error_text: str | None = field(default=None, repr=False)
+    state_text: str | None = field(default=None, repr=False)
+    input_text: str | None = field(default=None, repr=False)
+    output_text: str | None = field(default=None, repr=False)
+    tags: Sequence[str] = ()
+    waiting_on: Sequence[Wait] = field(default=(), repr=False)
+    decode_output: Callable[[str], Any] = field(default=json.loads, repr=False, compare=False)
+
+    @property
+    def input(self) -> Any:
+        """The input, as plain JSON data."""
+        return loads(self.input_text)
+
+    @property
+    def output(self) -> R_co | None:
+        """The output: typed if the run was started with its workflow's object, else plain JSON data."""
+        return None if self.output_text is None else self.decode_output(self.output_text)  # type: ignore[no-any-return]
+
+    @property
+    def error(self) -> ErrorInfo | None:
+        return None if self.error_text is None else ErrorInfo.loads(self.error_text)
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """What the workflow has published with `ctx.set_state`."""
+        return loads(self.state_text) or {}
+
+    @property
+    def created_at(self) -> datetime:
+        return to_datetime(self.created_ms)
+
+    @property
+    def finished_at(self) -> datetime | None:
+        return None if self.finished_ms is None else to_datetime(self.finished_ms)
+
+    def to_json(self) -> dict[str, Any]:
+        error = self.error
+        payloads = {"input": self.input, "output": loads(self.output_text)}
+        return {
+            "run_id": self.run_id,
+            "workflow": self.workflow,
+            "version": self.version,
+            "status": self.status,
+            **({} if self.input_text is None else payloads),
+            "error": error and error.to_json(),
+            "waiting_on": [wait.to_json() for wait in self.waiting_on],
+            "tags": list(self.tags),
+            "parent_id": self.parent_id,
+            "created_at": iso(self.created_ms),
+            "finished_at": iso(self.finished_ms),
+        }
+
+
+@dataclass(slots=True)
+class NewRun:
+    """What it takes to create a run."""
+
+    id: str
+    workflow: str
+    input: str
+    start_at: int | None = None
+    priority: int = 0
+    tags: Sequence[str] = ()
+    parent: int | None = None
+    detached: bool = False
+    scheduled_at: int | None = None
+    # Set where the caller chose the id, which may be in use: tells whether two inputs are the same.
+    same_input: Callable[[str, str], bool] | None = None
+
+
+class Claim(NamedTuple):
+    """A run as the engine takes it from the store."""
+
+    seq: int
+    id: str
+    workflow: str
+    version: int | None
+    status: str
+    seed: str
+    priority: int
+    began_at: int | None
+    timed_from: int | None
+    scheduled_at: int | None
+    singleton: str | None
+    crashes: int
+    handled: int
+    cut: str | None
+    state: str | None
+    input: str
+
+
+@dataclass(slots=True)
+class Cut:
+    """How a run's journal is to be cut for a retry, in operation numbers."""
+
+    # The failures and time-outs that ended the run.
+    redo: list[int] = field(default_factory=list)
+    # What the body asked for while it handled them.
+    cleanup: list[int] = field(default_factory=list)
+    # Set by a retry: what to do about a completed step whose arguments have changed.
+    changed: str | None = None
+
+    def dumps(self) -> str:
+        return compact({"redo": self.redo, "cleanup": self.cleanup, "changed": self.changed})
+
+    @classmethod
+    def loads(cls, text: str | None) -> Cut:
+        return cls(**(loads(text) or {}))
+
+
+class Ending(NamedTuple):
+    """How a run ends, or why it is blocked."""
+
+    status: str
+    output: str | None = None
+    error: ErrorInfo | None = None
+    cut: Cut | None = None
+
+
+@dataclass(frozen=True)
+class RunFilter:
+    """Which runs to list or act on. Every field that is set must fit."""
+
+    status: Sequence[str] = ()
+    workflow: str | None = None
+    tag: Sequence[str] = ()
+    parent: str | None = None
+    step: str | None = None
+    code: str | None = None
+    since: int | None = None
+    until: int | None = None

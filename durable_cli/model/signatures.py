@@ -1,0 +1,109 @@
+"""A function's arguments as one JSON object, each stored by its own type hint."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import types
+import typing
+from collections.abc import Callable, Mapping
+from inspect import BoundArguments, Parameter
+from typing import Any
+
+from durable_cli.model.documents import check_size
+from durable_cli.model.problems import DefinitionError, InvalidValue
+from durable_cli.model.values import Codec
+
+Call = tuple[tuple[Any, ...], dict[str, Any]]
+
+
+def resolve_hint(function: Callable[..., Any], hint: Any, label: str) -> Any:
+    """One type hint of `function`, so that a hint that we never use need not resolve."""
+    if hint is Parameter.empty:
+        return Any
+    holder = types.SimpleNamespace(__annotations__={"hint": hint})
+    scope = getattr(inspect.unwrap(function), "__globals__", {})
+    try:
+        return typing.get_type_hints(holder, scope, include_extras=True)["hint"]
+    except Exception as error:
+        raise DefinitionError(
+            f"the type hint of {label} cannot be resolved: {error}",
+            "define or import the type at the top of the module, outside `if TYPE_CHECKING`",
+        ) from None
+
+
+class Signature:
+    """Stores and loads the arguments and the result of one step."""
+
+    def __init__(self, function: Callable[..., Any], name: str) -> None:
+        self._name = name
+        self._signature = inspect.signature(function)
+        parameters = self._signature.parameters.values()
+        self.codecs = {parameter.name: self._codec(function, parameter) for parameter in parameters}
+        label = f"the result of step {name}"
+        self.result = Codec(resolve_hint(function, self._signature.return_annotation, label), label)
+        self._fields = [(f'"{name}":', codec) for name, codec in self.codecs.items()]
+        self._all_positional = all(each.kind <= Parameter.POSITIONAL_OR_KEYWORD for each in parameters)
+
+    def _codec(self, function: Callable[..., Any], parameter: Parameter) -> Codec:
+        label = f"argument {parameter.name!r} of step {self._name}"
+        hint = resolve_hint(function, parameter.annotation, label)
+        if parameter.kind is Parameter.VAR_POSITIONAL:
+            hint = tuple[hint, ...]  # type: ignore[valid-type]
+        elif parameter.kind is Parameter.VAR_KEYWORD:
+            hint = dict[str, hint]  # type: ignore[valid-type]
+        return Codec(hint, label)
+
+    def encode(self, args: tuple[Any, ...], kwargs: Mapping[str, Any], limit: int) -> tuple[str, Call]:
+        """The arguments' text, and the copies that loading that text gives."""
+        texts = []
+        # Binding costs more than the rest of a small step's bookkeeping, so the usual call skips it.
+        if self._all_positional and not kwargs and len(args) == len(self._fields):
+            copies = []
+            for index, (field, codec) in enumerate(self._fields):
+                text, copy = codec.encode(args[index], limit)
+                texts.append(field + text)
+                copies.append(copy)
+            call: Call = (tuple(copies), {})
+        else:
+            bound = self._bind(args, kwargs)
+            for name, value in bound.arguments.items():
+                text, bound.arguments[name] = self.codecs[name].encode(value, limit)
+                texts.append(f'"{name}":{text}')
+            call = (bound.args, bound.kwargs)
+        text = "{" + ",".join(texts) + "}"
+        if len(text) > limit and len(texts) > 1:
+            check_size(len(text), limit, f"the input of step {self._name}")
+        return text, call
+
+    def decode(self, text: str) -> Call:
+        bound = self._load(text)
+        return bound.args, bound.kwargs
+
+    def same(self, text: str, other: str) -> bool:
+        """Whether two texts make the same call under today's signature."""
+        try:
+            calls = self._load(text), self._load(other)
+        except (InvalidValue, KeyError):
+            return False
+        for call in calls:
+            call.apply_defaults()
+        return calls[0].arguments == calls[1].arguments
+
+    def _bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> BoundArguments:
+        try:
+            return self._signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"step {self._name}: {error}") from None
+
+    def _load(self, text: str) -> BoundArguments:
+        stored = json.loads(text)
+        # A stored name that is gone belongs to the parameter now at its place: that one was renamed.
+        renamed = {
+            old: new
+            for old, new in zip(stored, self.codecs, strict=False)
+            if old not in self.codecs and new not in stored
+        }
+        named = {renamed.get(name, name): value for name, value in stored.items()}
+        values = {name: self.codecs[name].decode(json.dumps(value)) for name, value in named.items()}
+        return BoundArguments(self._signature, values)  # type: ignore[arg-type]

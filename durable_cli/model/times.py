@@ -1,0 +1,138 @@
+"""Durations and times. Inside durable both are whole milliseconds, times since the epoch."""
+
+from __future__ import annotations
+
+import math
+import re
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+from durable_cli.model.problems import InputError
+
+Duration = int | float | timedelta | str
+Time = datetime | int | float
+Clock = Callable[[], int]
+
+SECOND = 1000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+LONGEST = 1000 * 365 * DAY
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LATEST = (datetime(9000, 1, 1, tzinfo=UTC) - _EPOCH) // timedelta(milliseconds=1)
+_UNITS = {
+    spelling: millis
+    for millis, spellings in {
+        1: "ms msec millisecond milliseconds",
+        SECOND: "s sec secs second seconds",
+        MINUTE: "m min mins minute minutes",
+        HOUR: "h hr hrs hour hours",
+        DAY: "d day days",
+        7 * DAY: "w week weeks",
+    }.items()
+    for spelling in spellings.split()
+}
+_NUMBER = r"(?:[0-9]{1,20}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})"
+_PART = re.compile(rf"({_NUMBER})\s*([A-Za-z]+)(?:,?\s+)?")
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def to_millis(duration: Duration) -> int:
+    """A duration in milliseconds, rounded up so that no wait is shorter than asked."""
+    if isinstance(duration, str):
+        millis = _parse_duration(duration.strip())
+    elif isinstance(duration, timedelta):
+        millis = duration.total_seconds() * SECOND
+    elif isinstance(duration, int | float) and not isinstance(duration, bool):
+        millis = duration * SECOND
+    else:
+        millis = math.nan
+    if not 0 <= millis <= LONGEST:
+        raise InputError(
+            f"{duration!r:.80} is not a duration between zero and 1,000 years",
+            "give seconds as a number, or text such as 200ms, 1h30m or '7 days'",
+        )
+    return math.ceil(round(millis, 3))
+
+
+def positive_millis(duration: Duration, field: str) -> int:
+    """The duration given for `field`, which makes no sense as zero."""
+    try:
+        millis = to_millis(duration)
+    except InputError as error:
+        raise InputError(f"{field}: {error.message}", error.hint) from None
+    if not millis:
+        raise InputError(f"{field} must be longer than zero", "give a duration such as 200ms or 1h30m")
+    return millis
+
+
+def _parse_duration(text: str) -> float:
+    if re.fullmatch(_NUMBER, text):
+        return float(text) * SECOND
+    total, position = 0.0, 0
+    # A capital M means months in some tools and minutes in others.
+    while (part := _PART.match(text, position)) and part[2] != "M":
+        total += float(part[1]) * _UNITS.get(part[2].lower(), math.nan)
+        position = part.end()
+    return total if text and position == len(text) else math.nan
+
+
+def to_epoch(moment: Time) -> int:
+    """A time in epoch milliseconds."""
+    if isinstance(moment, datetime):
+        if moment.utcoffset() is None:
+            raise InputError(f"{moment.isoformat()} has no time zone", "pass tzinfo, such as datetime.UTC")
+        moment = (moment - _EPOCH) / timedelta(milliseconds=1)
+    if isinstance(moment, bool) or not isinstance(moment, int | float) or not 0 <= moment <= _LATEST:
+        raise InputError(
+            f"{moment!r:.80} is not a time between the years 1970 and 9000",
+            "give an aware datetime or epoch milliseconds",
+        )
+    return math.ceil(moment)
+
+
+def parse_time(text: str) -> int:
+    """ISO 8601, in local time where it has no offset, or epoch milliseconds."""
+    text = text.strip()
+    # Shorter numbers would be times in 1970: they are epoch seconds, given by mistake.
+    if re.fullmatch(r"[0-9]{12,20}", text):
+        return to_epoch(int(text))
+    try:
+        if re.fullmatch(r"[0-9]{9,}", text):
+            raise ValueError
+        return to_epoch(datetime.fromisoformat(text).astimezone(UTC))
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"{text!r:.80} is not a time",
+            "use ISO 8601, such as 2030-05-01T09:00 or 2030-05-01T07:00Z, or epoch milliseconds",
+        ) from None
+
+
+def to_datetime(epoch: int) -> datetime:
+    return _EPOCH + timedelta(milliseconds=min(epoch, _LATEST))
+
+
+def iso(moment: datetime | int | None) -> str | None:
+    """A time as it stands in JSON."""
+    if moment is None:
+        return None
+    when = to_datetime(moment) if isinstance(moment, int) else moment.astimezone(UTC)
+    precision = "milliseconds" if when.microsecond else "seconds"
+    return when.isoformat(timespec=precision).replace("+00:00", "Z")
+
+
+def describe(millis: int, parts: int | None = 2) -> str:
+    """A duration in its largest units, for people. With `parts=None` it is exact."""
+    if parts and SECOND <= millis < 10 * SECOND:
+        return f"{millis // 10 / 100:g}s"
+    pieces = []
+    for unit, size in (("d", DAY), ("h", HOUR), ("m", MINUTE), ("s", SECOND), ("ms", 1)):
+        count, millis = divmod(millis, size)
+        if count or pieces:
+            pieces.append(f"{count}{unit}" if count and not (parts and pieces and size == 1) else "")
+    return "".join(pieces[:parts]) or "0ms"

@@ -1,0 +1,160 @@
+"""How runs and their operations are put into words, the same in a terminal and on a page."""
+
+from __future__ import annotations
+
+import json
+import time
+from typing import Any
+
+from durable_cli.model.inspections import Entry, FanSummary
+from durable_cli.model.operations import SETTLED, Kind, State
+from durable_cli.model.runs import BLOCKED_BY_CODE, LIVE, Run, Status, Wait
+from durable_cli.model.times import SECOND, describe, to_epoch
+
+_WAITS = {
+    "timer": "{name}",
+    "signal": "signal {name}",
+    "event": "event {name}",
+    "child": "child {name}",
+    "step": "step {name}",
+    "retry": "next attempt of {name}",
+    "queue": "queue {name}",
+    "person": "a person, to retry {name}",
+    "singleton": "run {name}, which holds its key",
+    "engine": "the daemon",
+}
+
+
+def local_time(epoch: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(epoch / 1000))
+
+
+def from_now(epoch: int, now: int, parts: int = 2) -> str:
+    gap = abs(epoch - now)
+    if gap < SECOND:
+        return "now"
+    amount = describe(gap // SECOND * SECOND, parts)
+    return f"in {amount}" if epoch > now else f"{amount} ago"
+
+
+def describe_wait(wait: Wait, now: int) -> str:
+    what = _WAITS.get(wait.kind, wait.kind + " {name}").format(name=wait.name)
+    if wait.wake_at is None:
+        return what
+    due = to_epoch(wait.wake_at)
+    return f"{what}, {'was due' if due <= now - SECOND else 'ends' if wait.name == 'sleep' else 'due'} {from_now(due, now)}"
+
+
+def describe_run(run: Run[Any], now: int) -> str:
+    """In one line: why it stopped, or what it waits for."""
+    if error := run.error:
+        what = error.code if run.status == Status.BLOCKED else str(error).partition("\n")[0]
+        return "" if run.status == Status.CANCELLED else f"{error.step}: {what}" if error.step else f"{what}"
+    more = " and more" if len(run.waiting_on) > 1 else ""
+    return describe_wait(run.waiting_on[0], now) + more if run.waiting_on else ""
+
+
+def duration_of(run: Run[Any], now: int) -> int | None:
+    if run.started_ms is None or (run.finished_ms is None and run.status not in LIVE):
+        return None
+    return max((run.finished_ms or now) - run.started_ms, 0)
+
+
+def title_of(entry: Entry) -> str:
+    op = entry.op
+    if entry.fan:
+        return f"{entry.fan.target} × {entry.fan.total:,}"
+    if op.kind == Kind.TIMER:
+        length = json.loads(op.input).get("ms")
+        return op.name if length is None else f"{op.name} {describe(length)}"
+    if op.kind == Kind.MARK:
+        return f"{op.name} {json.loads(op.input) or ''}".strip()
+    return op.name if entry.label in ("step", "cancel") else f"{entry.label} {op.name}"
+
+
+def status_of(entry: Entry, run: Run[Any]) -> str:
+    op = entry.op
+    if entry.undone:
+        return "undone"
+    if op.superseded:
+        return "replaced"
+    if op.turn is None and op.kind != Kind.CANCEL and run.finished_ms:
+        return "unused"
+    if entry.child:
+        return entry.child.run.status
+    if fan := entry.fan:
+        if run.finished_ms is None and any(state not in SETTLED for state in fan.counts):
+            return State.RUNNING
+        stopped = (state for state in (State.FAILED, State.CANCELLED) if fan.counts.get(state))
+        return next(stopped, State.COMPLETED)
+    return "dropped" if op.status == State.CANCELLED and op.error is None else op.status
+
+
+def span_of(entry: Entry, run: Run[Any], now: int) -> tuple[int, int]:
+    """When it began and ended; `now` if it has not."""
+    op = entry.op
+    start = entry.attempts[0].started_at if entry.attempts else op.started_at
+    end = op.ended_at
+    if entry.child:
+        end = entry.child.run.finished_ms
+    elif entry.fan:
+        end = None if status_of(entry, run) == State.RUNNING else entry.fan.ended_at or op.ended_at
+    start = start or op.asked_at
+    return start, max(start, end or (start if op.superseded else run.finished_ms or now))
+
+
+def describe_fan(fan: FanSummary) -> str:
+    order = [
+        State.COMPLETED,
+        State.FAILED,
+        State.CANCELLED,
+        State.RUNNING,
+        State.RETRYING,
+        State.QUEUED,
+        State.WAITING,
+    ]
+    parts = [f"{fan.counts[state]:,} {state}" for state in order if fan.counts.get(state)]
+    rest = fan.total - sum(fan.counts.get(state, 0) for state in order)
+    return ", ".join([*parts, *([f"{rest:,} not started"] if rest > 0 else [])])
+
+
+def describe_progress(text: str) -> str:
+    done, total, message = json.loads(text).values()
+    if isinstance(done, float) and total is None and 0 <= done <= 1:
+        done = f"{done:.0%}"
+    amount = "" if done is None else f"{done}" if total is None else f"{done} of {total}"
+    return ": ".join(filter(None, [amount, message and str(message)]))
+
+
+def next_commands(run: Run[Any], entries: list[Entry]) -> list[tuple[list[str], str]]:
+    """What would move the run: the words after `durable`, and what they would do."""
+    retry, error = ["runs", "retry", run.run_id], run.error
+    if run.status == Status.BLOCKED and error:
+        if isinstance(error.details, dict) and error.details.get("changed_arguments"):
+            return [
+                ([*retry, "--changed", "keep"], "keep the recorded result, and go on with the new code"),
+                ([*retry, "--changed", "redo"], "run the step again with its new arguments"),
+            ]
+        if error.code in BLOCKED_BY_CODE:
+            return [(retry, "go on with the code that the daemon has now; or restore the old and restart it")]
+        return [(retry, "try again, once the cause is mended")]
+    if run.status in (Status.FAILED, Status.CANCELLED):
+        if any(each.label == "undo" and each.op.error and not each.op.superseded for each in entries):
+            return [([*retry, "--undos"], "try the failed undos again")]
+        return [(retry, "go on; steps that are recorded and not undone do not run again")]
+    commands = {}
+    for wait in run.waiting_on:
+        match wait.kind:
+            case "signal":
+                commands[wait.name] = ["signal", run.run_id, wait.name, "--data", "JSON"], "send the signal"
+            case "event":
+                commands[wait.name] = ["publish", wait.name, "--data", "JSON"], "publish the event"
+            case "retry":
+                commands[wait.kind] = retry, "try the step now"
+            case "queue":
+                commands[wait.kind] = ["queues", "list"], "see whether the queue is full or paused"
+            case "child" | "singleton" if wait.name:
+                commands.setdefault("run", (["runs", "inspect", wait.name], "see the run that it waits for"))
+    if not commands and run.status == Status.SUSPENDED:
+        return [(["runs", "cancel", run.run_id], "cancel it; otherwise it goes on by itself")]
+    return list(commands.values())[:4]

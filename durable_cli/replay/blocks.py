@@ -1,0 +1,72 @@
+"""Says why a run cannot go on with today's code."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from durable_cli.model.documents import compact
+from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.operations import Kind, Operation, State
+from durable_cli.model.problems import NotFound
+from durable_cli.model.runs import Block, blockage
+from durable_cli.model.times import describe, iso
+from durable_cli.replay.journal import Mismatch
+from durable_cli.replay.requests import Request
+
+_MOST_SHOWN = 3
+_LONGEST_ARGUMENTS = 160
+
+
+def mismatch_error(mismatch: Mismatch, location: str, body_ended: str | None) -> ErrorInfo:
+    """`body_ended` says how the body ended, if it has."""
+    recorded, requested = mismatch.recorded, [each for each in mismatch.requested if each.role is None]
+    asked = {(each.kind, each.name) for each in requested}
+    changed = [op for op in recorded if (op.kind, op.name) in asked and op.kind in (Kind.STEP, Kind.SPAWN)]
+    details = {
+        "recorded": _listed(recorded) or "nothing more",
+        "requested": _listed(requested) or body_ended or "nothing",
+        "location": location,
+        "changed_arguments": any(op.status == State.COMPLETED for op in changed),
+        # Without arguments, so that runs which block for the same edit can be counted together.
+        "cause": f"recorded {_named(recorded) or 'nothing more'}, requested "
+        + ("other arguments" if changed else _named(requested) or body_ended or "nothing"),
+    }
+    message = (
+        "the code no longer does what this run recorded\n"
+        f"  recorded:  {details['recorded']}\n  requested: {details['requested']}\n  at {location}"
+    )
+    return blockage(Block.MISMATCH, message, details, recorded[0].name if recorded else None)
+
+
+def unknown_workflow_error(unknown: NotFound) -> ErrorInfo:
+    return blockage(Block.UNKNOWN_WORKFLOW, unknown.message, {"cause": unknown.message})
+
+
+def unreadable_error(what: str, problem: str, location: str) -> ErrorInfo:
+    details = {"location": location, "cause": f"{what} no longer fits its type"}
+    return blockage(Block.UNREADABLE, f"{what} {problem}\n  at {location}", details)
+
+
+def stuck_error(reason: str, location: str) -> ErrorInfo:
+    return blockage(Block.STUCK, f"{reason}\n  at {location}", {"location": location, "cause": reason})
+
+
+def _named(operations: Sequence[Operation | Request]) -> str:
+    return ", ".join(dict.fromkeys(f"{op.kind} {op.name}" for op in operations))
+
+
+def _listed(operations: Sequence[Operation | Request]) -> str:
+    more = [f"and {len(operations) - _MOST_SHOWN:,} more"] if len(operations) > _MOST_SHOWN else []
+    return "; ".join([*map(_as_code, operations[:_MOST_SHOWN]), *more])
+
+
+def _as_code(op: Operation | Request) -> str:
+    input = json.loads(op.input)
+    if op.kind == Kind.TIMER:
+        return f"{op.name} {describe(input['ms']) if 'ms' in input else 'until ' + str(iso(input['until']))}"
+    fields = input.items() if isinstance(input, dict) else ()
+    arguments = ", ".join(f"{name}={compact(value)}" for name, value in fields)
+    if len(arguments) > _LONGEST_ARGUMENTS:
+        arguments = arguments[:_LONGEST_ARGUMENTS] + "..."
+    return f"{op.role or op.kind} {op.name}({arguments})"

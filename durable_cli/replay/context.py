@@ -1,0 +1,234 @@
+"""The `Context` that a body is given: each method, as requests to its execution."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import hashlib
+import json
+import logging
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from random import Random
+from typing import TYPE_CHECKING, Any, NoReturn
+from uuid import UUID
+
+from durable_cli.authoring.steps import Step
+from durable_cli.model.documents import compact, loads
+from durable_cli.model.names import check_count, check_name
+from durable_cli.model.operations import SLEEP
+from durable_cli.model.problems import DefinitionError, InputError, InvalidValue, NestedWorkflowCall
+from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, to_millis
+from durable_cli.model.values import codec_for, encode_loosely
+from durable_cli.replay.children import ChildCall, StartedChild
+from durable_cli.replay.fans import Fan
+from durable_cli.replay.requests import ReceiveRequest, Request, SpawnRequest, StepRequest, TimerRequest
+from durable_cli.replay.tasks import Pending, RunTask
+
+if TYPE_CHECKING:
+    from durable_cli.replay.execution import Execution
+
+
+class ContinueAsNew(BaseException):
+    """Unwinds the body. It is no `Exception`, so that `except Exception` lets it pass."""
+
+
+class RunLog(logging.LoggerAdapter[logging.Logger]):
+    def __init__(self, execution: Execution) -> None:
+        run = execution.run
+        logger = logging.getLogger(f"durable.workflow.{run.workflow}")
+        super().__init__(logger, {"run_id": run.id, "workflow": run.workflow})
+        self._execution = execution
+
+    def isEnabledFor(self, level: int) -> bool:
+        return not self._execution.repeating and super().isEnabledFor(level)
+
+    def process(self, msg: Any, kwargs: Any) -> Any:
+        return msg, {**kwargs, "extra": {**(self.extra or {}), **kwargs.get("extra", {})}}
+
+
+class RunContext:
+    """Implements `Context`, which documents the methods."""
+
+    def __init__(self, execution: Execution) -> None:
+        self._execution = execution
+        self._loop = execution.loop
+        self._limit = execution.setting.max_value_size
+        self._fans: list[Pending] = []
+        self._patches: dict[str, bool] = {}
+        self._state: dict[str, Any] | None = None
+        self.state_changed = False
+        self.run_id = execution.run.id
+
+    @property
+    def scheduled_at(self) -> datetime | None:
+        slot = self._execution.run.scheduled_at
+        return None if slot is None else to_datetime(slot)
+
+    @functools.cached_property
+    def log(self) -> RunLog:
+        return RunLog(self._execution)
+
+    @property
+    def random(self) -> Random:
+        task = self._task()
+        task.random = task.random or Random(self._digest("random", task.path))
+        return task.random
+
+    def now(self) -> datetime:
+        self._check_in_body()
+        return to_datetime(self._execution.now)
+
+    def uuid(self) -> UUID:
+        task = self._task()
+        task.uuids += 1
+        return UUID(bytes=self._digest(task.uuids, task.path), version=4)
+
+    def step(self, step: Any, /, *args: Any, **kwargs: Any) -> Pending:
+        if not isinstance(step, Step):
+            raise _not_a_step(step)
+        try:
+            return self.pending_for(StepRequest(step, args, kwargs, self._limit))
+        except (InvalidValue, DefinitionError):
+            if any(value is self for value in (*args, *kwargs.values())):
+                raise NestedWorkflowCall from None
+            raise
+
+    def sleep(self, duration: Duration) -> Pending:
+        return self.pending_for(TimerRequest(SLEEP, millis=to_millis(duration)))
+
+    def sleep_until(self, time: Time) -> Pending:
+        return self.pending_for(TimerRequest(SLEEP, until=to_epoch(time)))
+
+    def all(
+        self, target: Any, inputs: Iterable[Any], concurrency: int | None = None, fail_fast: bool = False
+    ) -> Pending:
+        return self._fan(target, inputs, concurrency, settle=False, fail_fast=fail_fast)
+
+    def all_settled(self, target: Any, inputs: Iterable[Any], concurrency: int | None = None) -> Pending:
+        return self._fan(target, inputs, concurrency, settle=True, fail_fast=False)
+
+    def child(self, workflow: Any, input: Any = None, id: str | None = None) -> Pending:
+        spawn, outcome = self._spawn(workflow, input, id, detach=False), self._loop.create_pending()
+        outcome.work = ChildCall(self._execution, spawn, outcome, self._loop.handled_exception())
+        return outcome
+
+    def start_child(
+        self, workflow: Any, input: Any = None, id: str | None = None, detach: bool = False
+    ) -> Pending:
+        spawn, outcome = self._spawn(workflow, input, id, detach), self._loop.create_pending()
+        StartedChild(self._execution, spawn, outcome)
+        return outcome
+
+    def wait_for_signal(self, name: str, type: Any = Any, timeout: Duration | None = None) -> Pending:
+        codec = codec_for(type, f"the type of signal {check_name(name, 'signal name')}")
+        return self._receive(ReceiveRequest(name, codec), timeout)
+
+    def wait_for_event(
+        self,
+        name: str,
+        type: Any = Any,
+        match: Mapping[str, Any] | None = None,
+        timeout: Duration | None = None,
+    ) -> Pending:
+        codec = codec_for(type, f"the type of event {check_name(name, 'event name')}")
+        if not isinstance(match, Mapping | None):
+            raise InputError(
+                f"match: {match!r:.80} is not a dict", 'give the fields, such as {"order_id": 7}'
+            )
+        wanted = json.loads(encode_loosely(dict(match or {}), self._limit, "match"))
+        return self._receive(ReceiveRequest(name, codec, wanted), timeout)
+
+    def set_state(self, key: str, value: Any) -> None:
+        self._check_in_body()
+        if self._state is None:
+            self._state = loads(self._execution.run.state) or {}
+        text = encode_loosely(value, self._limit, f"state {check_name(key, 'state key')}")
+        self._state[key] = json.loads(text)
+        self.state_changed |= not self._execution.in_history
+
+    def clear_undos(self) -> None:
+        self._check_in_body()
+        self._execution.conclusion.undos.clear()
+
+    async def continue_as_new(self, input: Any = None) -> NoReturn:
+        newest = self._execution.setting.registry.resolve(self._execution.workflow)
+        self._execution.conclusion.continuing = self._task(), newest.input_codec.accept(input, self._limit)
+        raise ContinueAsNew
+
+    def patched(self, id: str) -> bool:
+        self._check_in_body()
+        if id not in self._patches:
+            self._patches[id] = self._execution.patched(check_name(id, "patch id"))
+        return self._patches[id]
+
+    # For the rest of the package.
+
+    def pending_for(self, request: Request) -> Pending:
+        loop = self._loop
+        if asyncio._get_running_loop() is not loop:
+            raise NestedWorkflowCall
+        request.waiter = pending = loop.create_pending()
+        pending.work = request
+        self._execution.ask(request, loop.handled_exception())
+        return pending
+
+    def take_state(self) -> str:
+        self.state_changed = False
+        return compact(self._state)
+
+    def stop_fans(self) -> None:
+        while self._fans:
+            self._fans.pop().cancel()
+
+    def _check_in_body(self) -> None:
+        if asyncio._get_running_loop() is not self._loop:
+            raise NestedWorkflowCall
+
+    def _task(self) -> RunTask:
+        self._check_in_body()
+        return self._loop.current_task() or self._execution.conclusion.body
+
+    def _digest(self, *parts: object) -> bytes:
+        return hashlib.blake2b(repr((self._execution.run.seed, parts)).encode(), digest_size=16).digest()
+
+    def _spawn(self, target: Any, input: Any, id: str | None, detach: bool) -> SpawnRequest:
+        self._check_in_body()
+        workflow = self._execution.setting.registry.resolve(target)
+        text = workflow.input_codec.accept(input, self._limit, "the child's input")
+        return SpawnRequest(workflow, text, None if id is None else check_name(id, "child id"), detach)
+
+    def _fan(self, target: Any, inputs: Iterable[Any], concurrency: int | None, **mode: bool) -> Pending:
+        self._check_in_body()
+        if concurrency is not None:
+            check_count(concurrency, "concurrency")
+        if isinstance(inputs, set | frozenset):
+            raise InputError("a set has another order on replay, so it cannot feed a fan", "pass sorted(...)")
+        if not isinstance(target, Step):
+            target = self._execution.setting.registry.resolve(target)
+        outcome = Fan(self._execution, target, list(inputs), concurrency, **mode).outcome
+        self._fans = [each for each in self._fans if not each.done()] + [outcome]
+        return outcome
+
+    def _receive(self, request: ReceiveRequest, timeout: Duration | None) -> Pending:
+        millis = None if timeout is None else to_millis(timeout)
+        outcome = self.pending_for(request)
+        if millis is not None:
+
+            def time_out() -> None:
+                request.abandon()
+                outcome.fail(request, TimeoutError(f"{request.name} did not arrive in time"))
+
+            timer = self._loop.call_later(millis / 1000, time_out)
+            outcome.add_done_callback(lambda _: timer.cancel())
+        return outcome
+
+
+def _not_a_step(value: object) -> DefinitionError:
+    if asyncio.iscoroutine(value):
+        value.close()
+    name = getattr(value, "__name__", "it")
+    return DefinitionError(
+        f"ctx.step needs a step, and got {value!r:.80}",
+        f"mark {name} with @step and pass it uncalled: ctx.step({name}, ...). For a workflow, use ctx.child",
+    )

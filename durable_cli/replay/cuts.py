@@ -1,0 +1,95 @@
+"""Works out which recorded failures ended a run, so that a retry redoes those and no others."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from durable_cli.model.runs import Cut
+from durable_cli.replay.requests import Request
+
+_ORIGINS = "__durable_origins__"
+
+
+class Origin(NamedTuple):
+    """A recorded outcome that an exception stems from."""
+
+    number: int
+    position: int
+    name: str
+
+
+def set_origins(error: BaseException, origins: Iterable[Origin]) -> None:
+    vars(error)[_ORIGINS] = list(origins)
+
+
+def origins_of(error: BaseException) -> list[Origin]:
+    return vars(error).get(_ORIGINS, [])  # type: ignore[no-any-return]
+
+
+class Trail:
+    """What an execution notes on its way, in case it fails."""
+
+    def __init__(self) -> None:
+        self.last_success = 0
+        self.last_timeout: Origin | None = None
+        # Failures that the body never saw: the number, and the turn in which it stopped waiting.
+        self.unseen: list[tuple[int, int]] = []
+        # Work asked for in an `except` or `finally`, with the exception that was being handled.
+        self.handling: list[tuple[Request, BaseException]] = []
+        self._chain: list[BaseException] = []
+        self._points: list[Origin] = []
+        self._position = 0
+
+    def body_ended(self, error: BaseException | None, turn: int) -> None:
+        """Note the cut points now, before later outcomes move the marks that they depend on."""
+        self._points = list(self._follow(error)) if error else []
+        self._position = min([turn, *(point.position for point in self._points)])
+
+    @property
+    def culprit(self) -> str | None:
+        """The name of the step, child or timer that ended the body."""
+        return self._points[0].name if self._points else None
+
+    def cut(self) -> Cut:
+        redo = {point.number for point in self._points}
+        redo |= {number for number, turn in self.unseen if turn >= self._position}
+        fatal = set(map(id, self._chain))
+        cleanup = [
+            request.op.number
+            for request, error in self.handling
+            if any(id(each) in fatal for each in _with_members(error))
+            or (isinstance(error, asyncio.CancelledError) and (request.op.turn or 0) >= self._position)
+        ]
+        return Cut(sorted(redo), cleanup)
+
+    def _follow(self, error: BaseException) -> Iterator[Origin]:
+        """The first recorded failure on each path from `error` through its causes and members."""
+        if any(error is seen for seen in self._chain):
+            return
+        self._chain.append(error)
+        if origins := origins_of(error):
+            yield from origins
+        elif isinstance(error, BaseExceptionGroup):
+            for member in error.exceptions:
+                yield from self._follow(member)
+        elif isinstance(error, TimeoutError) and self.last_timeout:
+            yield self.last_timeout
+        elif error.__cause__:
+            yield from self._follow(error.__cause__)
+        elif error.__context__:
+            known = len(self._chain)
+            found = list(self._follow(error.__context__))
+            # If work succeeded after that failure, the body had dealt with it and moved on.
+            if all(origin.position > self.last_success for origin in found):
+                yield from found
+            else:
+                del self._chain[known:]
+
+
+def _with_members(error: BaseException) -> Iterator[BaseException]:
+    yield error
+    if isinstance(error, BaseExceptionGroup):
+        for member in error.exceptions:
+            yield from _with_members(member)

@@ -1,0 +1,361 @@
+"""One run's body, driven turn by turn.
+
+A turn hands the body one outcome, runs its loop until nothing is ready, and binds each request that it made
+to an operation: a recorded one while there is history to replay, a spare or a new one after that. The caller
+carries out what is `asked`, stores what is `added` and `changed`, and brings outcomes back with `deliver`.
+"""
+
+from __future__ import annotations
+
+import contextvars
+import heapq
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from durable_cli.authoring.registry import Registry
+from durable_cli.authoring.workflows import Workflow
+from durable_cli.model.documents import compact
+from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.operations import PATCH, SETTLED, TIMEOUT, Kind, Operation, State
+from durable_cli.model.problems import InvalidValue
+from durable_cli.model.runs import Claim, Cut, Ending, Status
+from durable_cli.replay import blocks
+from durable_cli.replay.context import RunContext
+from durable_cli.replay.cuts import Origin, Trail, set_origins
+from durable_cli.replay.ending import Conclusion
+from durable_cli.replay.journal import Journal, Mismatch
+from durable_cli.replay.loop import Callback, RunLoop
+from durable_cli.replay.requests import UNDECODED, Request, StepRequest, TimerRequest
+
+
+class Setting(NamedTuple):
+    """What all the executions of one engine share."""
+
+    registry: Registry
+    max_value_size: int
+
+
+class Execution:
+    def __init__(
+        self,
+        workflow: Workflow[Any, Any],
+        run: Claim,
+        operations: Sequence[Operation],
+        now: int,
+        setting: Setting,
+    ) -> None:
+        self.workflow = workflow
+        self.run = run
+        self.setting = setting
+        self.now = run.began_at or now
+        self.turn = 0
+        self.ending: Ending | None = None
+        self.open: dict[int, Request] = {}
+        self.unsettled = 0
+        # For the caller, who empties them.
+        self.asked: list[Request] = []
+        self.abandoned: list[Request] = []
+        self.added: list[Operation] = []
+        self.changed: list[Operation] = []
+        # Called if the run blocks between turns.
+        self.on_halt: Callable[[], None] | None = None
+
+        self.journal = Journal(operations, Cut.loads(run.cut).changed if run.cut else None)
+        # In the history, requests must match what is recorded. While `repeating`, the body has been here before.
+        self.in_history = bool(self.journal.turns)
+        self.repeating = self.in_history or self.journal.has_spares
+        self.loop = RunLoop(self, run.seed)
+        self.trail = Trail()
+        self.context = RunContext(self)
+        self.conclusion = Conclusion(self)
+        self._clock = now
+        self._started = False
+        self._requests: list[Request] = []
+        self._given_up: list[Request] = []
+        self._reusable: list[tuple[float, int, Operation]] = []
+
+    # What the caller does.
+
+    def catch_up(self, most_turns: float = math.inf) -> bool:
+        """Go through what the journal already holds. True once it is used up, or the run is blocked."""
+        try:
+            with self.loop:
+                if not self._started:
+                    self._begin()
+                history = self.journal.history
+                while most_turns > 0 and not self.loop.dead:
+                    most_turns -= 1
+                    if history:
+                        self._replay(history.pop())
+                    elif self.in_history:
+                        self._leave_history()
+                    elif not self._reuse_next():
+                        return True
+        except Mismatch as mismatch:
+            self._halt_on(mismatch)
+        return self.loop.dead
+
+    def deliver(self, op: Operation, now: int) -> None:
+        """Take the turn for an operation that has just settled."""
+        self._clock = now
+        self.repeating = False
+        try:
+            with self.loop:
+                self._take_new_turn(op, max(now, self.now))
+                while self._reusable and not self.loop.dead:
+                    self._reuse_next()
+        except Mismatch as mismatch:
+            self._halt_on(mismatch)
+        if self.loop.dead:
+            op.position = op.seen_at = None
+
+    def cancel(self, reason: ErrorInfo, now: int) -> None:
+        """Take the turn in which the run learns that it is cancelled or has timed out."""
+        op = self._new_operation(Kind.CANCEL, reason.code or Kind.CANCEL, "null")
+        op.settle(State.COMPLETED, now, error=reason.dumps())
+        self.deliver(op, now)
+
+    def halt(self, why: ErrorInfo) -> None:
+        """Block the run. Nothing of the turn in hand is to be stored or done."""
+        if not self.loop.dead:
+            self.loop.stop()
+            self.ending = Ending(Status.BLOCKED, error=why)
+            self.asked, self.abandoned, self.added, self.changed = [], [], [], []
+            if self.on_halt and not self.loop.in_turn:
+                self.on_halt()
+
+    def close(self) -> None:
+        """Let go of the body. Whatever it does as it unwinds is not recorded."""
+        self.repeating = True
+        self.on_halt = None
+        self.loop.close()
+
+    def location(self, request: Request | None = None) -> str:
+        """The line at which the body waits, or waits for `request`."""
+        tasks = self.loop.tasks
+        waiting = [task for task in tasks if request and task._fut_waiter is request.waiter]  # type: ignore[attr-defined]
+        return next(filter(None, (task.standing_line() for task in waiting + tasks)), self.workflow.source)
+
+    # What the body does, through its context and its loop.
+
+    def ask(self, request: Request, handling: BaseException | None = None) -> None:
+        request.execution = self
+        if self.loop.dead:
+            return
+        self._requests.append(request)
+        if request.kind != Kind.MARK:
+            self.unsettled += 1
+        if handling is not None and request.kind in (Kind.STEP, Kind.SPAWN):
+            self.trail.handling.append((request, handling))
+
+    def abandon(self, request: Request) -> None:
+        if request.abandoned_in is None:
+            request.abandoned_in = self.turn
+            self.unsettled -= not request.must_settle
+        if isinstance(request, StepRequest):
+            request.interrupt |= self.conclusion.interrupts_steps
+        self._given_up.append(request)
+
+    def wanted(self) -> list[Request]:
+        """The requests that have no outcome yet, and have not been given up."""
+        requests = (*self.open.values(), *self._requests)
+        return [each for each in requests if each.abandoned_in is None and each.kind != Kind.MARK]
+
+    def patched(self, id: str) -> bool:
+        input = compact(id)
+        mark = self.journal.patches.get(input)
+        if self.in_history:
+            return mark is not None and mark.turn is not None and mark.turn <= self.turn
+        if mark is None and self.repeating and self.journal.has_spares:
+            return False
+        if mark is None:
+            mark = self._new_operation(Kind.MARK, PATCH, input)
+            mark.settle(State.COMPLETED, self._clock)
+        mark.turn = self.turn
+        self.changed.append(mark)
+        return True
+
+    def start_timer(self, name: str, millis: int, callback: Callback) -> Request:
+        request = TimerRequest(name, millis=millis)
+        request.waiter = callback
+        self.ask(request)
+        return request
+
+    def halt_stuck(self, reason: str, location: str | None = None) -> None:
+        self.halt(blocks.stuck_error(reason, location or self.location()))
+
+    def note_error(self, context: dict[str, Any]) -> None:
+        # A failure that nobody awaited is in the journal already.
+        if "future" not in context or "Task" in context["message"]:
+            self.context.log.error(context["message"], exc_info=context.get("exception"))
+
+    # Turns.
+
+    def _begin(self) -> None:
+        self._started = True
+        try:
+            input = self.workflow.input_codec.decode(self.run.input)
+        except InvalidValue as error:
+            self.halt(blocks.unreadable_error("the run's input", error.message, self.workflow.source))
+            return
+        self.conclusion.body = self.loop.start_task(
+            self.workflow.call(self.context, input), contextvars.Context()
+        )
+        if cancel := self.journal.spare_cancel:
+            self._keep_for_reuse(cancel)
+        self._finish_turn()
+
+    def _replay(self, op: Operation) -> None:
+        assert op.position is not None and op.seen_at is not None
+        if op.kind != Kind.CANCEL and op.number not in self.open:
+            raise Mismatch([op], [])
+        self._take_turn(op, op.position, op.seen_at)
+
+    def _leave_history(self) -> None:
+        self.in_history = False
+        self.asked = list(self.open.values())
+        for request in self.asked:
+            self._take_over(request.op)
+
+    def _reuse_next(self) -> bool:
+        if not self._reusable:
+            return False
+        _, _, op = heapq.heappop(self._reusable)
+        request = self.open.get(op.number)
+        if request is None and op.kind != Kind.CANCEL:
+            return True
+        if request and op.status == State.CANCELLED and op.kind == Kind.STEP and request.abandoned_in is None:
+            op.reopen()  # whatever cancelled it has not happened this time
+            self.changed.append(op)
+            return True
+        self.repeating = op.seen_at is not None
+        self._take_new_turn(op, op.seen_at or max(self._clock, self.now))
+        return True
+
+    def _take_new_turn(self, op: Operation, now: int) -> None:
+        op.position, op.seen_at = self.turn + 1, now
+        if op.kind == Kind.CANCEL:
+            op.turn = self.turn
+        self.changed.append(op)
+        self._take_turn(op, op.position, now)
+
+    def _take_turn(self, op: Operation, position: int, now: int) -> None:
+        self.turn, self.now = position, now
+        if op.kind == Kind.CANCEL:
+            self.conclusion.cancel(ErrorInfo.loads(op.error or ""))
+        else:
+            self.unsettled -= 1
+            self._hand_over(self.open.pop(op.number), op)
+        self._finish_turn()
+
+    def _hand_over(self, request: Request, op: Operation) -> None:
+        waiter, request.waiter = request.waiter, None
+        assert waiter is not None
+        if op.status != State.COMPLETED:
+            info = ErrorInfo.loads(op.error or "")
+            error = info.as_exception(op.name, from_child=op.kind != Kind.STEP)
+            set_origins(error, [Origin(op.number, self.turn, op.name)])
+            if request.abandoned_in is not None:
+                self.trail.unseen.append((op.number, request.abandoned_in))
+            self.conclusion.note_outcome(request, info)
+            waiter.fail(request, error)
+            return
+        value, request.value = request.value, UNDECODED
+        if value is UNDECODED:
+            try:
+                value = request.decode(op.output or "null")
+            except InvalidValue as problem:
+                what = f"the recorded result of {op.kind} {op.name}"
+                self.halt(blocks.unreadable_error(what, problem.message, self.location()))
+                return
+        if request.must_settle:
+            self.trail.last_success = self.turn
+        elif op.name == TIMEOUT and op.kind == Kind.TIMER:
+            self.trail.last_timeout = Origin(op.number, self.turn, op.name)
+        self.conclusion.note_outcome(request, None)
+        waiter.succeed(request, value)
+
+    def _finish_turn(self) -> None:
+        loop = self.loop
+        loop.drain()
+        while not loop.dead and self.conclusion.advance():
+            loop.drain()
+        if loop.dead:
+            return
+        if self._requests or self.in_history:
+            self._bind()
+        if self._given_up:
+            self._withdraw()
+        if self.conclusion.finished:
+            self.ending = self.conclusion.ending()
+        elif not self.unsettled:
+            self.halt_stuck("the workflow waits for something that no step, timer or signal will bring about")
+
+    def _bind(self) -> None:
+        requests, self._requests = self._requests, []
+        found: Sequence[Operation | None]
+        if self.in_history:
+            found = self.journal.match_turn(self.turn, requests)
+        else:
+            found = self.journal.match_spares(requests) if self.journal.spare else [None] * len(requests)
+        for request, op in zip(requests, found, strict=True):
+            request.op = op if op and self.in_history else self._record(request, op)
+            if request.kind != Kind.MARK:
+                self.open[request.op.number] = request
+
+    def _record(self, request: Request, spare: Operation | None) -> Operation:
+        if spare is None:
+            op = self._new_operation(request.kind, request.name, request.input)
+        else:
+            op = spare
+            op.turn = self.turn
+            self.changed.append(op)
+        if request.parent or request.role:
+            op.role, op.item = request.role, request.item
+            op.parent = request.parent.op.number if request.parent else None
+        if request.kind == Kind.MARK:
+            op.settle(State.COMPLETED, op.asked_at)
+        else:
+            self.asked.append(request)
+            if spare:
+                self._take_over(op)
+        return op
+
+    def _new_operation(self, kind: str, name: str, input: str) -> Operation:
+        self.journal.last_number += 1
+        op = Operation(self.run.seq, self.journal.last_number, kind, name, input, self._clock, self.turn)
+        self.added.append(op)
+        return op
+
+    def _take_over(self, op: Operation) -> None:
+        """Make a stored operation fit for a request that is open now."""
+        if op.status == State.CANCELLED and op.error is None:
+            op.reopen()  # a wait that was withdrawn
+            self.changed.append(op)
+        elif op.status in SETTLED:
+            self._keep_for_reuse(op)
+
+    def _keep_for_reuse(self, op: Operation) -> None:
+        heapq.heappush(self._reusable, (op.position or math.inf, op.number, op))
+        op.position = None
+
+    def _withdraw(self) -> None:
+        requests, self._given_up = self._given_up, []
+        for request in requests:
+            op = request.op
+            if op.number not in self.open:
+                continue
+            if not request.must_settle:
+                del self.open[op.number]
+                request.waiter = None
+            if not self.in_history:
+                self.abandoned.append(request)
+                if not request.must_settle:
+                    op.settle(State.CANCELLED, self._clock)
+                    op.seen_at = None
+                    self.changed.append(op)
+
+    def _halt_on(self, mismatch: Mismatch) -> None:
+        location = self.location(mismatch.requested[0] if mismatch.requested else None)
+        self.halt(blocks.mismatch_error(mismatch, location, self.conclusion.how_body_ended()))

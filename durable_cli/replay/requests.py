@@ -1,0 +1,163 @@
+"""What a body asks for. Each request is bound to one operation of the journal at the end of its turn."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+from durable_cli.model.documents import compact
+from durable_cli.model.events import event_topic, shape_of
+from durable_cli.model.operations import Kind, Operation
+
+if TYPE_CHECKING:
+    from durable_cli.authoring.steps import Step
+    from durable_cli.authoring.workflows import Workflow
+    from durable_cli.model.signatures import Call
+    from durable_cli.model.values import Codec
+    from durable_cli.replay.execution import Execution
+
+UNDECODED: Any = object()
+
+
+class Waiter(Protocol):
+    def succeed(self, source: Any, value: Any) -> None: ...
+
+    def fail(self, source: Any, error: BaseException) -> None: ...
+
+
+class Request:
+    kind: ClassVar[str]
+    name: str
+    input: str
+    execution: Execution
+    op: Operation
+
+    waiter: Waiter | None = None
+    role: str | None = None
+    # The fan that it is an item of, or the step that it undoes.
+    parent: Request | None = None
+    item: int | None = None
+    # The turn in which the body stopped wanting the outcome.
+    abandoned_in: int | None = None
+    # A wait just ends when it is abandoned. Work that may have had an effect stays open until it settles.
+    must_settle = False
+    # The decoded outcome, where whoever stored it has one at hand.
+    value: Any = UNDECODED
+
+    def abandon(self) -> None:
+        self.execution.abandon(self)
+
+    def fits(self, recorded: str) -> bool:
+        """Whether an operation of the same kind and name, recorded with other text, is this request."""
+        return False
+
+    def decode(self, output: str) -> Any:
+        return json.loads(output)
+
+
+class StepRequest(Request):
+    kind = Kind.STEP
+    must_settle = True
+    # Whether an attempt that is running when the step is abandoned is cut short.
+    interrupt = False
+
+    def __init__(
+        self, step: Step[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], limit: int
+    ) -> None:
+        self.step = step
+        self.name = step.name
+        self._call: Call | None
+        self.input, self._call = step.signature.encode(args, kwargs, limit)
+
+    def take_call(self) -> Call:
+        """Arguments that nothing else holds, so that one attempt's changes cannot reach the next."""
+        call, self._call = self._call, None
+        return call or self.step.signature.decode(self.input)
+
+    def fits(self, recorded: str) -> bool:
+        return self.step.signature.same(recorded, self.input)
+
+    def decode(self, output: str) -> Any:
+        return self.step.signature.result.decode(output)
+
+
+class TimerRequest(Request):
+    kind = Kind.TIMER
+
+    def __init__(self, name: str, *, millis: int = 0, until: int | None = None) -> None:
+        self.name = name
+        self.millis = millis
+        self.until = until
+        self.input = f'{{"ms":{millis}}}' if until is None else f'{{"until":{until}}}'
+
+    def fits(self, recorded: str) -> bool:
+        return True  # the stored deadline wins
+
+    def decode(self, output: str) -> None:
+        return None
+
+
+class SpawnRequest(Request):
+    """Its outcome is the child's run id."""
+
+    kind = Kind.SPAWN
+    must_settle = True
+
+    def __init__(self, workflow: Workflow[Any, Any], input: str, id: str | None, detach: bool) -> None:
+        self.workflow = workflow
+        self.name = workflow.name
+        self.child_input = input
+        self.child_id = id
+        self.detach = detach
+        self.input = f'{{"id":{"null" if id is None else compact(id)},"input":{input}}}'
+
+    def fits(self, recorded: str) -> bool:
+        stored = json.loads(recorded)
+        # A handler's input holds a traceback, whose line numbers move with any edit.
+        return stored["id"] == self.child_id and (
+            self.role is not None
+            or self.workflow.input_codec.same(compact(stored["input"]), self.child_input)
+        )
+
+
+class JoinRequest(Request):
+    kind = Kind.JOIN
+
+    def __init__(self, workflow: Workflow[Any, Any], child_id: str, *, cancels_child: bool) -> None:
+        self.workflow = workflow
+        self.name = workflow.name
+        self.child_id = child_id
+        self.input = compact(child_id)
+        self.must_settle = cancels_child
+
+    def decode(self, output: str) -> Any:
+        return self.workflow.decode_output(output)
+
+
+class ReceiveRequest(Request):
+    """A wait for a signal, or with `match`, for an event."""
+
+    kind = Kind.RECEIVE
+
+    def __init__(self, name: str, codec: Codec, match: dict[str, Any] | None = None) -> None:
+        self.name = name
+        self.codec = codec
+        self.shape = shape_of(match or {})
+        self.topic = None if match is None else event_topic(name, self.shape, match)
+        self.input = "null" if match is None else json.dumps({"match": match}, sort_keys=True)
+
+    def fits(self, recorded: str) -> bool:
+        return (recorded == "null") == (self.topic is None)
+
+    def decode(self, output: str) -> Any:
+        return self.codec.decode(output)
+
+
+class MarkRequest(Request):
+    """A fact for the journal. It has no outcome to wait for."""
+
+    kind = Kind.MARK
+
+    def __init__(self, name: str, input: str) -> None:
+        self.name = name
+        self.input = input

@@ -1,0 +1,168 @@
+"""Settings: flags win over `DURABLE_*` variables, then the nearest settings file, then the system's."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from durable_cli.model.documents import MAX_VALUE_SIZE
+from durable_cli.model.names import check_choice, check_count, check_name
+from durable_cli.model.problems import InputError, did_you_mean
+from durable_cli.model.times import SECOND, positive_millis, to_millis
+
+SYSTEM_FILE = Path("/etc/durable/durable.toml")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Durations are in milliseconds, sizes in bytes. `file` is the settings file that was read."""
+
+    db: Path
+    file: Path | None = None
+    modules: tuple[str, ...] = ()
+    group: str | None = None
+    concurrency: int = 256
+    grace: int = 20 * SECOND
+    turn_timeout: int = 30 * SECOND
+    max_value_size: int = MAX_VALUE_SIZE
+    log_level: str = "info"
+    log_format: str = "auto"
+    schedules: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def folder(self) -> Path:
+        """Where modules given by name are looked for."""
+        return self.file.parent if self.file else Path.cwd()
+
+
+def load_settings(config: Path | None = None, **flags: Any) -> Settings:
+    """The settings in force. A flag that is None was not given."""
+    config = config or (Path(named) if (named := os.environ.get("DURABLE_CONFIG")) else None)
+    nearest = (config.absolute(), _table_of(config, required=True) or {}) if config else _nearest()
+    system = [(SYSTEM_FILE, _table_of(SYSTEM_FILE) or {})] if os.path.isfile(SYSTEM_FILE) else []
+    values: dict[str, Any] = {}
+    file = None
+    for file, table in [*system, *([nearest] if nearest else [])]:
+        values |= _read(table, file.parent, lambda name, file=file: f"{name} in {file}")  # type: ignore[misc]
+    variables = {name: text for name in _READERS if (text := os.environ.get(f"DURABLE_{name.upper()}"))}
+    values |= _read(variables, Path(), lambda name: f"DURABLE_{name.upper()}")
+    given = {name: value for name, value in flags.items() if value is not None}
+    values |= _read(given, Path(), lambda name: f"--{name.replace('_', '-')}")
+    return Settings(**{"db": values.pop("db", None) or _default_database(file), **values}, file=file)
+
+
+def _nearest() -> tuple[Path, Mapping[str, Any]] | None:
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        for path in (folder / "durable.toml", folder / "pyproject.toml"):
+            if os.path.isfile(path) and (table := _table_of(path)) is not None:
+                return path, table
+    return None
+
+
+def _table_of(path: Path, *, required: bool = False) -> Mapping[str, Any] | None:
+    import tomllib
+
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        # Somebody else's broken pyproject.toml is no reason to refuse work.
+        if path.name == "pyproject.toml" and "durable" not in text and not required:
+            return None
+        table = tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}", "check the path and its owner") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text", "save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}", "correct it there and try again") from None
+    return table.get("tool", {}).get("durable") if path.name == "pyproject.toml" else table  # type: ignore[no-any-return]
+
+
+def _default_database(file: Path | None) -> Path:
+    if file == SYSTEM_FILE:
+        return Path("/var/lib/durable/durable.db")
+    if file:
+        return file.parent / ".durable" / "durable.db"
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "durable/durable.db"
+
+
+def _read(given: Mapping[str, Any], folder: Path, label: Callable[[str], str]) -> dict[str, Any]:
+    values = {}
+    for name, value in given.items():
+        if name not in _READERS:
+            raise InputError(
+                f"unknown setting {label(name)}{did_you_mean(name, _READERS)}",
+                f"the settings are: {', '.join(_READERS)}",
+            )
+        values[name] = _READERS[name](value, label(name))
+    if "db" in values:
+        values["db"] = (folder / values["db"]).absolute()
+    if "modules" in values:
+        values["modules"] = tuple(
+            str((folder / name).absolute()) if name.endswith(".py") else name for name in values["modules"]
+        )
+    return values
+
+
+def _path(value: object, label: str) -> str:
+    if not isinstance(value, str | os.PathLike) or not str(value).strip() or "\0" in str(value):
+        raise InputError(f"{label}: {value!r:.80} is not a path", "give the path of a file")
+    return os.path.expanduser(value)
+
+
+def _modules(value: object, label: str) -> list[str]:
+    names = [name for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+    if not isinstance(names, list | tuple):
+        raise InputError(f"{label} must be a list", 'for example: modules = ["shop.workflows"]')
+    return [_path(name, label).strip() for name in names]
+
+
+def _count(value: object, label: str) -> int:
+    is_digits = isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,12}\s*", value)
+    return check_count(int(str(value)) if is_digits else value, label)
+
+
+def _size(value: object, label: str) -> int:
+    parts = re.fullmatch(r"\s*([0-9]{1,12})\s*(?:([kmg])(i?))?b?\s*", str(value).lower())
+    size = parts and int(parts[1]) * (1024 if parts[3] else 1000) ** " kmg".index(parts[2] or " ")
+    # SQLite holds a gigabyte in a row, and a run's row has its input and its output.
+    if not size or size > 256 * 2**20:
+        raise InputError(
+            f"{label}: {value!r:.80} is not a size up to 256MiB", "give bytes, or text like 64MiB"
+        )
+    return int(size)
+
+
+def _duration(value: Any, label: str) -> int:
+    try:
+        return to_millis(value)
+    except InputError as error:
+        raise InputError(f"{label}: {error.message}", error.hint) from None
+
+
+def _table(value: object, label: str) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise InputError(f"{label} must be a table", "write it as a [section] of the settings file")
+    return value
+
+
+def _one_of(*choices: str) -> Callable[[object, str], str]:
+    return lambda value, label: check_choice(str(value).lower(), choices, label)
+
+
+_READERS: dict[str, Callable[[Any, str], Any]] = {
+    "db": _path,
+    "modules": _modules,
+    "group": check_name,
+    "concurrency": _count,
+    "grace": _duration,
+    "turn_timeout": positive_millis,
+    "max_value_size": _size,
+    "log_level": _one_of("debug", "info", "warning", "error"),
+    "log_format": _one_of("auto", "text", "journal", "json"),
+    "schedules": _table,
+}

@@ -1,0 +1,1 @@
+"""All the SQL: one module a table, and the numbered migrations. Every function takes a transaction."""

@@ -1,0 +1,153 @@
+"""Which runs the engine has in memory, and how the others get there."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from durable_cli.model.documents import compact
+from durable_cli.model.runs import Claim
+from durable_cli.store.database import Transaction
+from durable_cli.store.runs import AMONG, WOKEN
+from durable_cli.store.scope import within_scope
+
+HELD = 0
+_WOKEN_AT_ONCE = 2000
+_SELECT = f"SELECT {', '.join(Claim._fields)} FROM runs JOIN inputs ON run = seq"
+
+
+class CutOff(NamedTuple):
+    seq: int
+    crashes: int
+    strikes: int
+
+
+def ready(tx: Transaction, count: int, most_bytes: int, *, scoped: bool) -> list[Claim]:
+    """The next runs in line, fewer than `count` if their inputs are large."""
+    cursor = tx.execute(
+        f"""{_SELECT} WHERE ready IS NOT NULL {within_scope(scoped)}
+            ORDER BY priority DESC, ready, seq LIMIT ?""",
+        (count,),
+    )
+    found = []
+    try:
+        for row in cursor:
+            found.append(Claim._make(row))
+            most_bytes -= len(row[-1])
+            if most_bytes < 0:
+                break
+    finally:
+        cursor.close()
+    return found
+
+
+def unowned(tx: Transaction, seqs: Sequence[int]) -> list[Claim]:
+    return [Claim(*row) for row in tx.rows(f"{_SELECT} WHERE seq {AMONG} AND owner IS NULL", compact(seqs))]
+
+
+def unfinished(tx: Transaction, after: int, count: int) -> list[Claim]:
+    """A page of the runs that have begun and not ended, to look at without taking them."""
+    rows = tx.rows(
+        f"{_SELECT} WHERE seq > ? AND finished_at IS NULL AND began_at IS NOT NULL ORDER BY seq LIMIT ?",
+        after,
+        count,
+    )
+    return [Claim(*row) for row in rows]
+
+
+def peek(tx: Transaction, seq: int) -> Claim:
+    return Claim(*tx.row(f"{_SELECT} WHERE seq = ?", seq))
+
+
+def claim(tx: Transaction, now: int, epoch: int, runs: Sequence[Claim], newest: Mapping[str, int]) -> None:
+    """Own these runs. One that has no version yet takes its workflow's newest, and begins now."""
+    by_workflow = defaultdict(list)
+    for run in runs:
+        by_workflow[run.workflow].append(run.seq)
+    for workflow, seqs in by_workflow.items():
+        tx.run(
+            f"""UPDATE runs SET owner = ?, ready = NULL, wake_at = NULL, version = coalesce(version, ?),
+                began_at = coalesce(began_at, ?3), timed_from = coalesce(timed_from, ?3),
+                status = iif(status = 'cancelling', status, 'running') WHERE seq {AMONG}""",
+            epoch,
+            newest.get(workflow),
+            now,
+            compact(seqs),
+        )
+
+
+def release(tx: Transaction, releases: Sequence[tuple[int, int | None]]) -> None:
+    """Let go of waiting runs, each until its time or until a message comes."""
+    tx.run_for(
+        """UPDATE runs SET owner = NULL, wake_at = new.column2
+           FROM (VALUES ...) AS new WHERE seq = new.column1""",
+        releases,
+    )
+
+
+def release_all(tx: Transaction) -> int:
+    """Put every owned run back in line."""
+    return tx.run(
+        f"UPDATE runs INDEXED BY runs_owned SET owner = NULL, ready = {WOKEN} WHERE owner IS NOT NULL"
+    )
+
+
+def wake_due(tx: Transaction, now: int) -> None:
+    tx.run(
+        f"""UPDATE runs SET ready = {WOKEN}, wake_at = NULL WHERE seq IN
+            (SELECT seq FROM runs WHERE wake_at <= ? ORDER BY wake_at LIMIT {_WOKEN_AT_ONCE})""",
+        now,
+    )
+
+
+def wake_for_fresh_mail(tx: Transaction) -> None:
+    """A message does not move a run that waits for its start, its key or a person."""
+    tx.run(
+        f"""UPDATE runs SET ready = {WOKEN}, wake_at = NULL
+            WHERE seq IN (SELECT run FROM inbox WHERE fresh = 1) AND owner IS NULL AND began_at IS NOT NULL
+              AND +status IN ('running', 'suspended', 'cancelling')"""
+    )
+
+
+def wake(tx: Transaction, seqs: Sequence[int]) -> None:
+    tx.run(
+        f"""UPDATE runs SET ready = {WOKEN}, wake_at = NULL, owner = NULL
+            WHERE seq {AMONG} AND coalesce(owner, {HELD}) = {HELD} AND finished_at IS NULL""",
+        compact(seqs),
+    )
+
+
+def note_crash(tx: Transaction) -> list[CutOff]:
+    """Count an unclean stop against the runs whose code may have been running, and return them.
+
+    Those are the owned runs with a step under way, and those in a turn of their own: running, with no step
+    that waits for a slot.
+    """
+    rows = tx.rows(
+        f"""UPDATE runs INDEXED BY runs_owned SET crashes = crashes + 1
+            WHERE owner > {HELD} AND status != 'suspended' AND (
+                EXISTS (SELECT 1 FROM operations WHERE run = seq AND status = 'running' AND NOT superseded)
+                OR NOT EXISTS (SELECT 1 FROM operations WHERE run = seq AND kind = 'step' AND status = 'pending'))
+            RETURNING seq, crashes, strikes"""
+    )
+    return [CutOff(*row) for row in rows]
+
+
+def add_strike(tx: Transaction, seq: int) -> None:
+    tx.run("UPDATE runs SET strikes = strikes + 1 WHERE seq = ?", seq)
+
+
+def hold_suspects(tx: Transaction, least_crashes: int, *, scoped: bool) -> list[CutOff]:
+    """Take the runs with that many crashes out of line, the likeliest culprits first."""
+    rows = tx.rows(
+        f"""UPDATE runs INDEXED BY runs_ready SET owner = {HELD}, ready = NULL
+            WHERE ready IS NOT NULL AND ready = {WOKEN} AND crashes >= ? {within_scope(scoped)}
+            RETURNING seq, crashes, strikes""",
+        least_crashes,
+    )
+    return sorted((CutOff(*row) for row in rows), key=lambda run: (-run.crashes, run.seq))
+
+
+def acquit(tx: Transaction, runs: Sequence[tuple[int]]) -> None:
+    tx.run_for("UPDATE runs SET crashes = 0, strikes = 0 WHERE seq IN (VALUES ...)", runs)

@@ -1,0 +1,213 @@
+"""Connections and transactions. Nothing outside this package sees an error of SQLite's."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from durable_cli.model.problems import DurableError, StoreError
+from durable_cli.store import files, schema
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+BUSY_SECONDS = 30.0
+OLDEST_SQLITE = (3, 35)
+_PASSING = {
+    sqlite3.SQLITE_BUSY: "another process has held its write lock for too long; find it with fuser, or try again",
+    sqlite3.SQLITE_FULL: "free some disk space and try again",
+    sqlite3.SQLITE_IOERR: "check the disk and its free space, and try again",
+    sqlite3.SQLITE_CANTOPEN: "check the path, its owner and the limit on open files",
+    sqlite3.SQLITE_READONLY: "check the owner and mode of the database, its folder and the files beside it",
+    sqlite3.SQLITE_PROTOCOL: "try again",
+}
+
+
+class StoreUnavailable(StoreError):
+    """The database cannot be used just now. Nothing was changed, and trying again is safe."""
+
+
+class Database(sqlite3.Connection):
+    """A connection. Inside `read` or `write` it is the transaction that store functions take."""
+
+    path: Path
+
+    def write(self, action: Callable[Concatenate[Database, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run `action` as one transaction, which is on disk when this returns."""
+        return self._transact("BEGIN IMMEDIATE", action, args, kwargs)
+
+    def read(self, query: Callable[Concatenate[Database, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run `query` on one snapshot."""
+        return self._transact("BEGIN", query, args, kwargs)
+
+    @contextlib.contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """A part of the transaction that a refusal takes back by itself."""
+        self.execute("SAVEPOINT part")
+        try:
+            yield
+        except DurableError:
+            self.execute("ROLLBACK TO part")
+            raise
+        finally:
+            if self.in_transaction:
+                self.execute("RELEASE part")
+
+    def change_stamp(self) -> int:
+        """A number that changes whenever another connection commits."""
+        try:
+            return self.value("PRAGMA data_version")  # type: ignore[no-any-return]
+        except sqlite3.Error as error:
+            raise _explain(error, self.path) from error
+
+    def rows(self, sql: str, *parameters: object) -> list[Any]:
+        # Always read to the end: a half-read cursor would keep the WAL from being reset.
+        return self.execute(sql, parameters).fetchall()
+
+    def row(self, sql: str, *parameters: object) -> Any:
+        rows = self.rows(sql, *parameters)
+        return rows[0] if rows else None
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        rows = self.rows(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def column(self, sql: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in self.rows(sql, *parameters)]
+
+    def run(self, sql: str, *parameters: object) -> int:
+        """Returns the number of rows that were changed."""
+        return self.execute(sql, parameters).rowcount
+
+    def run_for(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        """Run a statement whose `VALUES ...` stands for all of `rows`.
+
+        `executemany` gives up the interpreter lock for each row, and under load waits long to get it back.
+        """
+        start = 0
+        while start < len(rows):
+            # Few different sizes, so that the prepared statements stay cached.
+            count = next(size for size in (128, 32, 8, 2, 1) if size <= len(rows) - start)
+            values = list(itertools.chain.from_iterable(rows[start : start + count]))
+            self.execute(_with_values(sql, count, len(rows[0])), values)
+            start += count
+
+    def _transact(self, begin: str, function: Callable[..., R], args: Any, kwargs: Any) -> R:
+        try:
+            try:
+                self.execute(begin)
+                result = function(self, *args, **kwargs)
+                self.execute("COMMIT")
+            except BaseException:
+                self.rollback()
+                raise
+        except sqlite3.Error as error:
+            raise _explain(error, self.path) from error
+        return result
+
+
+Transaction = Database
+
+
+def open_database(
+    path: Path, *, create: bool = False, group: str | None = None, busy_seconds: float = BUSY_SECONDS
+) -> Database:
+    """Connect, and bring the schema up to date. A file that is not ours, or too new, is left untouched."""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise StoreError(
+            f"this Python has SQLite {sqlite3.sqlite_version}", "use one with SQLite 3.35 or later"
+        )
+    _ensure_exists(path, create, group)
+    files.check_access(path)
+    database = None
+    try:
+        database = sqlite3.connect(
+            f"{path.absolute().as_uri()}?mode=rw",
+            uri=True,
+            timeout=busy_seconds,
+            isolation_level=None,
+            check_same_thread=False,
+            cached_statements=256,
+            factory=Database,
+        )
+        database.path = path
+        _prepare(database, create)
+    except BaseException as error:
+        if database:
+            database.close()
+        if isinstance(error, sqlite3.Error):
+            raise _explain(error, path) from error
+        raise
+    return database
+
+
+def tune_for_engine(database: Database) -> None:
+    """Only the engine's connection checkpoints: before SQLite 3.51.3, a checkpoint that races with another
+    connection's reset of the WAL can lose a commit."""
+    database.rows("PRAGMA wal_autocheckpoint = 2000")
+    database.rows("PRAGMA cache_size = -16000")
+
+
+def _ensure_exists(path: Path, create: bool, group: str | None) -> None:
+    try:
+        os.stat(path)
+    except PermissionError:
+        raise files.no_access(path) from None
+    except OSError:
+        if not create:
+            raise schema.missing(path) from None
+        files.create(path, group)
+
+
+def _prepare(database: Database, create: bool) -> None:
+    for pragma in (
+        "wal_autocheckpoint = 0",
+        "synchronous = FULL",
+        "fullfsync = ON",
+        "temp_store = MEMORY",
+        f"journal_size_limit = {32 * 2**20}",
+    ):
+        database.rows(f"PRAGMA {pragma}")
+    version = database.read(schema.version_of)
+    if version == 0 and not create:
+        raise schema.missing(database.path)
+    if database.value("PRAGMA journal_mode") != "wal":
+        _switch_to_wal(database)
+    if version < schema.NEWEST:
+        database.write(schema.migrate)
+
+
+def _switch_to_wal(database: Database) -> None:
+    # This switch ignores the busy timeout, and auto_vacuum can be set only before it.
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            database.rows("PRAGMA auto_vacuum = INCREMENTAL")
+            database.rows("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.005)
+
+
+@functools.lru_cache(maxsize=256)
+def _with_values(sql: str, count: int, width: int) -> str:
+    return sql.replace("VALUES ...", "VALUES " + ",".join([f"({','.join('?' * width)})"] * count))
+
+
+def _explain(error: sqlite3.Error, path: Path) -> StoreError:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code == sqlite3.SQLITE_NOTADB:
+        return schema.foreign(path)
+    if code in _PASSING:
+        return StoreUnavailable(f"cannot use the database {path}: {error}", _PASSING[code])
+    hint = "restore it from a backup" if code == sqlite3.SQLITE_CORRUPT else ""
+    return StoreError(f"cannot use the database {path}: {error}", hint)

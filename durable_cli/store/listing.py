@@ -1,0 +1,138 @@
+"""Reads runs for people and clients."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from durable_cli.model.documents import compact
+from durable_cli.model.operations import Kind, State
+from durable_cli.model.runs import LIVE, Run, RunFilter, Status, Wait
+from durable_cli.model.times import to_datetime
+from durable_cli.store import singletons
+from durable_cli.store.database import Transaction
+from durable_cli.store.runs import AMONG
+
+MOST_WAITS = 20
+_COLUMNS = """runs.id, workflow, status, created_at, seq, version, priority,
+    (SELECT id FROM runs AS above WHERE above.seq = runs.parent), began_at, finished_at, wake_at, error, state"""
+_TAGS = "(SELECT nullif(json_group_array(tag), '[]') FROM tags WHERE tags.run = seq)"
+_WHOLE = f"SELECT {_COLUMNS}, input, output, {_TAGS} FROM runs JOIN inputs ON inputs.run = seq"
+_BRIEF = f"SELECT {_COLUMNS}, NULL, NULL, {_TAGS} FROM"
+
+
+def whole(tx: Transaction, ids: Sequence[str]) -> dict[str, Run[Any]]:
+    return {row[0]: _run(tx, row) for row in tx.rows(f"{_WHOLE} WHERE id {AMONG}", compact(ids))}
+
+
+def brief(tx: Transaction, ids: Sequence[str]) -> dict[str, Run[Any]]:
+    return {row[0]: _run(tx, row) for row in tx.rows(f"{_BRIEF} runs WHERE id {AMONG}", compact(ids))}
+
+
+def first_live(tx: Transaction, ids: Sequence[str]) -> int | None:
+    """The index of the first of these runs that is neither ended nor blocked."""
+    return tx.value(  # type: ignore[no-any-return]
+        f"""SELECT given.key FROM json_each(?) AS given CROSS JOIN runs ON runs.id = given.value
+            WHERE +status IN {LIVE} LIMIT 1""",
+        compact(ids),
+    )
+
+
+def count_by_status(tx: Transaction, ids: Sequence[str]) -> dict[str, int]:
+    return dict(tx.rows(f"SELECT status, count(*) FROM runs WHERE id {AMONG} GROUP BY +status", compact(ids)))
+
+
+def ids_with_prefix(tx: Transaction, prefix: str, limit: int) -> list[str]:
+    return tx.column(
+        "SELECT id FROM runs WHERE id >= ?1 AND id < ?1 || char(1114111) ORDER BY id LIMIT ?", prefix, limit
+    )
+
+
+def newest_ids(tx: Transaction, limit: int) -> list[str]:
+    return tx.column("SELECT id FROM runs ORDER BY seq DESC LIMIT ?", limit)
+
+
+def matching(
+    tx: Transaction, filter: RunFilter, limit: int | None, before: int | None = None
+) -> list[Run[Any]]:
+    """Newest first, without payloads. `before` is the `seq` of the previous page's last run."""
+    clauses, parameters = _selection(filter, before)
+    return [_run(tx, row) for row in tx.rows(f"{_BRIEF} {clauses} LIMIT ?", *parameters, limit or -1)]
+
+
+def matching_ids(tx: Transaction, filter: RunFilter) -> list[str]:
+    clauses, parameters = _selection(filter, None)
+    return tx.column(f"SELECT id FROM {clauses}", *parameters)
+
+
+def counts(tx: Transaction) -> list[tuple[str, int | None, str, int]]:
+    """The number of runs for each workflow, version and status."""
+    return tx.rows("SELECT workflow, nullif(version, 0), status, count FROM run_counts WHERE count > 0")
+
+
+def location_of(tx: Transaction, seq: int) -> str | None:
+    return tx.value("SELECT location FROM runs WHERE seq = ?", seq)  # type: ignore[no-any-return]
+
+
+def _selection(filter: RunFilter, before: int | None) -> tuple[str, list[object]]:
+    """Each filter alone is served by an index that is already in the order wanted."""
+    source, order = "runs", "seq DESC"
+    conditions: list[tuple[str, object]] = [
+        ("workflow = ?", filter.workflow),
+        ("parent = (SELECT seq FROM runs WHERE id = ?)", filter.parent),
+        ("error_step = ?", filter.step),
+        ("error_code = ?", filter.code),
+        ("created_at >= ?", filter.since),
+        ("created_at < ?", filter.until),
+        ("seq < ?", before),
+        *(("EXISTS (SELECT 1 FROM tags WHERE tag = ? AND run = seq)", tag) for tag in filter.tag[1:]),
+    ]
+    if len(filter.status) == 1:
+        conditions.append(("status = ?", filter.status[0]))
+    elif filter.status:
+        conditions.append((f"status {AMONG}", compact(filter.status)))
+    if filter.tag:
+        source, order = "tags AS wanted CROSS JOIN runs ON seq = wanted.run", "wanted.run DESC"
+        conditions.append(("wanted.tag = ?", filter.tag[0]))
+    elif filter.since is not None or filter.until is not None:
+        order = "created_at DESC, seq DESC"
+    given = [(condition, value) for condition, value in conditions if value is not None]
+    where = " AND ".join(condition for condition, _ in given) or "TRUE"
+    return f"{source} WHERE {where} ORDER BY {order}", [value for _, value in given]
+
+
+def _run(tx: Transaction, row: Any) -> Run[Any]:
+    run: Run[Any] = Run(*row[:-1])
+    if row[-1]:
+        run.tags = sorted(json.loads(row[-1]))
+    if run.finished_ms is None:
+        run.waiting_on = _waits(tx, run)
+    return run
+
+
+def _waits(tx: Transaction, run: Run[Any]) -> list[Wait]:
+    if run.status == Status.PENDING:
+        holder = singletons.holder_ahead_of(tx, run.seq)
+        return [Wait("singleton" if holder else "engine", holder or "start", run.created_at)]
+    if run.started_ms is None and run.status == Status.SUSPENDED:
+        return [Wait("timer", "start", run.created_at, to_datetime(run.wake_ms or run.created_ms))]
+    rows = tx.rows(
+        """SELECT kind, status, iif(kind = 'join', substr(topic, 5), iif(status = 'queued', queue, name)),
+                  topic IS NOT NULL, coalesce(started_at, asked_at), wake_at
+           FROM operations WHERE run = ? AND ended_at IS NULL AND turn IS NOT NULL LIMIT ?""",
+        run.seq,
+        MOST_WAITS,
+    )
+    return [
+        Wait(_wait_kind(kind, status, has_topic), name or "", to_datetime(since), wake and to_datetime(wake))
+        for kind, status, name, has_topic, since, wake in rows
+    ]
+
+
+def _wait_kind(kind: str, status: str, has_topic: bool) -> str:
+    if kind == Kind.RECEIVE:
+        return "event" if has_topic else "signal"
+    if kind in (Kind.JOIN, Kind.SPAWN):
+        return "child"
+    return {State.RETRYING: "retry", State.QUEUED: "queue", State.BLOCKED: "person"}.get(status, kind)

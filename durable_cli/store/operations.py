@@ -1,0 +1,144 @@
+"""The `operations` and `attempts` tables: the journal."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any
+
+from durable_cli.model.documents import compact
+from durable_cli.model.operations import Attempt, Operation
+from durable_cli.store.database import Transaction
+from durable_cli.store.runs import AMONG
+
+Row = tuple[Any, ...]
+
+_KEPT_ATTEMPTS = 100
+_ALL = [field.name for field in dataclasses.fields(Operation)]
+_FIXED = {"run", "number", "kind", "name", "input", "asked_at", "role"}
+_CHANGING = [name for name in _ALL if name not in _FIXED]
+_SELECT = f"SELECT {', '.join(_ALL)} FROM operations"
+_SELECT_SHORT = re.sub(r"\b(input|output)\b", r"substr(\1, 1, 2000)", _SELECT)
+_ITEMS = "run = ?1 AND item IS NOT NULL AND kind != 'spawn' AND turn IS NOT NULL"
+_INSERT = f"INSERT INTO operations ({', '.join(_ALL)}) VALUES ..."
+_UPDATE = (
+    f"UPDATE operations SET {', '.join(f'{name} = new.column{n}' for n, name in enumerate(_CHANGING, 3))}"
+    " FROM (VALUES ...) AS new WHERE run = new.column1 AND number = new.column2"
+)
+
+# An operation as it stands now, for `insert` and for `update`. The engine goes on changing the object.
+new_row = attrgetter(*_ALL)
+changed_row = attrgetter("run", "number", *_CHANGING)
+
+
+def insert(tx: Transaction, rows: Sequence[Row]) -> None:
+    tx.run_for(_INSERT, rows)
+
+
+def update(tx: Transaction, rows: Sequence[Row]) -> None:
+    tx.run_for(_UPDATE, rows)
+
+
+def replace_inputs(tx: Transaction, inputs: Sequence[tuple[int, int, str]]) -> None:
+    tx.run_for(
+        "UPDATE operations SET input = new.column3 FROM (VALUES ...) AS new"
+        " WHERE run = new.column1 AND number = new.column2",
+        inputs,
+    )
+
+
+def journals(tx: Transaction, runs: Sequence[int]) -> dict[int, list[Operation]]:
+    found = defaultdict(list)
+    for row in tx.rows(f"{_SELECT} WHERE run {AMONG} ORDER BY run, number", compact(runs)):
+        found[row[0]].append(Operation(*row))
+    return found
+
+
+def journal(tx: Transaction, run: int) -> list[Operation]:
+    return journals(tx, [run]).get(run, [])
+
+
+def has_journal(tx: Transaction, run: int) -> bool:
+    return bool(tx.value("SELECT 1 FROM operations WHERE run = ? LIMIT 1", run))
+
+
+def outline(tx: Transaction, run: int, first: int, last: int) -> tuple[list[Operation], int]:
+    """The first and last operations, leaving out fans' items and joins, and how many lie between them."""
+    where = "WHERE run = ? AND item IS NULL AND kind != 'join'"
+    head = tx.rows(f"{_SELECT_SHORT} {where} ORDER BY number LIMIT ?", run, first + last + 1)
+    if len(head) <= first + last:
+        return [Operation(*row) for row in head], 0
+    tail = tx.rows(f"{_SELECT_SHORT} {where} ORDER BY number DESC LIMIT ?", run, last)
+    total = tx.value(f"SELECT count(*) FROM operations {where}", run)
+    return [Operation(*row) for row in head[:first] + tail[::-1]], total - first - last
+
+
+def fan_counts(tx: Transaction, run: int) -> list[tuple[int, str, int, int | None]]:
+    """For each fan and status: the number of items, and the latest end."""
+    return tx.rows(
+        f"SELECT parent, status, count(*), max(ended_at) FROM operations WHERE {_ITEMS} GROUP BY parent, status",
+        run,
+    )
+
+
+def failed_items(tx: Transaction, run: int, fan: int, limit: int) -> list[Operation]:
+    sql = f"{_SELECT_SHORT} WHERE {_ITEMS} AND number > ?2 AND parent = ?2 AND status = 'failed' LIMIT ?3"
+    return [Operation(*row) for row in tx.rows(sql, run, fan, limit)]
+
+
+def delete_journals(tx: Transaction, runs: Sequence[int]) -> None:
+    for table in ("operations", "attempts"):
+        tx.run(f"DELETE FROM {table} WHERE run {AMONG}", compact(runs))
+
+
+def subscribers(tx: Transaction, topics: Sequence[str]) -> list[tuple[str, int, int]]:
+    """The topic, run and number of each open wait on one of `topics`."""
+    return tx.rows(f"SELECT topic, run, number FROM operations WHERE topic {AMONG}", compact(topics))
+
+
+def running_steps(tx: Transaction, run: int) -> list[str]:
+    return tx.column("SELECT DISTINCT name FROM operations WHERE run = ? AND status = 'running'", run)
+
+
+def has_back_off(tx: Transaction, run: int) -> bool:
+    return bool(tx.value("SELECT 1 FROM operations WHERE run = ? AND status = 'retrying' LIMIT 1", run))
+
+
+def leave_queues(tx: Transaction, run: int) -> None:
+    tx.run("UPDATE operations SET status = 'pending' WHERE run = ? AND +status = 'queued'", run)
+
+
+def cancel_open(tx: Transaction, now: int, run: int, error: str) -> None:
+    """Close whatever a run has open. Only a step has a cancelled outcome; the rest is just withdrawn."""
+    tx.run(
+        """UPDATE operations SET status = 'cancelled', ended_at = ?, topic = NULL,
+           error = iif(kind = 'step', ?, NULL) WHERE run = ? AND ended_at IS NULL""",
+        now,
+        error,
+        run,
+    )
+
+
+def add_attempts(tx: Transaction, attempts: Sequence[Attempt]) -> None:
+    """Of a step that is tried without end, the first attempt and the latest hundred are kept."""
+    tx.run_for("INSERT OR REPLACE INTO attempts VALUES ...", attempts)
+    for run, number, attempt, *_ in attempts:
+        if attempt > _KEPT_ATTEMPTS + 1:
+            tx.run(
+                "DELETE FROM attempts WHERE run = ? AND number = ? AND attempt BETWEEN 2 AND ?",
+                run,
+                number,
+                attempt - _KEPT_ATTEMPTS,
+            )
+
+
+def attempts_of(tx: Transaction, run: int, numbers: Sequence[int]) -> list[Attempt]:
+    rows = tx.rows(
+        f"SELECT * FROM attempts WHERE run = ? AND number {AMONG} ORDER BY number, attempt",
+        run,
+        compact(numbers),
+    )
+    return [Attempt(*row) for row in rows]

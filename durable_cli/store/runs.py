@@ -1,0 +1,191 @@
+"""The life of a run in the `runs` table: created, ended, reopened."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from durable_cli.model.documents import compact
+from durable_cli.model.runs import Cut, Ending, NewRun, Status
+from durable_cli.store.database import Transaction
+from durable_cli.store.scope import within_scope
+
+WOKEN, NEW = 1, 2
+AMONG = "IN (SELECT value FROM json_each(?))"
+UNFINISHED = "finished_at IS NULL"
+
+
+class Head(NamedTuple):
+    """What actions need to know of a run, without its payloads."""
+
+    seq: int
+    id: str
+    workflow: str
+    status: str
+    owner: int | None
+    parent: int | None
+    detached: bool
+    seed: str
+    retries: int
+    error_code: str | None
+
+
+_HEAD = f"SELECT {', '.join(Head._fields)} FROM runs"
+
+
+def insert(tx: Transaction, now: int, runs: Sequence[NewRun]) -> int:
+    """Returns the sequence number of the first; the others follow it."""
+    first, last_event = tx.row(
+        "SELECT coalesce(max(seq), 0) + 1,"
+        " coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'events'), 0) FROM runs"
+    )
+    rows = []
+    for seq, run in enumerate(runs, first):
+        if run.start_at is not None and run.start_at > now:
+            place: tuple[object, ...] = (Status.SUSPENDED, None, run.start_at)
+        else:
+            place = (Status.PENDING, NEW if run.scheduled_at is None else WOKEN, None)
+        rows.append(
+            (
+                seq,
+                run.id,
+                run.workflow,
+                *place,
+                run.priority,
+                run.parent,
+                int(run.detached),
+                now,
+                run.scheduled_at,
+                last_event,
+            )
+        )
+    tx.run_for(
+        "INSERT INTO runs (seq, id, workflow, status, ready, wake_at, priority, parent, detached, created_at,"
+        " scheduled_at, events_after) VALUES ...",
+        rows,
+    )
+    tx.run_for("INSERT INTO inputs VALUES ...", [(seq, run.input) for seq, run in enumerate(runs, first)])
+    tags = [(tag, seq) for seq, run in enumerate(runs, first) for tag in run.tags]
+    tx.run_for("INSERT OR IGNORE INTO tags VALUES ...", tags)
+    return int(first)
+
+
+def head(tx: Transaction, run_id: str) -> Head | None:
+    row = tx.row(f"{_HEAD} WHERE id = ?", run_id)
+    return Head(*row) if row else None
+
+
+def heads(tx: Transaction, seqs: Sequence[int]) -> list[Head]:
+    return [Head(*row) for row in tx.rows(f"{_HEAD} WHERE seq {AMONG}", compact(seqs))]
+
+
+def taken(tx: Transaction, ids: Sequence[str]) -> dict[str, Head]:
+    return {row[1]: Head(*row) for row in tx.rows(f"{_HEAD} WHERE id {AMONG}", compact(ids))}
+
+
+def unfinished_children(tx: Transaction, parent: int) -> list[Head]:
+    rows = tx.rows(f"{_HEAD} WHERE parent = ? AND NOT detached AND {UNFINISHED}", parent)
+    return [Head(*row) for row in rows]
+
+
+def input_of(tx: Transaction, seq: int) -> str:
+    return tx.value("SELECT input FROM inputs WHERE run = ?", seq)  # type: ignore[no-any-return]
+
+
+def cut_and_error(tx: Transaction, seq: int) -> tuple[Cut, str | None]:
+    cut, error = tx.row("SELECT cut, error FROM runs WHERE seq = ?", seq)
+    return Cut.loads(cut), error
+
+
+def outcomes(tx: Transaction, ids: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """The status, and the output or error, of those runs that have ended."""
+    rows = tx.rows(
+        f"SELECT id, status, coalesce(output, error) FROM runs WHERE id {AMONG} AND finished_at IS NOT NULL",
+        compact(ids),
+    )
+    return {id: (status, data) for id, status, data in rows}
+
+
+def being_cancelled(tx: Transaction, seqs: Sequence[int]) -> set[int]:
+    return set(tx.column(f"SELECT seq FROM runs WHERE +status = 'cancelling' AND seq {AMONG}", compact(seqs)))
+
+
+def mark_cancelling(tx: Transaction, seq: int) -> None:
+    tx.run(
+        f"""UPDATE runs SET status = 'cancelling', wake_at = NULL, ready = iif(owner IS NULL, {WOKEN}, NULL),
+            error = NULL, error_step = NULL, error_code = NULL WHERE seq = ?""",
+        seq,
+    )
+
+
+def complete(tx: Transaction, outputs: Sequence[tuple[int, int, str | None]]) -> None:
+    """Takes the run, the time and the output."""
+    tx.run_for(
+        """UPDATE runs SET status = 'completed', finished_at = new.column2, output = new.column3,
+           owner = NULL, location = NULL FROM (VALUES ...) AS new WHERE seq = new.column1""",
+        outputs,
+    )
+
+
+def stop(tx: Transaction, now: int, seq: int, ending: Ending) -> None:
+    """Store a run as failed, cancelled or blocked."""
+    error, blocked = ending.error, ending.status == Status.BLOCKED
+    assert error is not None
+    tx.run(
+        """UPDATE runs SET status = ?, finished_at = ?, error = ?, error_step = ?, error_code = ?,
+           cut = coalesce(?, cut), location = iif(?, location, NULL),
+           owner = NULL, ready = NULL, wake_at = NULL, timed_from = NULL WHERE seq = ?""",
+        ending.status,
+        None if blocked else now,
+        error.dumps(),
+        error.step,
+        error.code,
+        ending.cut and ending.cut.dumps(),
+        blocked,
+        seq,
+    )
+
+
+def start_over(tx: Transaction, seq: int, input: str) -> None:
+    """For `continue_as_new`: a new seed, and with it new keys."""
+    tx.run(
+        f"""UPDATE runs SET status = 'pending', ready = {NEW}, owner = NULL, version = NULL, began_at = NULL,
+            seed = lower(hex(randomblob(16))), cut = NULL, location = NULL WHERE seq = ?""",
+        seq,
+    )
+    tx.run("UPDATE inputs SET input = ? WHERE run = ?", input, seq)
+
+
+def reopen(tx: Transaction, seq: int, cut: Cut, *, handlers: int, newest_version: bool) -> None:
+    tx.run(
+        f"""UPDATE runs SET status = 'pending', ready = {WOKEN}, finished_at = NULL, timed_from = NULL,
+            singleton = iif(status = 'blocked', singleton, NULL), version = iif(?, NULL, version),
+            error = NULL, error_step = NULL, error_code = NULL, crashes = 0, strikes = 0,
+            retries = retries + 1, handled = handled + ?, cut = ? WHERE seq = ?""",
+        newest_version,
+        handlers,
+        cut.dumps(),
+        seq,
+    )
+
+
+def unblock(tx: Transaction, codes: Sequence[str], *, scoped: bool) -> int:
+    return tx.run(
+        f"""UPDATE runs INDEXED BY runs_by_status SET status = 'pending', ready = {WOKEN},
+            error = NULL, error_step = NULL, error_code = NULL
+            WHERE status = 'blocked' AND error_code {AMONG} {within_scope(scoped)}""",
+        compact(codes),
+    )
+
+
+def set_standing(tx: Transaction, standings: Sequence[tuple[int, str, str | None]]) -> None:
+    """The status and location of runs in memory. A cancel that came meanwhile stays."""
+    tx.run_for(
+        """UPDATE runs SET status = iif(status = 'cancelling', status, new.column2), location = new.column3
+           FROM (VALUES ...) AS new WHERE seq = new.column1""",
+        standings,
+    )
+
+
+def set_state(tx: Transaction, states: Sequence[tuple[int, str]]) -> None:
+    tx.run_for("UPDATE runs SET state = new.column2 FROM (VALUES ...) AS new WHERE seq = new.column1", states)

@@ -1,0 +1,56 @@
+"""The `singletons` table: runs that take turns on a key."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from durable_cli.model.documents import compact
+from durable_cli.store.database import Transaction
+from durable_cli.store.runs import AMONG, WOKEN
+
+_HAS_JOURNAL = "EXISTS (SELECT 1 FROM operations WHERE run = seq)"
+
+
+def line_up(tx: Transaction, places: Sequence[tuple[int, str]]) -> None:
+    """Put runs in line for a key each. Until its turn a run is pending, and has not begun."""
+    tx.run_for("INSERT OR IGNORE INTO singletons (run, key) VALUES ...", places)
+    tx.run(
+        f"""UPDATE runs SET owner = NULL, timed_from = NULL,
+            ready = iif(status = 'cancelling', {WOKEN}, NULL),
+            status = iif(status = 'cancelling', status, 'pending'),
+            version = iif({_HAS_JOURNAL}, version, NULL), began_at = iif({_HAS_JOURNAL}, began_at, NULL)
+            WHERE seq {AMONG}""",
+        compact([run for run, _ in places]),
+    )
+    _pass_on(tx, {key for _, key in places})
+
+
+def note_keys(tx: Transaction, keys: Sequence[tuple[int, str]]) -> None:
+    """Remember each run's own key, so that it is worked out only once."""
+    tx.run_for(
+        "UPDATE runs SET singleton = new.column2 FROM (VALUES ...) AS new WHERE seq = new.column1", keys
+    )
+
+
+def leave(tx: Transaction, runs: Sequence[int]) -> None:
+    if tx.value("SELECT 1 FROM singletons LIMIT 1"):
+        _pass_on(tx, set(tx.column(f"DELETE FROM singletons WHERE run {AMONG} RETURNING key", compact(runs))))
+
+
+def holder_ahead_of(tx: Transaction, run: int) -> str | None:
+    """The id of the run that holds the key for which this one waits."""
+    return tx.value(  # type: ignore[no-any-return]
+        """SELECT id FROM singletons AS ours JOIN singletons AS holder ON holder.key = ours.key AND holder.holds = 1
+           JOIN runs ON seq = holder.run WHERE ours.run = ? AND NOT ours.holds""",
+        run,
+    )
+
+
+def _pass_on(tx: Transaction, keys: Iterable[str]) -> None:
+    for key in keys:
+        first = tx.row(
+            "SELECT run, holds FROM singletons WHERE key = ? ORDER BY holds DESC, run LIMIT 1", key
+        )
+        if first and not first[1]:
+            tx.run("UPDATE singletons SET holds = 1 WHERE run = ? AND key = ?", first[0], key)
+            tx.run(f"UPDATE runs SET ready = {WOKEN} WHERE seq = ? AND owner IS NULL", first[0])

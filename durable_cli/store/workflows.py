@@ -1,0 +1,44 @@
+"""The catalog of workflows that engines have loaded."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from durable_cli.store.database import Transaction
+
+
+class Entry(NamedTuple):
+    name: str
+    version: int
+    summary: str
+    source: str
+    input_schema: str
+    output_schema: str
+    is_alarm: bool
+
+
+_SELECT = f"SELECT {', '.join(Entry._fields)} FROM workflows"
+
+
+def register(tx: Transaction, entries: Sequence[Entry], *, replace_all: bool) -> None:
+    if replace_all:
+        tx.run("DELETE FROM workflows")
+    tx.run_for("INSERT OR REPLACE INTO workflows VALUES ...", entries)
+
+
+def entries(tx: Transaction) -> list[Entry]:
+    return [Entry(*row) for row in tx.rows(f"{_SELECT} ORDER BY name, version")]
+
+
+def newest(tx: Transaction, name: str) -> Entry | None:
+    row = tx.row(f"{_SELECT} WHERE name = ? ORDER BY version DESC LIMIT 1", name)
+    return Entry(*row) if row else None
+
+
+def names(tx: Transaction) -> list[str]:
+    return tx.column("SELECT DISTINCT name FROM workflows")
+
+
+def alarms(tx: Transaction) -> list[str]:
+    return tx.column("SELECT DISTINCT name FROM workflows WHERE is_alarm")
