@@ -47,7 +47,7 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     values: dict[str, Any] = {}
     file = None
     for file, table in [*system, *([nearest] if nearest else [])]:
-        values |= _read(table, file.parent, lambda name, file=file: f"{name} in {file}")  # type: ignore[misc]
+        values |= _read(table, file.parent, lambda name, file=file: f"{name} in {file}")
     variables = {name: text for name in _READERS if (text := os.environ.get(f"DURABLE_{name.upper()}"))}
     values |= _read(variables, Path(), lambda name: f"DURABLE_{name.upper()}")
     given = {name: value for name, value in flags.items() if value is not None}

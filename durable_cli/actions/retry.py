@@ -81,7 +81,7 @@ def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
     else:
         _plan_ended(plan, current, options, cut)
     for op in plan.dropped:
-        op.superseded, op.topic = True, None
+        op.superseded, op.topic = 1, None
     for op in plan.redone:
         op.reopen()
     for op in current:

@@ -22,7 +22,8 @@ def start(tx: Transaction, now: int, wanted: Sequence[NewRun]) -> list[Run[Any]]
     first, created = runs.insert(tx, now, new), to_datetime(now)
     for_engine = (Wait("engine", "start", created),)
     for seq, run in enumerate(new, first):
-        found[run.id] = made = Run(run.id, run.workflow, Status.PENDING, now, seq, None, run.priority)
+        made: Run[Any] = Run(run.id, run.workflow, Status.PENDING, now, seq, None, run.priority)
+        found[run.id] = made
         made.input_text, made.tags, made.waiting_on = run.input, run.tags, for_engine
         if run.start_at is not None and run.start_at > now:
             made.status, made.wake_ms = Status.SUSPENDED, run.start_at

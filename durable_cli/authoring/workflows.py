@@ -45,7 +45,7 @@ class Workflow(Generic[I, R_co]):
                 f"@workflow needs an `async def` function, and got {function!r}",
                 'write: async def name(ctx, input). For a name, use @workflow(name="...")',
             )
-        functools.update_wrapper(self, function, updated=())
+        functools.update_wrapper(self, function, updated=())  # type: ignore[arg-type]
         self.function: Callable[..., Any] = function
         self.name = check_name(options.get("name") or function.__name__, "workflow name")
         self.version = check_count(options.get("version", 1), f"version of workflow {self.name}")

@@ -15,6 +15,7 @@ from durable_cli.client.waiting import pauses_until_at_rest
 from durable_cli.model.documents import loads
 from durable_cli.model.runs import LIVE, Run, Status
 from durable_cli.model.text import count_of
+from durable_cli.store import listing
 
 TIMED_OUT = 124
 _MOST_FAILURES_SHOWN = 10
@@ -39,7 +40,7 @@ def wait_and_report(
 
 def wait(place: Place, ids: Sequence[str], *, run_here: bool, timeout: str | None = None) -> int:
     """Returns 0 once the runs have ended or are blocked, or else the exit status."""
-    live = [run for run in place.session.read(current, ids) if run.status in LIVE]
+    live = [run for run in place.session.read(listing.brief, ids).values() if run.status in LIVE]
     if not live:
         return 0
     can_run = run_here and all(run.workflow in place.registry.versions for run in live)

@@ -121,15 +121,14 @@ class RunningAttempt:
             return
         executors, step = self._executors, self.request.step
         self.launched = True
-        self._context = context = executors.context.copy()
-        context.run(CURRENT_STEP.set, self)
+        context = self._new_context()
         if step.timeout and not step.isolate:
             self.start_timeout()
         if step.is_async or step.isolate or executors.middleware:
             self.task = asyncio.Task(self._run(), loop=executors.loop, name="step", context=context)
         else:
             self.on_thread = True
-            executors.threads.submit(self._call_on_thread, self._thread_ended)
+            executors.threads.submit(functools.partial(context.run, self._call), self._thread_ended)
 
     def start_timeout(self) -> None:
         if self.request.step.timeout:
@@ -190,16 +189,21 @@ class RunningAttempt:
             raise error
         return await result if type(result) is CoroutineType else result
 
-    def _call_on_thread(self) -> Any:
+    def _new_context(self) -> contextvars.Context:
+        context = self._executors.context.copy()
+        context.run(CURRENT_STEP.set, self)
+        return context
+
+    def _call(self) -> Any:
         args, kwargs = self.request.take_call()
-        return self._context.run(self.request.step.function, *args, **kwargs)
+        return self.request.step.function(*args, **kwargs)
 
     def _thread_ended(self, result: Any, error: BaseException | None) -> None:
         self.on_thread = False
         if type(result) is not CoroutineType:
             self._conclude(result, error)
         elif self._on_end:  # an `async def` behind a plain decorator
-            self.task = self._executors.loop.create_task(self._run(result), context=self._context)
+            self.task = self._executors.loop.create_task(self._run(result), context=self._new_context())
         else:
             result.close()
 

@@ -15,7 +15,6 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
-from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from durable_cli.actions.commit import Demand, News, Seat, check_seat, commit
@@ -32,6 +31,7 @@ from durable_cli.engine.trials import Trials
 from durable_cli.engine.workers import Workers
 from durable_cli.model.times import Clock, wall_clock
 from durable_cli.replay.execution import Setting
+from durable_cli.replay.loop import hosting_turns
 from durable_cli.settings import Settings
 from durable_cli.store.database import StoreUnavailable, Transaction
 from durable_cli.store.writer import Writer
@@ -41,8 +41,9 @@ R = TypeVar("R")
 
 log = logging.getLogger("durable.engine")
 
-# Runs are taken from the database only while fewer than this wait for a turn or a slot.
-_ADMITTED_AT_ONCE = 256
+# Runs are taken from the database only while fewer than this wait for a turn or a slot. Taking more
+# is slower: they no longer fit in the processor's cache.
+_ADMITTED_AT_ONCE = 64
 # The wall clock may jump, and a ring may be lost.
 _POLL_SECONDS = 1.0
 _RETRY_SECONDS = 0.25
@@ -79,6 +80,7 @@ class Engine:
         self._turns_are_scheduled = False
         self._alarm: asyncio.TimerHandle | None = None
         self._draining = False
+        self._drain_deadline = math.inf
         self._failure: BaseException | None = None
 
     @contextlib.asynccontextmanager
@@ -86,10 +88,8 @@ class Engine:
         """Take the database over and open the lifespans. Call `run` inside."""
         self._loop = asyncio.get_running_loop()
         threads, workers = Threads(self._loop), Workers(self.settings.max_value_size)
-        async with (
-            self._connect(self.settings.db) as self._writer,
-            open_resources(self.registry) as resources,
-        ):
+        self._writer = Writer(self.settings.db)
+        async with self._writer, open_resources(self.registry) as resources:
             executors = Executors(self._loop, threads, workers, self.settings.max_value_size)
             executors.middleware, executors.resources = self.registry.middleware, resources
             self.steps = self._shared.steps = StepRunner(self._shared, executors, self.settings.concurrency)
@@ -124,8 +124,7 @@ class Engine:
         A process that lives on after its engine must outwait its threads, or the next engine would run the
         same step at the same time.
         """
-        deadline = time.monotonic() + grace / 1000
-        self._drain_deadline = min(deadline, self._drain_deadline) if self._draining else deadline
+        self._drain_deadline = min(time.monotonic() + grace / 1000, self._drain_deadline)
         self._draining, self._outwait_threads = True, outwait_threads
         self._loop.call_later(grace / 1000 + 0.001, self.nudge)
         self.nudge()
@@ -160,9 +159,6 @@ class Engine:
         if not self._trials.holds_everyone:
             times.append(self.steps.gates.next_opening())
         return 0 if self._news.more_runs and self._room() else min(times)
-
-    def _connect(self, path: Path) -> Writer:
-        return Writer(path)
 
     async def _recover(self) -> Recovery:
         entries = [catalog_entry(workflow) for workflow in self.registry]
@@ -220,14 +216,16 @@ class Engine:
             return 0
         return max(_ADMITTED_AT_ONCE - self.steps.runs_in_line - len(self.residents.roused), 0)
 
-    async def _persist(self, action: Callable[Concatenate[Transaction, P], R], *args: P.args) -> R:  # type: ignore[valid-type]
+    async def _persist(
+        self, action: Callable[Concatenate[Transaction, P], R], *args: P.args, **kwargs: P.kwargs
+    ) -> R:
         """A busy or full database holds work back, and no run ever hears of it."""
         troubled = False
         while True:
             try:
-                result: R = await self._writer.write(action, *args)  # type: ignore[call-arg]
+                result = await self._writer.write(action, *args, **kwargs)
             except StoreUnavailable as error:
-                if self._draining and time.monotonic() > self._drain_deadline:
+                if time.monotonic() > self._drain_deadline:
                     raise
                 if not troubled:
                     log.error(
@@ -278,7 +276,8 @@ class Engine:
 
     def _take_turns(self) -> None:
         try:
-            self.residents.take_turns()
+            with hosting_turns():
+                self.residents.take_turns()
         except BaseException as error:
             self._failure = error
         self._turns_are_scheduled = False

@@ -73,7 +73,7 @@ class Operation:
     progress: str | None = None
     output: str | None = None
     error: str | None = None
-    superseded: bool = False
+    superseded: int = 0  # not a bool, which is slow to bind
 
     def settle(self, status: str, now: int, output: str | None = None, error: str | None = None) -> None:
         self.status = status

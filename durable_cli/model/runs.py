@@ -102,7 +102,7 @@ class Run(Generic[R_co]):
     @property
     def output(self) -> R_co | None:
         """The output: typed if the run was started with its workflow's object, else plain JSON data."""
-        return None if self.output_text is None else self.decode_output(self.output_text)  # type: ignore[no-any-return]
+        return None if self.output_text is None else self.decode_output(self.output_text)
 
     @property
     def error(self) -> ErrorInfo | None:

@@ -106,4 +106,4 @@ class Signature:
         }
         named = {renamed.get(name, name): value for name, value in stored.items()}
         values = {name: self.codecs[name].decode(json.dumps(value)) for name, value in named.items()}
-        return BoundArguments(self._signature, values)  # type: ignore[arg-type]
+        return BoundArguments(self._signature, values)

@@ -130,7 +130,7 @@ def describe(millis: int, parts: int | None = 2) -> str:
     """A duration in its largest units, for people. With `parts=None` it is exact."""
     if parts and SECOND <= millis < 10 * SECOND:
         return f"{millis // 10 / 100:g}s"
-    pieces = []
+    pieces: list[str] = []
     for unit, size in (("d", DAY), ("h", HOUR), ("m", MINUTE), ("s", SECOND), ("ms", 1)):
         count, millis = divmod(millis, size)
         if count or pieces:

@@ -128,7 +128,8 @@ def encode_loosely(value: Any, limit: int, label: str) -> str:
     elif isinstance(value, list | tuple | set | frozenset):
         text = "[" + ",".join(encode_loosely(item, limit, label) for item in value) + "]"
     else:
-        text, _ = codec_for(type(value), label).encode(value, limit)
+        kind: Any = type(value)
+        text, _ = codec_for(kind, label).encode(value, limit)
     check_size(len(text), limit, label)
     return text
 

@@ -42,7 +42,8 @@ def describe_wait(wait: Wait, now: int) -> str:
     if wait.wake_at is None:
         return what
     due = to_epoch(wait.wake_at)
-    return f"{what}, {'was due' if due <= now - SECOND else 'ends' if wait.name == 'sleep' else 'due'} {from_now(due, now)}"
+    verb = "was due" if due <= now - SECOND else "ends" if wait.name == "sleep" else "due"
+    return f"{what}, {verb} {from_now(due, now)}"
 
 
 def describe_run(run: Run[Any], now: int) -> str:

@@ -2,7 +2,8 @@
 
 A turn hands the body one outcome, runs its loop until nothing is ready, and binds each request that it made
 to an operation: a recorded one while there is history to replay, a spare or a new one after that. The caller
-carries out what is `asked`, stores what is `added` and `changed`, and brings outcomes back with `deliver`.
+carries out what is `asked`, stores what is `added` and `changed`, and brings outcomes back with `deliver`,
+all within `hosting_turns`.
 """
 
 from __future__ import annotations
@@ -65,7 +66,7 @@ class Execution:
         # In the history, requests must match what is recorded. While `repeating`, the body has been here before.
         self.in_history = bool(self.journal.turns)
         self.repeating = self.in_history or self.journal.has_spares
-        self.loop = RunLoop(self, run.seed)
+        self.loop = RunLoop(self, run.seed)  # type: ignore[abstract]
         self.trail = Trail()
         self.context = RunContext(self)
         self.conclusion = Conclusion(self)
@@ -130,6 +131,9 @@ class Execution:
         self.repeating = True
         self.on_halt = None
         self.loop.close()
+        # With the cycles broken, the memory is free at once and is used again while it is still in the cache.
+        del self.context, self.conclusion
+        self.open = {}
 
     def location(self, request: Request | None = None) -> str:
         """The line at which the body waits, or waits for `request`."""

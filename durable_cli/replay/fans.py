@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 # Both decide in which turn an item is asked for, so changing them would block the fans in flight.
 DEFAULT_STEP_WINDOW = 1000
-SPAWNS_AT_ONCE = 256
+SPAWNS_AT_ONCE = 64
 
 
 class Fan:

@@ -12,7 +12,7 @@ import contextvars
 import math
 import sys
 from collections import deque
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Iterator
 from typing import Any, NoReturn, Protocol
 
 from durable_cli.authoring.steps import BodyLoop
@@ -90,19 +90,14 @@ class RunLoop(BodyLoop):
         self._count = int(seed[:14], 16)
         self._prune_at = 64
         self._started_early: dict[object, RunTask] = {}
-        self._outer: Any = None
 
     def __enter__(self) -> None:
-        self._outer = asyncio._get_running_loop(), sys.get_asyncgen_hooks()
+        """Begin a turn. Call within `hosting_turns`."""
         asyncio._set_running_loop(self)
-        sys.set_asyncgen_hooks(self._keep_generator, None)
         self.in_turn = True
 
     def __exit__(self, *_: object) -> None:
         self.in_turn = False
-        loop, hooks = self._outer
-        sys.set_asyncgen_hooks(*hooks)
-        asyncio._set_running_loop(loop)
 
     def drain(self) -> None:
         """Run callbacks until none is ready."""
@@ -131,10 +126,11 @@ class RunLoop(BodyLoop):
         """Unwind what still waits. Left to the garbage collector, it would run in some other run's turn."""
         self.stop()
         if waiting := [task.get_coro() for task in self.live_tasks()] + [g.aclose() for g in self.generators]:
-            with self:
+            with hosting_turns(), self:
                 for coroutine in waiting:
                     _unwind(coroutine)
         self.tasks, self.generators = [], []
+        del self.host
 
     def live_tasks(self) -> list[RunTask]:
         return [task for task in self.tasks if not task.done()]
@@ -225,7 +221,7 @@ class RunLoop(BodyLoop):
         self._prune()
         return task
 
-    def _keep_generator(self, generator: AsyncGenerator[Any, Any]) -> None:
+    def keep_generator(self, generator: AsyncGenerator[Any, Any]) -> None:
         # Held until the body ends, so that when it is closed does not depend on the garbage collector.
         self.generators.append(generator)
         self._prune()
@@ -235,6 +231,23 @@ class RunLoop(BodyLoop):
             self.tasks[1:] = [task for task in self.tasks[1:] if not task.done()]
             self.generators = [each for each in self.generators if getattr(each, "ag_frame", None)]
             self._prune_at = 64 + 2 * (len(self.tasks) + len(self.generators))
+
+
+@contextlib.contextmanager
+def hosting_turns() -> Iterator[None]:
+    """Lend this thread to runs' loops. It is set up once for many turns, because that costs as much as one."""
+    loop, hooks = asyncio._get_running_loop(), sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(_keep_generator, None)
+    try:
+        yield
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
+        asyncio._set_running_loop(loop)
+
+
+def _keep_generator(generator: AsyncGenerator[Any, Any]) -> None:
+    if isinstance(loop := asyncio._get_running_loop(), RunLoop):
+        loop.keep_generator(generator)
 
 
 def _unwind(coroutine: Any) -> None:

@@ -32,7 +32,7 @@ class RunFuture(asyncio.Future[Any]):
         return self.number
 
 
-class Pending(RunFuture, Coroutine[Any, Any, Any]):  # type: ignore[misc]
+class Pending(RunFuture, Coroutine[Any, Any, Any]):
     """The outcome of work that is already asked for.
 
     It is a future, so `gather` needs no task for it, and a coroutine, so `create_task` takes it.

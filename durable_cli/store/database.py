@@ -20,6 +20,7 @@ R = TypeVar("R")
 
 BUSY_SECONDS = 30.0
 OLDEST_SQLITE = (3, 35)
+_CACHED_STATEMENTS = 256
 _PASSING = {
     sqlite3.SQLITE_BUSY: "another process has held its write lock for too long; find it with fuser, or try again",
     sqlite3.SQLITE_FULL: "free some disk space and try again",
@@ -91,13 +92,17 @@ class Database(sqlite3.Connection):
 
         `executemany` gives up the interpreter lock for each row, and under load waits long to get it back.
         """
-        start = 0
-        while start < len(rows):
-            # Few different sizes, so that the prepared statements stay cached.
-            count = next(size for size in (128, 32, 8, 2, 1) if size <= len(rows) - start)
-            values = list(itertools.chain.from_iterable(rows[start : start + count]))
-            self.execute(_with_values(sql, count, len(rows[0])), values)
-            start += count
+        if not rows:
+            return
+        # Binding a None costs several times as much as a number, so a column of nothing else is not bound.
+        bound = tuple([column.count(None) < len(rows) for column in zip(*rows, strict=True)])
+        values = list(itertools.compress(itertools.chain.from_iterable(rows), itertools.cycle(bound)))
+        start, width = 0, sum(bound)
+        # Few different sizes, so that the prepared statements stay cached.
+        for size in (64, 16, 4, 2, 1):
+            while len(rows) - start >= size:
+                self.execute(_with_values(sql, size, bound), values[start * width : (start + size) * width])
+                start += size
 
     def _transact(self, begin: str, function: Callable[..., R], args: Any, kwargs: Any) -> R:
         try:
@@ -134,7 +139,7 @@ def open_database(
             timeout=busy_seconds,
             isolation_level=None,
             check_same_thread=False,
-            cached_statements=256,
+            cached_statements=_CACHED_STATEMENTS,
             factory=Database,
         )
         database.path = path
@@ -198,9 +203,10 @@ def _switch_to_wal(database: Database) -> None:
             time.sleep(0.005)
 
 
-@functools.lru_cache(maxsize=256)
-def _with_values(sql: str, count: int, width: int) -> str:
-    return sql.replace("VALUES ...", "VALUES " + ",".join([f"({','.join('?' * width)})"] * count))
+@functools.lru_cache(maxsize=_CACHED_STATEMENTS)
+def _with_values(sql: str, count: int, bound: tuple[bool, ...]) -> str:
+    row = ",".join("?" if each else "NULL" for each in bound)
+    return sql.replace("VALUES ...", "VALUES " + ",".join([f"({row})"] * count))
 
 
 def _explain(error: sqlite3.Error, path: Path) -> StoreError:

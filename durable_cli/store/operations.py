@@ -24,14 +24,15 @@ _SELECT = f"SELECT {', '.join(_ALL)} FROM operations"
 _SELECT_SHORT = re.sub(r"\b(input|output)\b", r"substr(\1, 1, 2000)", _SELECT)
 _ITEMS = "run = ?1 AND item IS NOT NULL AND kind != 'spawn' AND turn IS NOT NULL"
 _INSERT = f"INSERT INTO operations ({', '.join(_ALL)}) VALUES ..."
-_UPDATE = (
-    f"UPDATE operations SET {', '.join(f'{name} = new.column{n}' for n, name in enumerate(_CHANGING, 3))}"
-    " FROM (VALUES ...) AS new WHERE run = new.column1 AND number = new.column2"
+# SQLite runs this much faster than UPDATE ... FROM (VALUES ...), which builds two temporary tables.
+_UPSERT = f"{_INSERT} ON CONFLICT (run, number) DO UPDATE SET " + ", ".join(
+    f"{name} = excluded.{name}" for name in _CHANGING
 )
 
-# An operation as it stands now, for `insert` and for `update`. The engine goes on changing the object.
+# An operation as it stands now, for `insert` and `update`. The engine goes on changing the object.
 new_row = attrgetter(*_ALL)
-changed_row = attrgetter("run", "number", *_CHANGING)
+# A stored one keeps its input, so something small stands in for that.
+changed_row = attrgetter(*("number" if name == "input" else name for name in _ALL))
 
 
 def insert(tx: Transaction, rows: Sequence[Row]) -> None:
@@ -39,7 +40,7 @@ def insert(tx: Transaction, rows: Sequence[Row]) -> None:
 
 
 def update(tx: Transaction, rows: Sequence[Row]) -> None:
-    tx.run_for(_UPDATE, rows)
+    tx.run_for(_UPSERT, rows)
 
 
 def replace_inputs(tx: Transaction, inputs: Sequence[tuple[int, int, str]]) -> None:

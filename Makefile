@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+DEMO := .durable/demo
+
+.PHONY: demo test lint bench soak
+
+demo: $(VENV)/.installed-product
+	@mkdir -p $(DEMO) && rm -f $(DEMO)/ledger.jsonl
+	@export DURABLE_DB=$(DEMO)/durable.db EXAMPLE_LEDGER=$(DEMO)/ledger.jsonl; id=demo-$$(date +%s)-$$$$; set -ex; \
+	$(BIN)/durable start checkout --input workflows_example/order.json --id $$id --wait; \
+	$(BIN)/durable runs inspect $$id; \
+	cat $$EXAMPLE_LEDGER
+
+test: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest -n 3 $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.installed-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("durable needs Python 3.11 or later: make PYTHON=python3.11 ..." if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed-%: pyproject.toml workflows_example/pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -e '.$(if $(filter product,$*),,[$*])' -e ./workflows_example
+	@touch $@
