@@ -7,6 +7,7 @@ import contextlib
 import gc
 import logging
 import os
+import signal
 import sys
 import threading
 from collections.abc import AsyncIterator, Coroutine
@@ -25,6 +26,7 @@ R = TypeVar("R")
 
 log = logging.getLogger("durable.daemon")
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _EXIT_SECONDS = 2
 
 
@@ -50,8 +52,7 @@ async def hosting(engine: Engine) -> AsyncIterator[Recovery]:
             f"cannot make a pipe beside {database}: {error.strerror}", "keep it on a local disk"
         ) from None
     files.match_access(bell.path, database)
-    # A child that a step forks would go on answering after this process has died.
-    os.register_at_fork(after_in_child=bell.close)
+    _keep_from_forked_children(bell)
 
     def answer() -> None:
         bell.hush()
@@ -102,6 +103,31 @@ def exit_soon(status: int) -> None:
     timer = threading.Timer(_EXIT_SECONDS, os._exit, [status])
     timer.daemon = True
     timer.start()
+
+
+def _keep_from_forked_children(bell: Bell) -> None:
+    """A child that a step forks, as `multiprocessing` does, must not stand in for this process.
+
+    It would answer the bell after we have died, and a signal meant to end it would stop us instead.
+    """
+    forking = threading.local()
+
+    def hold_signals() -> None:
+        forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+
+    def release_signals() -> None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, forking.mask)
+
+    def let_go() -> None:
+        if bell.is_open:  # not in a child's child, which keeps what its parent has set up
+            bell.close()
+            signal.set_wakeup_fd(-1)
+            for number in STOP_SIGNALS:
+                if callable(signal.getsignal(number)):
+                    signal.signal(number, signal.SIG_DFL)
+        release_signals()
+
+    os.register_at_fork(before=hold_signals, after_in_parent=release_signals, after_in_child=let_go)
 
 
 async def _beat(engine: Engine) -> None:

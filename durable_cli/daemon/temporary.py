@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from durable_cli.authoring.registry import Registry
 from durable_cli.client.session import Session
 from durable_cli.client.waiting import pauses_until_at_rest
-from durable_cli.daemon.host import hosting, run_with, try_lock
+from durable_cli.daemon.host import STOP_SIGNALS, hosting, run_with, try_lock
 from durable_cli.engine.engine import Engine
 from durable_cli.model.times import SECOND
 from durable_cli.store import engines
@@ -41,7 +41,7 @@ class Escort:
 
     async def until_at_rest(self) -> None:
         loop = asyncio.get_running_loop()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in STOP_SIGNALS:
             if signal.getsignal(number) is not signal.SIG_IGN:
                 loop.add_signal_handler(number, self._interrupt, number)
         at_rest = asyncio.create_task(self._watch())

@@ -33,6 +33,10 @@ class Bell:
         # Open for writing too, or it would read as ended whenever no ringer has it open.
         self.descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK)
 
+    @property
+    def is_open(self) -> bool:
+        return self.descriptor >= 0
+
     def hush(self) -> None:
         with contextlib.suppress(BlockingIOError):
             os.read(self.descriptor, 65536)
@@ -44,6 +48,6 @@ class Bell:
         self.close()
 
     def close(self) -> None:
-        if self.descriptor >= 0:
+        if self.is_open:
             os.close(self.descriptor)
             self.descriptor = -1
