@@ -64,9 +64,9 @@ class Worker:
                 return json.loads(line)  # type: ignore[no-any-return]
         self.kill()
         status = await self.process.wait()
-        how = (
-            f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
-        )
+        names = {each.value: each.name for each in signal.Signals}
+        cause = names.get(-status, f"signal {-status}")
+        how = f"was killed by {cause}" if status < 0 else f"exited with status {status}"
         return {"error": ErrorInfo("WorkerDied", f"the step's process {how}", "worker_died").dumps()}
 
     def kill(self) -> None:
