@@ -1,0 +1,81 @@
+"""`--wait` with no daemon runs the run in the command's own process."""
+
+import signal
+
+import pytest
+
+from tests.daemon.flows import common
+from tests.support.project import Project
+
+
+@pytest.fixture(autouse=True)
+def _workflows(project: Project) -> None:
+    project.use(common)
+
+
+def test_it_runs_no_unrelated_run(project: Project) -> None:
+    other = project.client.start(common.quick, "other")
+
+    assert project.run("start", "quick", "--data", '"mine"', "--wait").json == "MINE"
+    assert project.notes() == ["mine"]
+    assert project.client.get(other).status == "pending"
+
+
+@pytest.mark.parametrize("with_daemon", [False, True])
+def test_ctrl_c_leaves_the_run_unharmed(project: Project, with_daemon: bool) -> None:
+    if with_daemon:
+        project.daemon()
+    command = ("start", "gated", "--data", '"door"', "--id", "one", "--wait")
+    waiter = project.spawn(*command)
+    waiter.wait_for_log("hold")
+    waiter.signal(signal.SIGINT)
+
+    result = waiter.wait()
+    assert (result.status, result.stdout) == (130, "")
+    assert "stopped waiting" in result.stderr
+    assert "Traceback" not in result.stderr
+    project.open("door")
+    assert project.run(*command).json == ["BEFORE DOOR", "DOOR", "AFTER DOOR"]
+    assert project.notes().count("before door") == 1
+
+
+def test_two_waiting_commands_finish_when_a_daemon_takes_over(project: Project) -> None:
+    first = project.spawn("start", "collect", "--data", "1", "--id", "first", "--wait")
+    first.wait_for_log("waiting")
+    second = project.spawn("start", "collect", "--data", "1", "--id", "second", "--wait")
+    second.wait_for_log(f"process {first.pid}")
+    project.daemon()
+    first.wait_for_log("takes over")
+    project.client.signal("first", "number", 1)
+    project.client.signal("second", "number", 2)
+
+    assert (first.wait().json, second.wait().json) == ([1], [2])
+
+
+def test_a_daemon_lets_the_step_of_a_waiting_command_finish_first(project: Project) -> None:
+    waiter = project.spawn("start", "gated", "--data", '"door"', "--wait")
+    project.wait_for_note("at door")
+    daemon = project.spawn("daemon")
+    waiter.wait_for_log("takes over")
+    project.open("door")
+
+    assert waiter.wait().json == ["BEFORE DOOR", "DOOR", "AFTER DOOR"]
+    assert len(project.wait_for_note("at door")) == 1
+    assert f"process {waiter.pid}" in daemon.log
+
+
+def test_a_waiting_command_takes_over_from_a_daemon_that_dies(project: Project) -> None:
+    daemon = project.daemon()
+    waiter = project.spawn("start", "gated", "--data", '"door"', "--wait")
+    project.wait_for_note("at door")
+    daemon.kill()
+    project.open("door")
+
+    assert waiter.wait().json == ["BEFORE DOOR", "DOOR", "AFTER DOOR"]
+
+
+def test_waiting_commands_take_turns(project: Project) -> None:
+    waiters = [project.spawn("start", "quick", "--data", f'"w{n}"', "--wait") for n in range(3)]
+
+    assert [waiter.wait().json for waiter in waiters] == ["W0", "W1", "W2"]
+    assert sorted(project.notes()) == ["w0", "w1", "w2"]
