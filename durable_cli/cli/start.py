@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -12,7 +13,7 @@ from durable_cli.cli.inputs import read_value, read_values
 from durable_cli.cli.options import Data, InputFile, Wait
 from durable_cli.cli.place import Place
 from durable_cli.model.problems import InputError, NotFound, did_you_mean
-from durable_cli.model.runs import LIVE
+from durable_cli.model.runs import LIVE, Run
 from durable_cli.model.times import parse_time, wall_clock
 
 if TYPE_CHECKING:
@@ -51,12 +52,16 @@ def start(
     runs = place.client.start_from(target, inputs, options, id)
     if id is not None and runs[0].created_ms < asked_at:
         place.out.remark(f"run {id} exists already and is {runs[0].status}; nothing new was started")
+    return report_started(place, runs, as_list=each, wait=wait)
+
+
+def report_started(place: Place, runs: Sequence[Run[Any]], *, as_list: bool, wait: bool) -> int:
     if wait:
         from durable_cli.cli.waiting import wait_and_report
 
-        return wait_and_report(place, [run.run_id for run in runs], as_list=each, run_here=True)
+        return wait_and_report(place, [run.run_id for run in runs], as_list=as_list, run_here=True)
     if place.json:
-        place.out.json([run.to_json() for run in runs] if each else runs[0].to_json())
+        place.out.json([run.to_json() for run in runs] if as_list else runs[0].to_json())
     elif runs:
         place.out.line("\n".join(run.run_id for run in runs))
     if any(run.status in LIVE for run in runs):
