@@ -10,10 +10,14 @@ if TYPE_CHECKING:
     from durable_cli.authoring.context import ChildHandle, Context
     from durable_cli.authoring.current import CurrentStep, current_step
     from durable_cli.authoring.hooks import Proceed, StepCall, lifespan, middleware
+    from durable_cli.authoring.schedules import cron, delay, every, job
+    from durable_cli.authoring.shell import ShellResult, shell
     from durable_cli.authoring.steps import Step, step
     from durable_cli.authoring.workflows import Workflow, on_failure, workflow
     from durable_cli.client.async_client import AsyncClient
     from durable_cli.client.client import Client
+    from durable_cli.locks.protocol import Lock
+    from durable_cli.locks.redis import RedisLock
     from durable_cli.model.errors import ChildError, FatalError, GatherError, RetryAfter, RunFailed, StepError
     from durable_cli.model.failures import ErrorInfo, Failure
     from durable_cli.model.fans import Fulfilled, Rejected
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
     from durable_cli.model.queues import Queue
     from durable_cli.model.retry import Retry
     from durable_cli.model.runs import Run
+    from durable_cli.model.schedules import Job, Schedule
 
 __all__ = [
     "AsyncClient",
@@ -47,23 +52,33 @@ __all__ = [
     "GatherError",
     "InputError",
     "InvalidValue",
+    "Job",
+    "Lock",
     "NotFound",
     "Proceed",
     "Queue",
+    "RedisLock",
     "Rejected",
     "Retry",
     "RetryAfter",
     "Run",
     "RunFailed",
+    "Schedule",
+    "ShellResult",
     "Step",
     "StepCall",
     "StepError",
     "StoreError",
     "Workflow",
+    "cron",
     "current_step",
+    "delay",
+    "every",
+    "job",
     "lifespan",
     "middleware",
     "on_failure",
+    "shell",
     "step",
     "workflow",
 ]
@@ -72,10 +87,14 @@ _HOMES = {
     "authoring.context": ["ChildHandle", "Context"],
     "authoring.current": ["CurrentStep", "current_step"],
     "authoring.hooks": ["Proceed", "StepCall", "lifespan", "middleware"],
+    "authoring.schedules": ["cron", "delay", "every", "job"],
+    "authoring.shell": ["ShellResult", "shell"],
     "authoring.steps": ["Step", "step"],
     "authoring.workflows": ["Workflow", "on_failure", "workflow"],
     "client.async_client": ["AsyncClient"],
     "client.client": ["Client"],
+    "locks.protocol": ["Lock"],
+    "locks.redis": ["RedisLock"],
     "model.errors": ["ChildError", "FatalError", "GatherError", "RetryAfter", "RunFailed", "StepError"],
     "model.failures": ["ErrorInfo", "Failure"],
     "model.fans": ["Fulfilled", "Rejected"],
@@ -91,6 +110,7 @@ _HOMES = {
     "model.queues": ["Queue"],
     "model.retry": ["Retry"],
     "model.runs": ["Run"],
+    "model.schedules": ["Job", "Schedule"],
 }
 
 if not TYPE_CHECKING:  # or type checkers would accept any name

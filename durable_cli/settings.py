@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -12,7 +13,7 @@ from typing import Any
 from durable_cli.model.documents import MAX_VALUE_SIZE
 from durable_cli.model.names import check_choice, check_count, check_name
 from durable_cli.model.problems import InputError, did_you_mean
-from durable_cli.model.times import SECOND, positive_millis, to_millis
+from durable_cli.model.times import SECOND, field_millis, positive_millis
 
 SYSTEM_FILE = Path("/etc/durable/durable.toml")
 
@@ -31,6 +32,9 @@ class Settings:
     max_value_size: int = MAX_VALUE_SIZE
     log_level: str = "info"
     log_format: str = "auto"
+    lock: str = field(default="file", repr=False)
+    lock_ttl: int = 30 * SECOND
+    lock_prefix: str = "durable:"
     schedules: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -47,7 +51,7 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     values: dict[str, Any] = {}
     file = None
     for file, table in [*system, *([nearest] if nearest else [])]:
-        values |= _read(table, file.parent, lambda name, file=file: f"{name} in {file}")
+        values |= _read(table, file.parent, functools.partial("{1} in {0}".format, file))
     variables = {name: text for name in _READERS if (text := os.environ.get(f"DURABLE_{name.upper()}"))}
     values |= _read(variables, Path(), lambda name: f"DURABLE_{name.upper()}")
     given = {name: value for name, value in flags.items() if value is not None}
@@ -79,7 +83,7 @@ def _table_of(path: Path, *, required: bool = False) -> Mapping[str, Any] | None
         raise InputError(f"{path} is not UTF-8 text", "save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}", "correct it there and try again") from None
-    return table.get("tool", {}).get("durable") if path.name == "pyproject.toml" else table  # type: ignore[no-any-return]
+    return table.get("tool", {}).get("durable") if path.name == "pyproject.toml" else table
 
 
 def _default_database(file: Path | None) -> Path:
@@ -137,11 +141,10 @@ def _size(value: object, label: str) -> int:
     return int(size)
 
 
-def _duration(value: Any, label: str) -> int:
-    try:
-        return to_millis(value)
-    except InputError as error:
-        raise InputError(f"{label}: {error.message}", error.hint) from None
+def _secret(value: object, label: str) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"{label} must be text", "put it in quotes")
+    return value.strip()
 
 
 def _table(value: object, label: str) -> Mapping[str, Any]:
@@ -159,10 +162,13 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
     "modules": _modules,
     "group": check_name,
     "concurrency": _count,
-    "grace": _duration,
+    "grace": field_millis,
     "turn_timeout": positive_millis,
     "max_value_size": _size,
     "log_level": _one_of("debug", "info", "warning", "error"),
     "log_format": _one_of("auto", "text", "journal", "json"),
+    "lock": _secret,
+    "lock_ttl": positive_millis,
+    "lock_prefix": check_name,
     "schedules": _table,
 }

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from durable_cli.actions.cancel import cancel, cancel_children
 from durable_cli.actions.finish import Finish, answer_joins, finish
+from durable_cli.actions.retry import retry_later
 from durable_cli.actions.send import answer_event_waits, start_listeners
 from durable_cli.actions.start import start_each
 from durable_cli.model.messages import Message
@@ -101,6 +102,7 @@ class News:
     backlogs: Sequence[str] = ()
     more_runs: bool = False
     next_wake: int | None = None
+    next_firing: int | None = None
 
 
 def commit(tx: Transaction, seat: Seat, changes: Changes, demand: Demand) -> News:
@@ -174,6 +176,7 @@ def _store_runs(tx: Transaction, changes: Changes, news: News) -> None:
             tx, [each.run for each in changes.finishes if not each.despite_cancel]
         )
         finishes = [each for each in changes.finishes if each.run not in news.overtaken]
+        finishes = [each for each in finishes if each.retry_in is None or not retry_later(tx, news.now, each)]
         finish(tx, news.now, finishes)
         for each in finishes:
             # Children from before a `continue_as_new` are in no journal, so the body cannot cancel them.
@@ -184,7 +187,11 @@ def _store_runs(tx: Transaction, changes: Changes, news: News) -> None:
 
 def _gather(tx: Transaction, seat: Seat, demand: Demand, news: News) -> None:
     now, outlook = news.now, engines.outlook(tx)
-    news.more_runs, news.next_wake = outlook.ready_runs, outlook.next_wake
+    news.more_runs, news.next_wake, news.next_firing = (
+        outlook.ready_runs,
+        outlook.next_wake,
+        outlook.next_firing,
+    )
     if outlook.fresh_events and not seat.scoped:
         start_listeners(tx, now, seat.listeners)
         news.more_runs, news.next_wake = True, now

@@ -21,6 +21,8 @@ class Finish(NamedTuple):
     ending: Ending
     # False where the run has not heard of a cancel, which then comes first.
     despite_cancel: bool = True
+    # Set where the failed run's schedule wants it retried after this long.
+    retry_in: int | None = None
 
 
 def end_topic(run_id: str) -> str:

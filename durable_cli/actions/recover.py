@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 import platform
 from collections.abc import Sequence
@@ -38,7 +37,7 @@ def catalog_entry(workflow: Workflow[Any, Any]) -> workflows.Entry:
     return workflows.Entry(
         workflow.name,
         workflow.version,
-        storable((inspect.getdoc(workflow.function) or "").partition("\n")[0]),
+        storable((workflow.__doc__ or "").strip().partition("\n")[0]),
         storable(workflow.source),
         compact(workflow.input_codec.schema()),
         compact(workflow.output_codec.schema()),

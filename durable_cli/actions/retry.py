@@ -12,12 +12,14 @@ import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from durable_cli.actions.finish import Finish
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
 from durable_cli.model.operations import SETTLED, Kind, Operation, Role, State
 from durable_cli.model.problems import DurableError, InputError, did_you_mean
 from durable_cli.model.runs import AT_REST, BLOCKED_BY_CODE, Cut, Status
-from durable_cli.store import inbox, operations, runs
+from durable_cli.model.schedules import line_of, load_policy
+from durable_cli.store import inbox, operations, runs, singletons
 from durable_cli.store.database import Transaction
 from durable_cli.store.inbox import Letter
 
@@ -50,7 +52,9 @@ class Plan:
         return self.run.status == Status.BLOCKED and self.run.error_code in BLOCKED_BY_CODE
 
 
-def retry(tx: Transaction, now: int, run: runs.Head, options: RetryOptions) -> None:
+def retry(
+    tx: Transaction, now: int, run: runs.Head, options: RetryOptions, *, keeps_its_place: bool = False
+) -> None:
     """Retry the run, and in place those of its children that it waits for again."""
     if run.status not in AT_REST:
         _hurry(tx, now, run)
@@ -65,6 +69,21 @@ def retry(tx: Transaction, now: int, run: runs.Head, options: RetryOptions) -> N
             for child in children
             if child.status in (Status.FAILED, Status.CANCELLED, Status.BLOCKED)
         ]
+    has_left_its_line = run.status != Status.BLOCKED and not keeps_its_place
+    if has_left_its_line and run.schedule and load_policy(run.policy).overlap != "allow":
+        singletons.join_lines(tx, [(run.seq, line_of(run.schedule))])
+
+
+def retry_later(tx: Transaction, now: int, failure: Finish) -> bool:
+    """Retry a scheduled workflow by its policy. False where that takes a person, and the run is to fail."""
+    try:
+        with tx.savepoint():
+            runs.stop(tx, now, failure.run, failure.ending)
+            retry(tx, now, runs.heads(tx, [failure.run])[0], RetryOptions(), keeps_its_place=True)
+            runs.put_off(tx, failure.run, now + (failure.retry_in or 0))
+    except NotRetried:
+        return False
+    return True
 
 
 def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:

@@ -7,10 +7,12 @@ import importlib
 import importlib.util
 import sys
 import traceback
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
+from durable_cli.authoring.configured import declare_configured
 from durable_cli.authoring.registry import Registry
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.failures import is_our_code
@@ -19,10 +21,10 @@ from durable_cli.model.problems import DefinitionError, DurableError
 ENTRY_POINT_GROUP = "durable.workflows"
 
 
-def load(modules: Sequence[str] = (), folder: Path | None = None) -> Registry:
+def load(modules: Sequence[str], folder: Path, schedules: Mapping[str, Any]) -> Registry:
     """The definitions in `modules`, or with none given, those that installed packages declare.
 
-    Modules given by name are also looked for in `folder`.
+    Modules given by name are also looked for in `folder`. `schedules` are those in the settings.
     """
     registry = Registry()
     for name in modules:
@@ -35,6 +37,7 @@ def load(modules: Sequence[str] = (), folder: Path | None = None) -> Registry:
             with explained(f"entry point {entry.name} ({entry.value})"):
                 for definition in _definitions_of(entry.load()):
                     registry.add(definition)
+    declare_configured(registry, schedules, folder)
     return registry
 
 
@@ -44,8 +47,8 @@ def _definitions_of(target: object) -> Iterable[object]:
     return target if isinstance(target, Iterable) else [target]
 
 
-def _import_name(name: str, folder: Path | None) -> ModuleType:
-    _search_in(folder or Path.cwd())
+def _import_name(name: str, folder: Path) -> ModuleType:
+    search_in(folder)
     return importlib.import_module(name)
 
 
@@ -57,7 +60,7 @@ def _import_file(path: Path) -> ModuleType:
     root, parts = path.parent, [] if path.stem == "__init__" else [path.stem]
     while (root / "__init__.py").exists():
         root, parts = root.parent, [root.name, *parts]
-    _search_in(root)
+    search_in(root)
     name = ".".join(parts)
     spec = importlib.util.find_spec(name) if "." not in path.stem else None
     if spec is None or Path(spec.origin or "").resolve() != path:
@@ -66,7 +69,7 @@ def _import_file(path: Path) -> ModuleType:
     return importlib.import_module(name)
 
 
-def _search_in(folder: Path) -> None:
+def search_in(folder: Path) -> None:
     # At the end, so that a user's `queue.py` or `email.py` cannot stand in for a module that we need.
     if str(folder) not in sys.path:
         sys.path.append(str(folder))

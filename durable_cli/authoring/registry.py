@@ -8,9 +8,12 @@ from typing import Any
 
 from durable_cli.authoring.hooks import Lifespan, Middleware
 from durable_cli.authoring.steps import Step
-from durable_cli.authoring.workflows import Workflow
-from durable_cli.model.problems import DefinitionError, NotFound, did_you_mean
+from durable_cli.authoring.workflows import Declaration, Workflow
+from durable_cli.model.documents import MAX_VALUE_SIZE
+from durable_cli.model.problems import DefinitionError, InvalidValue, NotFound, did_you_mean
 from durable_cli.model.queues import Queue
+from durable_cli.model.schedules import Spec
+from durable_cli.model.triggers import dump_trigger
 
 _KINDS = (Workflow, Step, Queue, Middleware, Lifespan)
 
@@ -18,6 +21,10 @@ _KINDS = (Workflow, Step, Queue, Middleware, Lifespan)
 class Registry:
     def __init__(self, definitions: Iterable[object] = ()) -> None:
         self.versions: dict[str, dict[int, Workflow[Any, Any]]] = {}
+        # Kept current, for engines to look at: each workflow's highest version, and who listens to each event.
+        self.newest: dict[str, int] = {}
+        self.listeners: dict[str, list[str]] = {}
+        self.schedules: dict[str, tuple[Declaration, Workflow[Any, Any]]] = {}
         self.queues: dict[str, Queue] = {}
         self.middleware: list[Middleware] = []
         self.lifespans: list[Lifespan] = []
@@ -56,6 +63,30 @@ class Registry:
                 f"{definition!r:.80} is not a definition", "give workflows, jobs, queues, hooks or modules"
             )
 
+    def add_schedule(self, declaration: Declaration, target: Workflow[Any, Any]) -> None:
+        """Where several versions of a workflow declare the same schedule, the highest has its way."""
+        _, other = self.schedules.get(declaration.name, (None, None))
+        if other and (other.name != target.name or other is target):
+            raise DefinitionError(
+                f"two schedules are named {declaration.name!r}, for {other.name} and {target.name}",
+                "give one of them another name=",
+            )
+        _encode_data(declaration, target, MAX_VALUE_SIZE)
+        if other is None or other.version < target.version:
+            self.schedules[declaration.name] = declaration, target
+
+    def schedule_specs(self, limit: int) -> list[Spec]:
+        return [
+            Spec(
+                name,
+                dump_trigger(each.trigger),
+                target.name,
+                _encode_data(each, target, limit),
+                each.policy.dumps(),
+            )
+            for name, (each, target) in self.schedules.items()
+        ]
+
     def find(self, name: str, version: int | None = None) -> Workflow[Any, Any]:
         """The workflow of that name: the given version, or the highest."""
         versions = self.versions.get(name)
@@ -89,5 +120,23 @@ class Registry:
             )
         _ = workflow.input_codec, workflow.output_codec
         versions[workflow.version] = workflow
+        self._note_newest(versions[max(versions)])
+        for declaration in workflow.schedules:
+            self.add_schedule(declaration, workflow)
         for handler in workflow.routes.values():
             self.add(handler)
+
+    def _note_newest(self, workflow: Workflow[Any, Any]) -> None:
+        if workflow.name in self.newest:
+            for names in self.listeners.values():
+                names[:] = [name for name in names if name != workflow.name]
+        self.newest[workflow.name] = workflow.version
+        if workflow.on_event:
+            self.listeners.setdefault(workflow.on_event, []).append(workflow.name)
+
+
+def _encode_data(declaration: Declaration, target: Workflow[Any, Any], limit: int) -> str:
+    try:
+        return target.input_codec.accept(declaration.data, limit, "data")
+    except InvalidValue as error:
+        raise DefinitionError(f"schedule {declaration.name}: {error.message}", "correct its data") from None

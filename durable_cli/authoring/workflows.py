@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypedDict, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypedDict, TypeVar, Unpack, overload
 
 from durable_cli.model.errors import FatalError
 from durable_cli.model.names import check_choice, check_count, check_name
@@ -16,6 +16,8 @@ from durable_cli.model.values import Codec
 
 if TYPE_CHECKING:
     from durable_cli.authoring.context import Context
+    from durable_cli.model.schedules import Policy
+    from durable_cli.model.triggers import Trigger
 
 I = TypeVar("I")
 R = TypeVar("R")
@@ -34,8 +36,19 @@ class WorkflowOptions(TypedDict, total=False):
     on_event: str | None
 
 
+class Declaration(NamedTuple):
+    """A schedule as code or settings declare it."""
+
+    name: str
+    trigger: Trigger
+    data: Any
+    policy: Policy
+
+
 class Workflow(Generic[I, R_co]):
     """A workflow with input `I` (`None` where it takes none) and result `R`."""
+
+    is_job = False
 
     def __init__(self, function: Callable[..., Awaitable[R_co]], options: WorkflowOptions) -> None:
         for option in options:
@@ -54,6 +67,7 @@ class Workflow(Generic[I, R_co]):
         self.singleton = options.get("singleton")
         self.on_event = None if event is None else check_name(event, f"on_event of {self.name}")
         self.is_alarm = False
+        self.schedules: list[Declaration] = []
         self.routes: dict[Route, Workflow[Any, Any]] = {}
         self._signature = inspect.signature(function)
         self._parameter = self._input_parameter()
@@ -68,7 +82,7 @@ class Workflow(Generic[I, R_co]):
     @property
     def source(self) -> str:
         """The file and line that define it."""
-        code = inspect.unwrap(self).__code__  # type: ignore[arg-type]
+        code = getattr(inspect.unwrap(self), "__code__", self.function.__code__)  # type: ignore[arg-type]
         return f"{code.co_filename}:{code.co_firstlineno}"
 
     @property

@@ -12,6 +12,7 @@ _COMMANDS = {
     "runs": ("runs", "app"),
     "signal": ("send", "signal"),
     "publish": ("send", "publish"),
+    "schedules": ("schedules", "app"),
     "queues": ("queues", "app"),
     "workflows": ("workflows", "workflows"),
     "daemon": ("daemon", "daemon"),

@@ -20,6 +20,10 @@ def daemon(
         str | None,
         typer.Option(metavar="DURATION", help="How long running steps get at a stop. [default: 20s]"),
     ] = None,
+    lock: Annotated[
+        str | None,
+        typer.Option("--lock", metavar="file|redis://...|module:object", help="Who decides on firings."),
+    ] = None,
     log_level: Annotated[
         str | None, typer.Option(metavar="LEVEL", help="debug, info, warning or error.")
     ] = None,
@@ -38,5 +42,6 @@ def daemon(
         "log_level": log_level,
         "log_format": log_format,
     }
+    place.flags["lock"] = lock
     logs.configure(place.settings.log_level, place.settings.log_format)
     run_daemon(place.settings, place.load())

@@ -49,7 +49,7 @@ class Place:
     def load(self) -> Registry:
         from durable_cli.authoring.loading import load
 
-        return load(self.settings.modules, self.settings.folder)
+        return load(self.settings.modules, self.settings.folder, self.settings.schedules)
 
     def find_run(self, prefix: str) -> str:
         from durable_cli.actions.find import find_run

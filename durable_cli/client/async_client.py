@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, Ty
 from durable_cli.client.arguments import StartOptions, id_of
 from durable_cli.client.client import Client, current, output_of
 from durable_cli.client.queues import Queues
+from durable_cli.client.schedules import Schedules
 from durable_cli.client.session import Session
 from durable_cli.client.waiting import pauses_until_at_rest
 from durable_cli.model.runs import Run
@@ -50,12 +51,28 @@ class AsyncQueues(_Wrapper[Queues]):
     resume = _threaded(Queues.resume)
 
 
+class AsyncSchedules(_Wrapper[Schedules]):
+    cron = _threaded(Schedules.cron)
+    every = _threaded(Schedules.every)
+    delay = _threaded(Schedules.delay)
+    get = _threaded(Schedules.get)
+    list = _threaded(Schedules.list)
+    history = _threaded(Schedules.history)
+    next_run = _threaded(Schedules.next_run)
+    pause = _threaded(Schedules.pause)
+    resume = _threaded(Schedules.resume)
+    remove = _threaded(Schedules.remove)
+    trigger = _threaded(Schedules.trigger)
+    backfill = _threaded(Schedules.backfill)
+
+
 class AsyncClient(_Wrapper[Client]):
     """`Client` for async code, and safe to share between tasks."""
 
     def __init__(self, db: str | os.PathLike[str] | Session | None = None) -> None:
         super().__init__(Client(db))
         self.queues = AsyncQueues(self.sync.queues)
+        self.schedules = AsyncSchedules(self.sync.schedules)
 
     async def __aenter__(self) -> Self:
         return self

@@ -15,6 +15,7 @@ from durable_cli.actions.inspect import inspect
 from durable_cli.actions.retry import RetryOptions, retry
 from durable_cli.client.arguments import Filters, StartOptions, id_of, new_runs, run_filter
 from durable_cli.client.queues import Queues
+from durable_cli.client.schedules import Schedules
 from durable_cli.client.session import Session
 from durable_cli.client.waiting import pauses_until_at_rest
 from durable_cli.model.errors import RunFailed
@@ -43,6 +44,7 @@ class Client:
     def __init__(self, db: str | os.PathLike[str] | Session | None = None) -> None:
         self.session = db if isinstance(db, Session) else Session(load_settings(db=db))
         self.queues = Queues(self.session)
+        self.schedules = Schedules(self.session)
 
     def __enter__(self) -> Self:
         return self

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
+import math
 import signal
 import time
 
@@ -13,7 +14,10 @@ from durable_cli.client.session import Session
 from durable_cli.daemon.host import hosting, run_loop, run_with, try_lock
 from durable_cli.daemon.systemd import Notifier
 from durable_cli.engine.engine import Engine
+from durable_cli.engine.scheduler import Scheduler
+from durable_cli.locks.choice import choose_lock
 from durable_cli.locks.engine import EngineLock
+from durable_cli.locks.protocol import Lock
 from durable_cli.model.problems import DurableError
 from durable_cli.model.text import count_of
 from durable_cli.model.times import describe, iso
@@ -31,8 +35,9 @@ _STALLED_SECONDS = 5.0
 
 def run_daemon(settings: Settings, registry: Registry) -> None:
     notifier = Notifier()
+    shared_lock = choose_lock(settings)
     lock = _take_lock(settings, notifier)
-    run_loop(_serve(settings, registry, notifier))
+    run_loop(_serve(settings, registry, notifier, shared_lock))
     lock.release()
     log.info("stopped")
 
@@ -62,9 +67,13 @@ def _take_lock(settings: Settings, notifier: Notifier) -> EngineLock:
         return lock
 
 
-async def _serve(settings: Settings, registry: Registry, notifier: Notifier) -> None:
+async def _serve(
+    settings: Settings, registry: Registry, notifier: Notifier, shared_lock: Lock | None
+) -> None:
     engine = Engine(settings, registry)
+    scheduler = Scheduler(engine, shared_lock)
     async with hosting(engine) as recovery:
+        await scheduler.open()
         _stop_on_signals(engine, notifier)
         resumed = (
             f"; resuming {count_of(recovery.resumed, 'run')} after an unclean stop"
@@ -75,7 +84,7 @@ async def _serve(settings: Settings, registry: Registry, notifier: Notifier) -> 
         if not registry.versions:
             log.warning("no workflow is loaded: use --module, or the entry-point group durable.workflows")
         notifier.send(READY=1, STATUS="idle")
-        await run_with(engine, _report(engine, notifier))
+        await run_with(engine, scheduler.run(), _report(engine, scheduler, notifier))
 
 
 def _stop_on_signals(engine: Engine, notifier: Notifier) -> None:
@@ -93,11 +102,14 @@ def _stop_on_signals(engine: Engine, notifier: Notifier) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stop)
 
 
-async def _report(engine: Engine, notifier: Notifier) -> None:
-    """Keep the status line current, and feed the watchdog as long as the engine makes progress."""
+async def _report(engine: Engine, scheduler: Scheduler, notifier: Notifier) -> None:
+    """Keep the status line current, and feed the watchdog as long as the engine and the scheduler make progress."""
     while True:
         await asyncio.sleep(min(notifier.watchdog_seconds / 4 or _STATUS_SECONDS, _STATUS_SECONDS))
         steps, runs = len(engine.steps.running), len(engine.residents.by_seq)
         notifier.send(STATUS=f"{count_of(steps, 'step')} running, {count_of(runs, 'run')} in memory")
-        if notifier.watchdog_seconds and time.monotonic() - engine.last_progress < _STALLED_SECONDS:
+        # While the database holds work back the scheduler waits with everything else, and a restart would not help.
+        scheduler_progress = math.inf if engine.is_held_back else scheduler.silent_since or math.inf
+        silence = time.monotonic() - min(engine.last_progress, scheduler_progress)
+        if notifier.watchdog_seconds and silence < _STALLED_SECONDS:
             notifier.send(WATCHDOG=1)

@@ -13,7 +13,6 @@ import contextvars
 import logging
 import math
 import time
-from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -72,6 +71,8 @@ class Engine:
         self.residents = Residents(self._shared, Setting(registry, settings.max_value_size))
         # Called after each commit.
         self.watchers: list[Callable[[News], None]] = []
+        # Each gives a time at which it wants a commit.
+        self.alarms: list[Callable[[], float]] = []
         # By `time.monotonic`: when the loop last came round, whether or not the database answered.
         self.last_progress = time.monotonic()
         self._news = News(0, False, set())
@@ -79,7 +80,8 @@ class Engine:
         self._committing = False
         self._turns_are_scheduled = False
         self._alarm: asyncio.TimerHandle | None = None
-        self._draining = False
+        self.is_held_back = False
+        self.is_draining = False
         self._drain_deadline = math.inf
         self._failure: BaseException | None = None
 
@@ -111,7 +113,7 @@ class Engine:
             self._nudged.clear()
             if self._failure:
                 raise self._failure
-            is_last = self._draining and self._is_drained()
+            is_last = self.is_draining and self._is_drained()
             await self._commit()
             if is_last:
                 break
@@ -125,7 +127,7 @@ class Engine:
         same step at the same time.
         """
         self._drain_deadline = min(time.monotonic() + grace / 1000, self._drain_deadline)
-        self._draining, self._outwait_threads = True, outwait_threads
+        self.is_draining, self._outwait_threads = True, outwait_threads
         self._loop.call_later(grace / 1000 + 0.001, self.nudge)
         self.nudge()
 
@@ -151,9 +153,10 @@ class Engine:
 
     def next_due(self) -> float:
         """The time at which a run next needs the engine, as far as it knows."""
-        if self._draining:
+        if self.is_draining:
             return math.inf
         times = [self.residents.next_timer(), self._trials.next_time(self.residents)]
+        times += [alarm() for alarm in self.alarms]
         if self._news.next_wake is not None:
             times.append(self._news.next_wake)
         if not self._trials.holds_everyone:
@@ -165,11 +168,7 @@ class Engine:
         recovery = await self._persist(
             lambda tx: recover(tx, self.clock(), self.registry, entries, self._only)
         )
-        newest = {name: max(versions) for name, versions in self.registry.versions.items()}
-        listeners = defaultdict(list)
-        for name in newest:
-            if event := self.registry.find(name).on_event:
-                listeners[event].append(name)
+        newest, listeners = self.registry.newest, self.registry.listeners
         self._seat = Seat(recovery.epoch, self.clock, newest, listeners, scoped=self._only is not None)
         self._trials = Trials(recovery.suspects)
         self.steps.gates.load(recovery.queues)
@@ -180,7 +179,7 @@ class Engine:
     async def _commit(self) -> None:
         shared, now = self._shared, self.clock()
         self._committing = True
-        starting = [] if self._draining else self.steps.reserve()
+        starting = [] if self.is_draining else self.steps.reserve()
         ending = self.residents.collect(now)
         event_waits, shared.awaiting_commit = shared.awaiting_commit, []
         changes = shared.outbox.seal()
@@ -198,14 +197,14 @@ class Engine:
         self.steps.launch(starting)
         self._turns_are_scheduled = scheduled
         self._committing = False
-        self._go_on()
         for watcher in list(self.watchers):
             watcher(news)
+        self._go_on()
 
     def _demand(self, now: int) -> Demand:
         demand = Demand()
         demand.queues, demand.pace = self.steps.gates.take_unstored()
-        if not self._draining:
+        if not self.is_draining:
             demand.suspect = self._trials.next_suspect(now, self.residents)
             demand.runs = self._room()
             demand.steps = {} if self._trials.holds_everyone else self.steps.gates.rooms(now)
@@ -220,24 +219,24 @@ class Engine:
         self, action: Callable[Concatenate[Transaction, P], R], *args: P.args, **kwargs: P.kwargs
     ) -> R:
         """A busy or full database holds work back, and no run ever hears of it."""
-        troubled = False
         while True:
             try:
                 result = await self._writer.write(action, *args, **kwargs)
             except StoreUnavailable as error:
                 if time.monotonic() > self._drain_deadline:
                     raise
-                if not troubled:
+                if not self.is_held_back:
                     log.error(
                         "work is held back until the database can be written: %s; %s",
                         error.message,
                         error.hint,
                     )
-                troubled = True
+                self.is_held_back = True
                 await asyncio.sleep(_RETRY_SECONDS)
             else:
-                if troubled:
+                if self.is_held_back:
                     log.warning("the database can be written again")
+                self.is_held_back = False
                 return result
             finally:
                 self.last_progress = time.monotonic()
@@ -247,7 +246,7 @@ class Engine:
         if self.residents.roused:
             self._schedule_turns()
             return
-        if self._is_drained() if self._draining else self.steps.can_start:
+        if self._is_drained() if self.is_draining else self.steps.can_start:
             self.nudge()
         wait = (min(self.next_due(), self.residents.next_eviction()) - self.clock()) / 1000
         if wait <= 0:

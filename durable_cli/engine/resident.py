@@ -15,7 +15,8 @@ from durable_cli.model.failures import ErrorInfo, storable
 from durable_cli.model.messages import Message
 from durable_cli.model.operations import SETTLED, Kind, Operation, State, key_of
 from durable_cli.model.problems import Conflict
-from durable_cli.model.runs import Block, NewRun, Status, blockage
+from durable_cli.model.runs import Block, Ending, NewRun, Status, blockage
+from durable_cli.model.schedules import load_policy
 from durable_cli.replay.execution import Execution
 from durable_cli.replay.requests import Request, SpawnRequest, StepRequest
 
@@ -50,8 +51,11 @@ class Resident:
         execution.on_halt = self.rouse
         for message in mail:
             self.waits.mailbox.put(message)
-        if execution.workflow.timeout:
-            self.waits.timers.set(None, (run.timed_from or shared.watermark) + execution.workflow.timeout)
+        # A job applies its schedule's retry and time-out to its one step, and a workflow to its whole run.
+        self._policy = None if run.policy is None or execution.workflow.is_job else load_policy(run.policy)
+        self.timeout = (self._policy and self._policy.timeout) or execution.workflow.timeout
+        if self.timeout:
+            self.waits.timers.set(None, (run.timed_from or shared.watermark) + self.timeout)
 
     @property
     def waits(self) -> Waits:
@@ -126,7 +130,8 @@ class Resident:
         if ending is None or self.attempts or self._spawning:
             return None
         despite_cancel = ending.status == Status.BLOCKED or self.execution.conclusion.cancelled is not None
-        return Finish(self.run.seq, self.run.id, ending, despite_cancel)
+        retry_in = self._retry_in(ending) if self._policy else None
+        return Finish(self.run.seq, self.run.id, ending, despite_cancel, retry_in)
 
     def leave(self) -> None:
         self.gone = True
@@ -134,6 +139,11 @@ class Resident:
             self.shared.steps.drop_all(self)
         self.execution.close()
         self._waits = None
+
+    def _retry_in(self, ending: Ending) -> int | None:
+        retry, failures = self._policy and self._policy.retry, self.run.retries + 1
+        may_help = ending.status == Status.FAILED and ending.error and not ending.error.fatal
+        return retry.wait_after(failures) if retry and may_help and retry.allows_another(failures) else None
 
     def _carry_out(self) -> None:
         execution, outbox = self.execution, self.shared.outbox

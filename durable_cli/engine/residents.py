@@ -30,7 +30,7 @@ _LONGEST_KEY = 4096
 class Residents:
     # A waiting run stays in memory for a time that grows with what its replay would cost.
     most_idle = 1000
-    stay = 2 * SECOND
+    stay: float = 2 * SECOND
     stay_for_each_operation = 10
 
     def __init__(self, shared: Shared, setting: Setting) -> None:
@@ -160,7 +160,7 @@ class Residents:
             self._timers.drop(resident)
         if resident.is_idle:
             cost = self.stay_for_each_operation * resident.execution.journal.last_number
-            leave_at = self._shared.clock() + min(self.stay + cost, HOUR)
+            leave_at = self._shared.clock() + self.stay + min(cost, HOUR)
             self._idle.set(
                 resident, 0 if wake_at > leave_at and resident.waits_only_for_timers() else leave_at
             )

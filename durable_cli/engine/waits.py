@@ -92,7 +92,7 @@ class Waits:
             request.op.settle(State.COMPLETED, now)
             execution.deliver(request.op, now)
         elif not execution.ending and not execution.conclusion.cancelled:
-            message = f"the run took longer than its time-out of {describe(execution.workflow.timeout or 0)}"
+            message = f"the run took longer than its time-out of {describe(self._resident.timeout or 0)}"
             execution.cancel(ErrorInfo("TimeoutError", message, "timeout"), now)
 
     def _read(self, message: Message, wait: ReceiveRequest | None) -> None:

@@ -61,8 +61,9 @@ class ErrorInfo:
             return cls(kind, message, code, _plain(error.details), step, trace, classes, own)
         if isinstance(error, RecordedError):
             return cls(error.type, error.message, error.code, error.details, step, trace)
-        known = isinstance(error, DurableError | GatherError)
-        return cls(kind, message, error.code if known else None, None, step, trace)  # type: ignore[attr-defined]
+        if isinstance(error, DurableError | GatherError):
+            return cls(kind, message, error.code, getattr(error, "details", None), step, trace)
+        return cls(kind, message, None, None, step, trace)
 
     def as_exception(self, name: str, *, from_child: bool = False) -> Exception:
         """The exception that a workflow sees when the step or child `name` ends with this error."""

@@ -9,6 +9,7 @@ class DurableError(Exception):
     """The operation could not be done. `hint` says what to do next."""
 
     code: str | None = None
+    details: object = None
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from durable_cli.model.names import check_choice, check_count
-from durable_cli.model.times import Duration, to_millis
+from durable_cli.model.times import Duration, field_millis, to_millis
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Retry:
             check_count(self.attempts, "attempts")
         check_choice(self.backoff, ("fixed", "exponential"), "backoff")
         check_choice(self.exhausted, ("fail", "block"), "exhausted")
-        to_millis(self.delay)
-        to_millis(self.max_delay)
+        field_millis(self.delay, "delay")
+        field_millis(self.max_delay, "max_delay")
 
     def allows_another(self, failures: int) -> bool:
         return self.attempts is None or failures < self.attempts

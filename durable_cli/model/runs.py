@@ -152,6 +152,8 @@ class NewRun:
     parent: int | None = None
     detached: bool = False
     scheduled_at: int | None = None
+    schedule: str | None = None
+    policy: str | None = None
     # Set where the caller chose the id, which may be in use: tells whether two inputs are the same.
     same_input: Callable[[str, str], bool] | None = None
 
@@ -169,6 +171,9 @@ class Claim(NamedTuple):
     began_at: int | None
     timed_from: int | None
     scheduled_at: int | None
+    schedule: str | None
+    policy: str | None
+    retries: int
     singleton: str | None
     crashes: int
     handled: int

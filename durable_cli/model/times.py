@@ -60,13 +60,17 @@ def to_millis(duration: Duration) -> int:
     return math.ceil(round(millis, 3))
 
 
-def positive_millis(duration: Duration, field: str) -> int:
-    """The duration given for `field`, which makes no sense as zero."""
+def field_millis(duration: Duration, field: str) -> int:
+    """Like `to_millis`, with an error that names the field."""
     try:
-        millis = to_millis(duration)
+        return to_millis(duration)
     except InputError as error:
         raise InputError(f"{field}: {error.message}", error.hint) from None
-    if not millis:
+
+
+def positive_millis(duration: Duration, field: str) -> int:
+    """The duration given for `field`, which makes no sense as zero."""
+    if not (millis := field_millis(duration, field)):
         raise InputError(f"{field} must be longer than zero", "give a duration such as 200ms or 1h30m")
     return millis
 

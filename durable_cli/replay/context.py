@@ -13,11 +13,13 @@ from random import Random
 from typing import TYPE_CHECKING, Any, NoReturn
 from uuid import UUID
 
+from durable_cli.authoring.schedules import Firing
 from durable_cli.authoring.steps import Step
 from durable_cli.model.documents import compact, loads
 from durable_cli.model.names import check_count, check_name
 from durable_cli.model.operations import SLEEP
 from durable_cli.model.problems import DefinitionError, InputError, InvalidValue, NestedWorkflowCall
+from durable_cli.model.schedules import load_policy
 from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, to_millis
 from durable_cli.model.values import codec_for, encode_loosely
 from durable_cli.replay.children import ChildCall, StartedChild
@@ -41,7 +43,8 @@ class RunLog(logging.LoggerAdapter[logging.Logger]):
         self._execution = execution
 
     def isEnabledFor(self, level: int) -> bool:
-        return not self._execution.repeating and super().isEnabledFor(level)
+        execution = self._execution
+        return not (execution.repeating or execution.setting.silent) and super().isEnabledFor(level)
 
     def process(self, msg: Any, kwargs: Any) -> Any:
         return msg, {**kwargs, "extra": {**(self.extra or {}), **kwargs.get("extra", {})}}
@@ -64,6 +67,11 @@ class RunContext:
     def scheduled_at(self) -> datetime | None:
         slot = self._execution.run.scheduled_at
         return None if slot is None else to_datetime(slot)
+
+    @property
+    def firing(self) -> Firing:
+        """For the body of a job."""
+        return Firing(self._execution.run.schedule, load_policy(self._execution.run.policy))
 
     @functools.cached_property
     def log(self) -> RunLog:

@@ -35,6 +35,8 @@ class Setting(NamedTuple):
 
     registry: Registry
     max_value_size: int
+    # Whether `ctx.log` stays silent even for turns that are new.
+    silent: bool = False
 
 
 class Execution:

@@ -46,18 +46,16 @@ def unowned(tx: Transaction, seqs: Sequence[int]) -> list[Claim]:
     return [Claim(*row) for row in tx.rows(f"{_SELECT} WHERE seq {AMONG} AND owner IS NULL", compact(seqs))]
 
 
-def unfinished(tx: Transaction, after: int, count: int) -> list[Claim]:
-    """A page of the runs that have begun and not ended, to look at without taking them."""
-    rows = tx.rows(
-        f"{_SELECT} WHERE seq > ? AND finished_at IS NULL AND began_at IS NOT NULL ORDER BY seq LIMIT ?",
-        after,
-        count,
+def with_status(tx: Transaction, status: str, after: int, count: int) -> list[int]:
+    """A page of runs to `peek` at."""
+    return tx.column(
+        "SELECT seq FROM runs WHERE status = ? AND seq > ? ORDER BY seq LIMIT ?", status, after, count
     )
-    return [Claim(*row) for row in rows]
 
 
-def peek(tx: Transaction, seq: int) -> Claim:
-    return Claim(*tx.row(f"{_SELECT} WHERE seq = ?", seq))
+def peek(tx: Transaction, seq: int) -> Claim | None:
+    row = tx.row(f"{_SELECT} WHERE seq = ?", seq)
+    return Claim(*row) if row else None
 
 
 def claim(tx: Transaction, now: int, epoch: int, runs: Sequence[Claim], newest: Mapping[str, int]) -> None:

@@ -27,6 +27,7 @@ class Outlook(NamedTuple):
     ready_runs: bool
     queued_steps: bool
     next_wake: int | None
+    next_firing: int | None
 
 
 def read(tx: Transaction) -> EngineRecord:
@@ -43,6 +44,10 @@ def take_over(tx: Transaction, now: int, pid: int, host: str, *, temporary: bool
         temporary,
         now,
     )
+
+
+def identity(tx: Transaction) -> str:
+    return str(tx.value("SELECT identity FROM engine"))
 
 
 def beat(tx: Transaction, now: int) -> None:
@@ -67,6 +72,7 @@ def outlook(tx: Transaction) -> Outlook:
                       EXISTS (SELECT 1 FROM events WHERE fresh = 1),
                       EXISTS (SELECT 1 FROM runs INDEXED BY runs_ready WHERE ready IS NOT NULL),
                       EXISTS (SELECT 1 FROM operations WHERE status = 'queued'),
-                      (SELECT min(wake_at) FROM runs WHERE wake_at IS NOT NULL)"""
+                      (SELECT min(wake_at) FROM runs WHERE wake_at IS NOT NULL),
+                      (SELECT min(due_at) FROM schedules WHERE paused = 0)"""
         )
     )

@@ -115,7 +115,7 @@ def _waits(tx: Transaction, run: Run[Any]) -> list[Wait]:
     if run.status == Status.PENDING:
         holder = singletons.holder_ahead_of(tx, run.seq)
         return [Wait("singleton" if holder else "engine", holder or "start", run.created_at)]
-    if run.started_ms is None and run.status == Status.SUSPENDED:
+    if run.status == Status.SUSPENDED and run.started_ms is None:
         return [Wait("timer", "start", run.created_at, to_datetime(run.wake_ms or run.created_ms))]
     rows = tx.rows(
         """SELECT kind, status, iif(kind = 'join', substr(topic, 5), iif(status = 'queued', queue, name)),
@@ -124,6 +124,8 @@ def _waits(tx: Transaction, run: Run[Any]) -> list[Wait]:
         run.seq,
         MOST_WAITS,
     )
+    if not rows and run.wake_ms:
+        return [Wait("retry", run.workflow, run.created_at, to_datetime(run.wake_ms))]
     return [
         Wait(_wait_kind(kind, status, has_topic), name or "", to_datetime(since), wake and to_datetime(wake))
         for kind, status, name, has_topic, since, wake in rows

@@ -28,6 +28,8 @@ class Head(NamedTuple):
     seed: str
     retries: int
     error_code: str | None
+    schedule: str | None
+    policy: str | None
 
 
 _HEAD = f"SELECT {', '.join(Head._fields)} FROM runs"
@@ -56,12 +58,14 @@ def insert(tx: Transaction, now: int, runs: Sequence[NewRun]) -> int:
                 int(run.detached),
                 now,
                 run.scheduled_at,
+                run.schedule,
+                run.policy,
                 last_event,
             )
         )
     tx.run_for(
         "INSERT INTO runs (seq, id, workflow, status, ready, wake_at, priority, parent, detached, created_at,"
-        " scheduled_at, events_after) VALUES ...",
+        " scheduled_at, schedule, policy, events_after) VALUES ...",
         rows,
     )
     tx.run_for("INSERT INTO inputs VALUES ...", [(seq, run.input) for seq, run in enumerate(runs, first)])
@@ -159,7 +163,8 @@ def start_over(tx: Transaction, seq: int, input: str) -> None:
 def reopen(tx: Transaction, seq: int, cut: Cut, *, handlers: int, newest_version: bool) -> None:
     tx.run(
         f"""UPDATE runs SET status = 'pending', ready = {WOKEN}, finished_at = NULL, timed_from = NULL,
-            singleton = iif(status = 'blocked', singleton, NULL), version = iif(?, NULL, version),
+            singleton = iif(EXISTS (SELECT 1 FROM singletons WHERE run = seq), singleton, NULL),
+            version = iif(?, NULL, version),
             error = NULL, error_step = NULL, error_code = NULL, crashes = 0, strikes = 0,
             retries = retries + 1, handled = handled + ?, cut = ? WHERE seq = ?""",
         newest_version,
@@ -167,6 +172,11 @@ def reopen(tx: Transaction, seq: int, cut: Cut, *, handlers: int, newest_version
         cut.dumps(),
         seq,
     )
+
+
+def put_off(tx: Transaction, seq: int, until: int) -> None:
+    """Have a reopened run wait out a back-off."""
+    tx.run("UPDATE runs SET status = 'suspended', ready = NULL, wake_at = ? WHERE seq = ?", until, seq)
 
 
 def unblock(tx: Transaction, codes: Sequence[str], *, scoped: bool) -> int:

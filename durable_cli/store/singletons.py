@@ -25,6 +25,36 @@ def line_up(tx: Transaction, places: Sequence[tuple[int, str]]) -> None:
     _pass_on(tx, {key for _, key in places})
 
 
+def join_lines(tx: Transaction, places: Sequence[tuple[int, str]]) -> None:
+    """Like `line_up` for runs that are ready, but one whose key is free is left as it is."""
+    taken, first, others = set(lines(tx, [key for _, key in places])), [], []
+    for run, key in places:
+        if key in taken:
+            others.append((run, key))
+        else:
+            first.append((run, key, 1))
+            taken.add(key)
+    tx.run_for("INSERT INTO singletons VALUES ...", first)
+    if others:
+        line_up(tx, others)
+
+
+def lines(tx: Transaction, keys: Sequence[str]) -> dict[str, tuple[str, int]]:
+    """For each of these keys that is held: the holder's id, and the number of runs in line with it."""
+    rows = tx.rows(
+        f"""SELECT key, id, (SELECT count(*) FROM singletons WHERE key = holder.key)
+            FROM singletons AS holder JOIN runs ON seq = run WHERE key {AMONG} AND holds = 1""",
+        compact(keys),
+    )
+    return {key: (id, count) for key, id, count in rows}
+
+
+def keys_from(tx: Transaction, prefix: str) -> list[str]:
+    return tx.column(
+        "SELECT DISTINCT key FROM singletons WHERE key >= ?1 AND key < ?1 || char(1114111)", prefix
+    )
+
+
 def note_keys(tx: Transaction, keys: Sequence[tuple[int, str]]) -> None:
     """Remember each run's own key, so that it is worked out only once."""
     tx.run_for(

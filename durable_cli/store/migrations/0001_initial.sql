@@ -2,6 +2,7 @@
 
 -- The one engine that may commit. Each new one raises the epoch, and every commit checks it.
 CREATE TABLE engine (
+    identity TEXT NOT NULL DEFAULT (lower(hex(randomblob(16)))),
     epoch INTEGER NOT NULL,
     pid INTEGER,
     host TEXT,
@@ -39,7 +40,9 @@ CREATE TABLE runs (
     detached INTEGER NOT NULL,
     seed TEXT NOT NULL DEFAULT (lower(hex(randomblob(16)))),
     created_at INTEGER NOT NULL,
+    schedule TEXT,                         -- the schedule that started it, its slot, and its policy then
     scheduled_at INTEGER,
+    policy TEXT,
     began_at INTEGER,                      -- ctx.now() in the first turn
     timed_from INTEGER,                    -- where the workflow's time-out counts from
     finished_at INTEGER,
@@ -65,6 +68,7 @@ CREATE INDEX runs_by_workflow ON runs (workflow);
 CREATE INDEX runs_by_creation ON runs (created_at);
 CREATE INDEX runs_by_end ON runs (status, finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX runs_by_parent ON runs (parent) WHERE parent IS NOT NULL;
+CREATE INDEX runs_by_slot ON runs (schedule, scheduled_at) WHERE schedule IS NOT NULL;
 CREATE INDEX runs_by_error_step ON runs (error_step) WHERE error_step IS NOT NULL;
 CREATE INDEX runs_by_error_code ON runs (error_code) WHERE error_code IS NOT NULL;
 
@@ -206,3 +210,31 @@ CREATE TABLE singletons (
     PRIMARY KEY (run, key)
 ) WITHOUT ROWID;
 CREATE INDEX singletons_in_line ON singletons (key, holds DESC, run);
+
+CREATE TABLE schedules (
+    name TEXT PRIMARY KEY,
+    trigger TEXT NOT NULL,
+    workflow TEXT NOT NULL,
+    policy TEXT NOT NULL,
+    declared INTEGER NOT NULL,             -- by code or settings, and so replaced at each start of the daemon
+    paused INTEGER NOT NULL DEFAULT 0,
+    next_slot INTEGER,                     -- NULL once a one-shot has fired
+    due_at INTEGER,                        -- the slot plus its jitter
+    records INTEGER NOT NULL DEFAULT 0,
+    last_run TEXT,
+    data TEXT NOT NULL
+);
+CREATE INDEX schedules_due ON schedules (due_at) WHERE paused = 0;
+
+-- A ring of each schedule's latest firings, skips and pauses.
+CREATE TABLE schedule_history (
+    schedule TEXT NOT NULL,
+    place INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    event TEXT NOT NULL,
+    slot INTEGER,
+    run TEXT,
+    reason TEXT,
+    PRIMARY KEY (schedule, place)
+) WITHOUT ROWID;

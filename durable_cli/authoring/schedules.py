@@ -1,0 +1,154 @@
+"""`@job`, and the decorators that put a job or a workflow on a schedule."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import typing
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, NamedTuple, Protocol, TypeVar, Unpack, overload
+
+from durable_cli.authoring.current import current_step
+from durable_cli.authoring.steps import Step, StepOptions
+from durable_cli.authoring.workflows import Declaration, Workflow
+from durable_cli.model.problems import DefinitionError
+from durable_cli.model.schedules import Job, Policy, ScheduleOptions, check_schedule_name
+from durable_cli.model.signatures import resolve_hint
+from durable_cli.model.times import Duration
+from durable_cli.model.triggers import Trigger, trigger_of
+from durable_cli.model.values import Codec
+
+AnyWorkflow = TypeVar("AnyWorkflow", bound=Workflow[Any, Any])
+
+
+class Firing(NamedTuple):
+    """What a job's body needs of the schedule that started it."""
+
+    schedule: str | None
+    policy: Policy
+
+
+class JobWorkflow(Workflow[Any, Any]):
+    """A plain function as a workflow of one step, whose input is the job's data. Calling it calls the function."""
+
+    is_job = True
+
+    def __init__(self, handler: Callable[..., Any], options: StepOptions) -> None:
+        if not callable(handler) or isinstance(handler, Step | Workflow):
+            raise DefinitionError(f"{handler!r} cannot be a job", "use a plain function that takes a Job")
+        self.handler = handler
+        self._parameters = list(inspect.signature(handler).parameters.values())
+        name = options.get("name") or getattr(handler, "__name__", "")
+        if any(each.default is each.empty for each in self._parameters[1:]):
+            raise DefinitionError(
+                f"job {name} must take one Job, or nothing",
+                "if it is a workflow, put @workflow below the schedule",
+            )
+        self._options: StepOptions = {**options, "name": name}
+
+        async def body(ctx: Any, data: Any = None) -> Any:
+            firing: Firing = ctx.firing
+            return await ctx.step(
+                self._step_under(firing.policy), firing.schedule or name, data, ctx.scheduled_at
+            )
+
+        super().__init__(body, {"name": name})
+        functools.update_wrapper(self, handler, updated=())
+        self._steps: dict[Policy, Step[..., Any]] = {}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.handler(*args, **kwargs)
+
+    @functools.cached_property
+    def input_codec(self) -> Codec:
+        return Codec(self._data_hint(), f"the data of job {self.name}")
+
+    @functools.cached_property
+    def output_codec(self) -> Codec:
+        return self.job_step.signature.result
+
+    @functools.cached_property
+    def job_step(self) -> Step[..., Any]:
+        def call(name: str, data: Any, scheduled_at: datetime | None) -> Any:
+            attempt = current_step()
+            job = Job(attempt.run_id, name, data, attempt.attempt, scheduled_at)
+            return self.handler(job) if self._parameters else self.handler()
+
+        async def call_async(name: str, data: Any, scheduled_at: datetime | None) -> Any:
+            return await call(name, data, scheduled_at)
+
+        function = call_async if inspect.iscoroutinefunction(self.handler) else call
+        returned = resolve_hint(self.handler, inspect.signature(self.handler).return_annotation, self.name)
+        function.__annotations__ |= {"data": self._data_hint(), "return": returned}
+        # A worker process finds an isolated job's step by the handler's name.
+        function.__module__, function.__qualname__ = self.__module__, getattr(self, "__qualname__", "<job>")
+        step = Step(function, self._options)
+        step.check()
+        return step
+
+    def _data_hint(self) -> Any:
+        """`Report` for a function that takes a `Job[Report]`."""
+        annotations = [each.annotation for each in self._parameters[:1]]
+        hints = [resolve_hint(self.handler, each, f"job {self.name}") for each in annotations]
+        return next((data for hint in hints for data in typing.get_args(hint)), Any)
+
+    def _step_under(self, policy: Policy) -> Step[..., Any]:
+        if policy not in self._steps:
+            overrides: StepOptions = {"retry": policy.retry} if policy.retry else {}
+            if policy.timeout:
+                overrides["timeout"] = policy.timeout / 1000
+            self._steps[policy] = self.job_step.options(**overrides)
+        return self._steps[policy]
+
+
+@overload
+def job(function: Callable[..., Any], /) -> JobWorkflow: ...
+@overload
+def job(**options: Unpack[StepOptions]) -> Callable[[Callable[..., Any]], JobWorkflow]: ...
+def job(function: Any = None, /, **options: Unpack[StepOptions]) -> Any:
+    """Declare a job with no schedule yet. It takes the options of `@step`."""
+    return (
+        functools.partial(JobWorkflow, options=options)
+        if function is None
+        else JobWorkflow(function, options)
+    )
+
+
+class _Schedules(Protocol):
+    @overload
+    def __call__(self, target: AnyWorkflow, /) -> AnyWorkflow: ...
+    @overload
+    def __call__(self, target: Callable[..., Any], /) -> JobWorkflow: ...
+
+
+def cron(
+    expression: str, *, tz: str | None = None, name: str | None = None, **options: Unpack[ScheduleOptions]
+) -> _Schedules:
+    """Run a job or a workflow by a five-field cron expression, in UTC unless `tz` names a zone."""
+    return _declare(trigger_of(cron=expression, tz=tz), name, options)
+
+
+def every(interval: Duration, *, name: str | None = None, **options: Unpack[ScheduleOptions]) -> _Schedules:
+    """Run a job or a workflow on the multiples of an interval."""
+    return _declare(trigger_of(every=interval), name, options)
+
+
+def delay(duration: Duration, *, name: str | None = None, **options: Unpack[ScheduleOptions]) -> _Schedules:
+    """Run a job or a workflow once, this long after each start of the daemon."""
+    return _declare(trigger_of(delay=duration), name, options)
+
+
+def _declare(trigger: Trigger, name: str | None, options: ScheduleOptions) -> _Schedules:
+    policy = Policy.checked(options)
+
+    def decorate(target: Any) -> Any:
+        if not isinstance(target, Workflow):
+            # Closures and lambdas that a factory schedules have only the schedule's name to tell them apart.
+            is_local = "<" in getattr(target, "__qualname__", "<")
+            target = JobWorkflow(target, {"name": name} if name and is_local else {})
+        chosen = check_schedule_name(target.name if name is None else name)
+        target.schedules.append(Declaration(chosen, trigger, options.get("data"), policy))
+        return target
+
+    return decorate

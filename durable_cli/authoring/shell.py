@@ -1,0 +1,102 @@
+"""`shell`: a step that runs a command."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import signal
+from asyncio.subprocess import DEVNULL, PIPE, STDOUT
+from collections.abc import AsyncIterator
+from dataclasses import asdict, dataclass
+
+from durable_cli.authoring.current import CURRENT_STEP
+from durable_cli.authoring.steps import step
+from durable_cli.model.problems import DurableError
+
+_KEPT_BYTES = 16 * 1024
+# For output that is still in the pipe when the command exits. What it left running may hold the pipe for ever.
+_LINGER_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class ShellResult:
+    exit_code: int
+    # The last 16 KiB of standard output and standard error together.
+    output: str
+
+
+class CommandFailed(DurableError):
+    code = "command_failed"
+
+    def __init__(self, result: ShellResult) -> None:
+        status = result.exit_code
+        how = f"exited with status {status}" if status > 0 else f"was killed by signal {-status}"
+        super().__init__("\n".join([f"the command {how}", *result.output.splitlines()[-20:]]))
+        self.details = asdict(result)
+
+
+class _Tail(asyncio.SubprocessProtocol):
+    def __init__(self) -> None:
+        self.output = b""
+        self.exited, self.closed = asyncio.Event(), asyncio.Event()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self.output = (self.output + data)[-_KEPT_BYTES:]
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self.closed.set()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+
+
+@step
+async def shell(
+    command: str | list[str], cwd: str | None = None, env: dict[str, str] | None = None, check: bool = True
+) -> ShellResult:
+    """Run a command: text through /bin/sh, a list as it is. With `check`, a status other than 0 fails the step."""
+    words = ["/bin/sh", "-c", command] if isinstance(command, str) else command
+    attempt = CURRENT_STEP.get()
+    ours = {"DURABLE_RUN_ID": attempt.run_id, "DURABLE_STEP_KEY": attempt.key} if attempt else {}
+    async with _process_group() as group:
+        transport, tail = await asyncio.get_running_loop().subprocess_exec(
+            _Tail,
+            *words,
+            cwd=cwd,
+            env=os.environ | ours | (env or {}),
+            stdin=DEVNULL,
+            stdout=PIPE,
+            stderr=STDOUT,
+            process_group=group,
+        )
+        with contextlib.closing(transport):
+            await tail.exited.wait()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(tail.closed.wait(), _LINGER_SECONDS)
+    result = ShellResult(transport.get_returncode() or 0, tail.output.decode(errors="replace"))
+    if check and result.exit_code:
+        raise CommandFailed(result)
+    return result
+
+
+@contextlib.asynccontextmanager
+async def _process_group() -> AsyncIterator[int]:
+    """A group that is killed if the step is cut short, even by the death of this process.
+
+    Its leader waits on a pipe from us: a line dismisses it, and the pipe's end makes it kill the group.
+    """
+    leader = await asyncio.create_subprocess_exec(
+        "/bin/sh", "-c", "read _ || kill -KILL 0", stdin=PIPE, process_group=0
+    )
+    assert leader.stdin is not None
+    try:
+        yield leader.pid
+        leader.stdin.write(b"\n")
+    except BaseException:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(leader.pid, signal.SIGKILL)
+        raise
+    finally:
+        leader.stdin.close()
+        await leader.wait()

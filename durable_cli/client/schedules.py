@@ -1,0 +1,114 @@
+"""`client.schedules`."""
+
+from __future__ import annotations
+
+import builtins
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Unpack
+
+from durable_cli.actions import schedules as actions
+from durable_cli.client.session import Session
+from durable_cli.model.problems import InvalidValue
+from durable_cli.model.runs import Run
+from durable_cli.model.schedules import Policy, Record, Schedule, ScheduleOptions, Spec, check_schedule_name
+from durable_cli.model.times import Duration, Time, to_epoch
+from durable_cli.model.triggers import Trigger, dump_trigger, trigger_of
+from durable_cli.store import listing, schedules
+from durable_cli.store.database import Transaction
+
+if TYPE_CHECKING:
+    from durable_cli.authoring.workflows import Workflow
+
+
+class Schedules:
+    """A target is a workflow or a job that the daemon has loaded: its object, or its name."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def cron(
+        self,
+        name: str,
+        expression: str,
+        target: Workflow[Any, Any] | str,
+        *,
+        tz: str | None = None,
+        **options: Unpack[ScheduleOptions],
+    ) -> Schedule:
+        return self.add(name, trigger_of(cron=expression, tz=tz), target, options)
+
+    def every(
+        self,
+        name: str,
+        interval: Duration,
+        target: Workflow[Any, Any] | str,
+        **options: Unpack[ScheduleOptions],
+    ) -> Schedule:
+        return self.add(name, trigger_of(every=interval), target, options)
+
+    def delay(
+        self, name: str, delay: Duration, target: Workflow[Any, Any] | str, **options: Unpack[ScheduleOptions]
+    ) -> Schedule:
+        """Fires once ever."""
+        return self.add(name, trigger_of(delay=delay), target, options)
+
+    def add(
+        self, name: str, trigger: Trigger, target: Workflow[Any, Any] | str, options: ScheduleOptions
+    ) -> Schedule:
+        from durable_cli.client.targets import find_target
+
+        found, policy = find_target(self._session, target), Policy.checked(options)
+        try:
+            data = found.encode_input(options.get("data"), "data")
+        except InvalidValue as error:
+            raise InvalidValue(
+                error.message, f"see the expected shape with: durable workflows {found.name}"
+            ) from None
+        spec = Spec(check_schedule_name(name), dump_trigger(trigger), found.name, data, policy.dumps())
+        return self._session.write(lambda tx, now: actions.add(tx, now, spec), create=True)
+
+    def get(self, name: str) -> Schedule:
+        return self._session.read(actions.find_schedule, name)
+
+    def list(self) -> builtins.list[Schedule]:
+        return self._session.read(schedules.everything)
+
+    def history(self, name: str) -> builtins.list[Record]:
+        """The latest firings, skips and pauses, newest first."""
+        return self._session.read(lambda tx: schedules.history(tx, actions.find_schedule(tx, name).name))
+
+    def next_run(self, name: str) -> datetime | None:
+        return self.get(name).next_run
+
+    def pause(self, name: str) -> Schedule:
+        return self._session.write(lambda tx, now: actions.set_paused(tx, now, name, paused=True))
+
+    def resume(self, name: str) -> Schedule:
+        """Go on from the next slot. Those that passed during the pause are not made up for."""
+        return self._session.write(lambda tx, now: actions.set_paused(tx, now, name, paused=False))
+
+    def remove(self, name: str) -> None:
+        """Runs that it has started go on."""
+        self._session.write(lambda tx, now: actions.remove(tx, now, name))
+
+    def trigger(self, name: str) -> Run[Any]:
+        """Start a run now. Unless overlap is allowed, it waits for the schedule's unfinished runs."""
+        return self._session.write(lambda tx, now: _runs(tx, [actions.trigger(tx, now, name)]))[0]
+
+    def backfill(self, name: str, since: Time, until: Time | None = None) -> builtins.list[Run[Any]]:
+        """Start a run for each past slot from `since`, and before `until`, that has had none."""
+        slots = self.open_slots(name, since, until)
+        return self._session.write(lambda tx, now: _runs(tx, actions.backfill(tx, now, name, slots)))
+
+    def open_slots(self, name: str, since: Time, until: Time | None = None) -> builtins.list[int]:
+        """The slots that `backfill` would fill, in epoch milliseconds."""
+        now = self._session.clock()
+        span = to_epoch(since), now + 1 if until is None else to_epoch(until)
+        return self._session.read(
+            lambda tx: actions.without_runs(tx, name, actions.past_slots(tx, now, name, *span))
+        )
+
+
+def _runs(tx: Transaction, ids: list[str]) -> list[Run[Any]]:
+    found = listing.whole(tx, ids)
+    return [found[id] for id in ids]

@@ -1,0 +1,112 @@
+"""Fires the schedules that are due. They stay on disk: each commit brings back only the next due time."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import math
+import platform
+import time
+
+from durable_cli.actions import fire
+from durable_cli.actions.commit import News
+from durable_cli.actions.schedules import reconcile
+from durable_cli.engine.arbiter import Arbiter
+from durable_cli.engine.engine import Engine
+from durable_cli.locks.protocol import Lock
+from durable_cli.model.schedules import line_of
+from durable_cli.model.times import SECOND
+from durable_cli.store import engines, singletons
+from durable_cli.store.database import Transaction
+
+_ASK_AGAIN_AFTER = SECOND // 2
+# A lease is given up this soon after its run has ended.
+_LEASE_CHECK_SECONDS = 0.25
+
+
+class Scheduler:
+    def __init__(self, engine: Engine, lock: Lock | None = None) -> None:
+        self._engine = engine
+        self._lock = lock
+        self._arbiter: Arbiter | None = None
+        self._due = asyncio.Event()
+        self._next_due = math.inf
+        self._not_before = 0
+        self._running_since = 0
+        self._leased: set[str] = set()
+        self._leases_kept_at = -math.inf
+        # By `time.monotonic`: since when it has been at work with nothing to show. None while it waits.
+        self.silent_since: float | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return self._due.is_set()
+
+    async def open(self) -> None:
+        """Reconcile the declared schedules. Call once the engine is open, and then `run`."""
+        engine = self._engine
+        self._running_since = engine.clock()
+        await engine.transact(reconcile, engine.registry.schedule_specs(engine.settings.max_value_size))
+        if self._lock:
+            identity = await engine.transact(lambda tx, now: engines.identity(tx))
+            # The host's name too, in case one database was copied to all of them.
+            owner = f"{platform.node()}:{engine.settings.db.resolve()}:{identity}"
+            self._arbiter = Arbiter(self._lock, owner, engine.settings.lock_ttl / 1000, self._note_progress)
+        engine.watchers.append(self._watch)
+        engine.alarms.append(lambda: math.inf if self.is_busy else max(self._next_due, self._not_before))
+
+    async def run(self) -> None:
+        while True:
+            if self._arbiter:
+                await self._keep_leases(self._arbiter)
+            self.silent_since = None
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(self._lease_check_in()):
+                    await self._due.wait()
+            self._note_progress()
+            if self._due.is_set():
+                await (
+                    self._fire_shared(self._arbiter) if self._arbiter else self._engine.transact(self._fire)
+                )
+                self._next_due = math.inf
+                self._due.clear()
+                self._engine.nudge()
+
+    def _watch(self, news: News) -> None:
+        self._next_due = math.inf if news.next_firing is None else news.next_firing
+        if max(self._next_due, self._not_before) <= news.now and not self._engine.is_draining:
+            self._due.set()
+
+    def _fire(self, tx: Transaction, now: int) -> None:
+        fire.fire(tx, now, fire.plan_due(tx, now, self._running_since), self._engine.registry.versions, {})
+
+    async def _fire_shared(self, arbiter: Arbiter) -> None:
+        """Until the firing is stored its slot stays due, so a crash after the claim loses nothing."""
+        engine, loaded = self._engine, self._engine.registry.versions
+        due = await engine.transact(fire.plan_due, self._running_since)
+        # A host that cannot run the target leaves its slot to the others.
+        plans, refusals = await arbiter.judge(
+            [plan for plan in due if plan.schedule.workflow in loaded], engine.clock()
+        )
+        plans += [plan for plan in due if plan.schedule.workflow not in loaded]
+        if len(plans) < len(due):
+            self._not_before = engine.clock() + _ASK_AGAIN_AFTER
+        await engine.transact(lambda tx, now: fire.fire(tx, now, fire.still_due(tx, plans), loaded, refusals))
+        arbiter.stored(plans)
+
+    async def _keep_leases(self, arbiter: Arbiter) -> None:
+        keys = await self._engine.transact(lambda tx, now: singletons.keys_from(tx, line_of("")))
+        self._leased = {key.removeprefix(line_of("")) for key in keys}
+        is_time = time.monotonic() - self._leases_kept_at > arbiter.lease_seconds / 4
+        if is_time or self._leased != arbiter.leases.keys():
+            self._leases_kept_at = time.monotonic()
+            await arbiter.keep_leases(self._leased)
+
+    def _lease_check_in(self) -> float | None:
+        if self._arbiter is None:
+            return None
+        soonest = _LEASE_CHECK_SECONDS if self._leased or self._arbiter.leases else math.inf
+        return min(soonest, self._arbiter.lease_seconds / 4)
+
+    def _note_progress(self) -> None:
+        self.silent_since = time.monotonic()

@@ -1,0 +1,58 @@
+"""Replays a run against today's code to see what would happen. No step runs, and nothing is stored."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.operations import Operation
+from durable_cli.model.problems import InvalidValue, NotFound
+from durable_cli.model.runs import Claim, Ending, Status
+from durable_cli.replay import blocks
+from durable_cli.replay.execution import Execution, Setting
+from durable_cli.replay.loop import Evicted, hosting_turns
+
+
+@dataclass
+class Rehearsal:
+    # How the run would end or block without anything more happening, if it would.
+    ending: Ending | None = None
+    # What it would then have open.
+    upcoming: list[Operation] = field(default_factory=list)
+
+    @property
+    def block(self) -> ErrorInfo | None:
+        return self.ending.error if self.ending and self.ending.status == Status.BLOCKED else None
+
+
+def rehearse(
+    run: Claim,
+    journal: Sequence[Operation],
+    now: int,
+    setting: Setting,
+    guard: Callable[[Execution], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
+) -> Rehearsal:
+    """The operations are changed in memory as an engine would change them. `guard` is held while the body runs."""
+    try:
+        workflow = setting.registry.find(run.workflow, run.version)
+    except NotFound as unknown:
+        return _blocked(blocks.unknown_workflow_error(unknown))
+    if not journal:
+        try:
+            workflow.input_codec.decode(run.input)
+        except InvalidValue as error:
+            return _blocked(blocks.unreadable_error("the run's input", error.message, workflow.source))
+        return Rehearsal()
+    execution = Execution(workflow, run, journal, now, setting._replace(silent=True))
+    try:
+        with contextlib.suppress(Evicted), guard(execution), hosting_turns():
+            execution.catch_up()
+        return Rehearsal(execution.ending, [request.op for request in execution.open.values()])
+    finally:
+        execution.close()
+
+
+def _blocked(why: ErrorInfo) -> Rehearsal:
+    return Rehearsal(Ending(Status.BLOCKED, error=why))

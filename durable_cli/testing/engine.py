@@ -1,0 +1,260 @@
+"""`TestEngine`: what a test starts workflows with."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import os
+import tempfile
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
+
+from durable_cli.actions.commit import News
+from durable_cli.authoring.hooks import Middleware, Proceed, StepCall
+from durable_cli.authoring.steps import Step
+from durable_cli.authoring.workflows import Workflow
+from durable_cli.client.arguments import StartOptions
+from durable_cli.client.client import Client, output_of
+from durable_cli.client.session import Session
+from durable_cli.locks.protocol import Lock
+from durable_cli.model.runs import AT_REST, Run
+from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, to_millis, wall_clock
+from durable_cli.model.wording import describe_run
+from durable_cli.settings import Settings
+from durable_cli.testing.registry import OpenRegistry
+from durable_cli.testing.replays import NonDeterminism, Replays
+from durable_cli.testing.rig import Rig
+
+if TYPE_CHECKING:
+    from unittest.mock import Mock
+
+__all__ = ["NonDeterminism", "TestEngine"]
+
+I = TypeVar("I")
+R = TypeVar("R")
+
+_MOST_JUMPS = 100_000
+_UNSET: Any = object()
+
+
+class TestEngine:
+    """The real engine on a temporary database, with a clock that moves only when the test moves it.
+
+    Each method returns once everything that it set off has come to rest, in sync and async tests alike.
+    Workflows are found as they are used. Pass `definitions` (or modules) for what nothing calls: schedules,
+    `on_event` and `@on_failure` workflows, middleware and lifespans.
+    """
+
+    __test__ = False
+
+    def __init__(
+        self,
+        *definitions: object,
+        now: Time | None = None,
+        replay: bool = True,
+        concurrency: int = Settings.concurrency,
+        lock: Lock | None = None,
+        patience: Duration = "30s",
+    ) -> None:
+        # In memory where there is such a folder, because a sync there costs nothing.
+        self._folder = tempfile.TemporaryDirectory(
+            prefix="durable-", dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+        )
+        self._settings = Settings(Path(self._folder.name) / "durable.db", concurrency=concurrency)
+        self._time = wall_clock() if now is None else to_epoch(now)
+        self._definitions = definitions
+        self._lock = lock
+        self._patience = to_millis(patience) / 1000
+        self._mocks: dict[str, Mock] = {}
+        self._mocking = Middleware(self._call_mock)
+        self._registry = OpenRegistry(definitions)
+        self._rig: Rig | None = None
+        self.client = Client(Session(self._settings, lambda: self._time))
+        self.schedules = self.client.schedules
+        self.replay = replay
+        self.client.session.write(lambda tx, now: None, create=True)
+        self._replays = Replays(self.client.session)
+        if definitions:
+            self.settle()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        try:
+            self.stop(crash=True)
+        finally:
+            self.client.close()
+            self._folder.cleanup()
+
+    @overload
+    def run(
+        self, workflow: Workflow[None, R], *, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> R: ...
+    @overload
+    def run(
+        self, workflow: Workflow[I, R], input: I, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> R: ...
+    @overload
+    def run(
+        self, workflow: str, input: Any = None, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> Any: ...
+    def run(
+        self, workflow: Any, input: Any = None, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> Any:
+        """Start a run, skip time until it ends, and return its output or raise `RunFailed`."""
+        return self.result(self.start(workflow, input, id, **options))
+
+    @overload
+    def start(
+        self, workflow: Workflow[None, R], *, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> Run[R]: ...
+    @overload
+    def start(
+        self, workflow: Workflow[I, R], input: I, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> Run[R]: ...
+    @overload
+    def start(
+        self, workflow: str, input: Any = None, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> Run[Any]: ...
+    def start(
+        self, workflow: Any, input: Any = None, id: str | None = None, **options: Unpack[StartOptions]
+    ) -> Run[Any]:
+        """Start a run, and return it as it stands once it has ended or waits. Time does not move."""
+        if isinstance(workflow, Workflow):
+            self._registry.meet(workflow)
+        return self.get(self.client.start(self._registry.resolve(workflow), input, id, **options))
+
+    def get(self, run: Run[R] | str) -> Run[R]:
+        self.settle()
+        return self.client.get(run)
+
+    def wait(self, run: Run[R] | str) -> Run[R]:
+        """Skip time until the run has ended or is blocked."""
+        for _ in range(_MOST_JUMPS):
+            current = self.get(run)
+            if current.status in AT_REST:
+                return current
+            if (due := self._running().engine.next_due()) == math.inf:
+                break
+            self._time = int(due)
+        raise AssertionError(
+            f"run {current.run_id} will not end by itself: it waits for {describe_run(current, self._time)}. "
+            "Use start(), then signal() or advance()"
+        )
+
+    def result(self, run: Run[R] | str) -> R:
+        return output_of(self.wait(run))
+
+    def now(self) -> datetime:
+        return to_datetime(self._time)
+
+    def advance(self, duration: Duration) -> None:
+        """Move the clock on, stopping at each timer, back-off and firing on the way. While stopped, just move it."""
+        target = self._time + to_millis(duration)
+        while self._rig:
+            self.settle()
+            if self._time == target:
+                return
+            self._time = int(min(self._rig.engine.next_due(), target))
+        self._time = target
+
+    def set_time(self, time: Time) -> None:
+        """Make the clock jump, forwards or back, as it does when a machine wakes or its clock is corrected."""
+        self._time = to_epoch(time)
+
+    def signal(self, run: Run[Any] | str, name: str, data: Any = None, key: str | None = None) -> None:
+        self.client.signal(run, name, data, key)
+        self.settle()
+
+    def publish(self, name: str, data: Any = None, key: str | None = None) -> None:
+        self.client.publish(name, data, key)
+        self.settle()
+
+    def cancel(self, run: Run[R] | str, *, force: bool = False) -> Run[R]:
+        return self.get(self.client.cancel(run, force=force))
+
+    def retry(self, run: Run[R] | str, **options: Any) -> Run[R]:
+        """Takes the options of `Client.retry`."""
+        return self.get(self.client.retry(run, **options))
+
+    def steps(self, run: Run[Any] | str) -> list[str]:
+        """The names of the steps and undos that the run has asked for, in order."""
+        return [entry.op.name for entry in self.client.inspect(run).entries if entry.op.kind == "step"]
+
+    def mock(
+        self, step: Step[..., Any] | Workflow[Any, Any] | str, replacement: Any = _UNSET, **options: Any
+    ) -> Mock:
+        """Replace a step or a job with a function, an exception to raise, or a value to return.
+
+        Returns a `unittest.mock.Mock`, whose `return_value=` and `side_effect=` may be given instead.
+        """
+        from unittest.mock import Mock
+
+        if replacement is not _UNSET:
+            acts = callable(replacement) or isinstance(replacement, BaseException)
+            options["side_effect" if acts else "return_value"] = replacement
+        name = step if isinstance(step, str) else step.name
+        self._mocks[name] = mock = Mock(spec=lambda: None, name=name, **{"return_value": None, **options})
+        self._registry.add(self._mocking)
+        return mock
+
+    def load(self, *definitions: object) -> None:
+        """Add definitions or modules, with their schedules. This restarts the engine."""
+        self.restart(*self._definitions, *definitions)
+
+    def restart(self, *definitions: object, crash: bool = False) -> None:
+        """Stop the engine and start a new one, which replays what is unfinished.
+
+        Given definitions, that is a deploy: they replace those loaded so far, and any workflow of the same name.
+        """
+        self.stop(crash=crash)
+        if definitions:
+            self._definitions = definitions
+            self._registry = OpenRegistry(definitions, self._registry.met)
+            if self._mocks:
+                self._registry.add(self._mocking)
+        self.settle()
+
+    def stop(self, *, crash: bool = False) -> None:
+        """Take the engine down until a method needs it. `client` and `advance` work without it."""
+        rig, self._rig = self._rig, None
+        if rig:
+            rig.stop(crash=crash)
+
+    def settle(self) -> None:
+        """Let the engine do all that it can without time passing."""
+        rig = self._running()
+        self.until(lambda: rig.is_quiet)
+
+    def until(self, condition: Callable[[], object]) -> None:
+        """Let the engine work until `condition` holds, such as that a step has begun. Time does not move."""
+        self._running().run_until(condition)
+        self._replays.raise_if_any()
+
+    def _running(self) -> Rig:
+        if self._rig is None:
+            self._rig = Rig(self._settings, self._registry, lambda: self._time, self._lock, self._patience)
+            self._rig.engine.watchers.append(self._replay)
+        return self._rig
+
+    def _replay(self, news: News) -> None:
+        if self.replay and self._rig:
+            self._replays.check(self._rig.engine)
+
+    async def _call_mock(self, call: StepCall, proceed: Proceed) -> Any:
+        if call.name not in self._mocks:
+            return await proceed()
+        result = self._mocks[call.name](*call.args, **call.kwargs)
+        return await result if inspect.isawaitable(result) else result

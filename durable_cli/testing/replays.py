@@ -1,0 +1,59 @@
+"""Replays each run as it goes, so that a body that would not survive a restart fails its test."""
+
+from __future__ import annotations
+
+from durable_cli.client.session import Session
+from durable_cli.engine.engine import Engine
+from durable_cli.replay.execution import Setting
+from durable_cli.replay.rehearsal import rehearse
+from durable_cli.store import claims, operations
+
+# A replay covers all the operations before it, so a long journal is replayed only as it grows by a share.
+_ALWAYS_UP_TO = 20
+_GROWTH = 1.25
+
+
+class NonDeterminism(AssertionError):
+    """A workflow did something else when it was replayed."""
+
+
+class Replays:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        # For each run in memory, the turn at which it was last replayed.
+        self._replayed: dict[int, int] = {}
+        self._found: NonDeterminism | None = None
+
+    def check(self, engine: Engine) -> None:
+        """Call after each commit."""
+        residents = engine.residents.by_seq
+        for seq in self._replayed.keys() - residents.keys():
+            del self._replayed[seq]
+            self._replay(engine, seq)
+        for seq, resident in residents.items():
+            turn, last = resident.execution.turn, self._replayed.setdefault(seq, -1)
+            if resident.caught_up and turn > (last if turn <= _ALWAYS_UP_TO else last * _GROWTH):
+                self._replayed[seq] = turn
+                self._replay(engine, seq)
+
+    def raise_if_any(self) -> None:
+        found, self._found = self._found, None
+        if found:
+            raise found
+
+    def _replay(self, engine: Engine, seq: int) -> None:
+        run, journal = self._session.read(lambda tx: (claims.peek(tx, seq), operations.journal(tx, seq)))
+        if run is None or run.status == "blocked" or self._found:
+            return
+        setting = Setting(engine.registry, engine.settings.max_value_size)
+        block = rehearse(run, journal, engine.clock(), setting).block
+        # A run that blocks by itself is the test's to look at.
+        if (
+            block
+            and block.code == "non_determinism"
+            and all(op.turn is not None or op.superseded for op in journal)
+        ):
+            self._found = NonDeterminism(
+                f"workflow {run.workflow} would not survive a restart: {block.message}\n"
+                "take the clock, randomness and ids from ctx, and move all other input into steps"
+            )
