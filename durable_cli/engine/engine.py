@@ -77,6 +77,8 @@ class Engine:
         self.last_progress = time.monotonic()
         self._news = News(0, False, set())
         self._nudged = asyncio.Event()
+        # Queues stay shut until the steps that the last stop cut off are back at their front.
+        self._is_resuming = True
         self._committing = False
         self._turns_are_scheduled = False
         self._alarm: asyncio.TimerHandle | None = None
@@ -187,6 +189,8 @@ class Engine:
         self._news = news = await self._persist(commit, self._seat, changes, self._demand(now))
 
         shared.watermark, self.steps.gates.backlogs = news.now, news.backlogs
+        if self._is_resuming:
+            self._is_resuming = bool(self.residents.roused) or any(each.journal for each in news.arrivals)
         # Steps go first, so that quick ones have ended by the time that the runs take their turns.
         scheduled, self._turns_are_scheduled = self._turns_are_scheduled, True
         self.residents.apply(changes, ending, news)
@@ -207,7 +211,9 @@ class Engine:
         if not self.is_draining:
             demand.suspect = self._trials.next_suspect(now, self.residents)
             demand.runs = self._room()
-            demand.steps = {} if self._trials.holds_everyone else self.steps.gates.rooms(now)
+            demand.steps = (
+                {} if self._trials.holds_everyone or self._is_resuming else self.steps.gates.rooms(now)
+            )
         return demand
 
     def _room(self) -> int:

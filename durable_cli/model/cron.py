@@ -7,17 +7,21 @@ accepts expressions that cannot be meant and misplaces firings around a change o
 from __future__ import annotations
 
 import calendar
+import copy
 import functools
 import heapq
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
 from durable_cli.model.problems import InputError, did_you_mean
 from durable_cli.model.times import to_datetime, to_epoch
+
+if TYPE_CHECKING:
+    from croniter import croniter
 
 _ALIASES = {
     "@hourly": "0 * * * *",
@@ -94,9 +98,7 @@ def parse_cron(expression: str) -> CronRule:
     choices = [(days, weekdays)] if either_is_star else [(days, every_weekday), (every_day, weekdays)]
     longest_month = max(calendar.monthrange(2000, month)[1] for month in months)
     alternatives = tuple(
-        " ".join(
-            ",".join(map(str, sorted(values))) for values in (minutes, hours, on_days, months, on_weekdays)
-        )
+        " ".join(map(_plain, (minutes, hours, on_days, months, on_weekdays), (60, 24, 31, 12, 7)))
         for on_days, on_weekdays in choices
         if min(on_days) <= longest_month
     )
@@ -123,10 +125,20 @@ def _zone_names() -> set[str]:
     return available_timezones() - {"localtime"}
 
 
-def _wall_times(expression: str, start: datetime) -> Iterator[datetime]:
+def _plain(values: set[int], possible: int) -> str:
+    return "*" if len(values) == possible else ",".join(map(str, sorted(values)))
+
+
+@functools.lru_cache(maxsize=1024)
+def _expanded(expression: str) -> croniter:
     from croniter import croniter
 
-    times = croniter(expression, start, day_or=False, max_years_between_matches=50)
+    return croniter(expression, day_or=False, max_years_between_matches=50)
+
+
+def _wall_times(expression: str, start: datetime) -> Iterator[datetime]:
+    times = copy.copy(_expanded(expression))
+    times.set_current(start, force=True)
     while True:
         yield times.get_next(datetime)
 

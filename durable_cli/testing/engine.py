@@ -206,7 +206,7 @@ class TestEngine:
             acts = callable(replacement) or isinstance(replacement, BaseException)
             options["side_effect" if acts else "return_value"] = replacement
         name = step if isinstance(step, str) else step.name
-        self._mocks[name] = mock = Mock(spec=lambda: None, name=name, **{"return_value": None, **options})
+        self._mocks[name] = mock = Mock(name=name, **{"return_value": None, **options})
         self._registry.add(self._mocking)
         return mock
 

@@ -1,0 +1,196 @@
+"""Signals and events."""
+
+import asyncio
+from datetime import UTC, datetime
+
+import pytest
+from pydantic import BaseModel
+
+from durable_cli import DurableError, NotFound, workflow
+
+
+class Approval(BaseModel):
+    by: str
+    at: datetime | None = None
+
+
+@workflow
+async def collects(ctx, count: int):
+    return [await ctx.wait_for_signal("note") for _ in range(count)]
+
+
+@workflow
+async def waits_an_hour(ctx):
+    try:
+        answer = await ctx.wait_for_signal("answer", timeout="1h")
+    except TimeoutError:
+        answer = "timed out"
+    await ctx.sleep("1 day")
+    return answer
+
+
+@workflow
+async def awaits_payment(ctx, order: int):
+    await ctx.sleep("1m")
+    return [(await ctx.wait_for_event("paid", match={"order": order}))["n"] for _ in range(2)]
+
+
+def test_early_signals_arrive_once_and_in_order(durable):
+    run = durable.client.start(collects, 4)
+    sent = [
+        durable.client.signal(run, "note", data, key)
+        for data, key in ((1, "a"), (None, "b"), (1, "a"), (3, None))
+    ]
+    durable.load(collects)
+    durable.restart(crash=True)
+    durable.signal(run, "note", 4)
+
+    assert (durable.result(run), sent) == ([1, None, 3, 4], [True, True, False, True])
+    assert durable.client.signal(run, "note", 1, "a") is False
+
+
+@pytest.mark.parametrize(("sent_after", "answer"), [("59m", "yes"), ("61m", "timed out")])
+def test_signal_and_time_out_are_ordered_by_when_they_happened_while_the_engine_was_down(
+    durable, sent_after, answer
+):
+    run = durable.start(waits_an_hour)
+    durable.stop()
+    durable.advance(sent_after)
+    durable.client.signal(run, "answer", "yes")
+    durable.advance("1h")
+    durable.settle()
+    durable.restart()
+
+    assert durable.result(run) == answer
+    assert len(durable.client.inspect(run).undelivered) == (answer != "yes")
+
+
+def test_losing_wait_consumes_nothing(durable):
+    @workflow
+    async def decides(ctx):
+        await ctx.sleep("1m")
+        waits = [asyncio.create_task(ctx.wait_for_signal(name)) for name in ("reject", "approve")]
+        done, pending = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        pending.pop().cancel()
+        await ctx.sleep("1h")
+        return [done.pop().result(), await ctx.wait_for_signal("reject")]
+
+    run = durable.start(decides)
+    durable.signal(run, "approve", "approved")
+    durable.signal(run, "reject", "rejected")
+    durable.advance("2m")
+    durable.restart()
+
+    assert durable.result(run) == ["approved", "rejected"]
+
+
+def test_mistyped_signal_is_set_aside_and_the_run_keeps_waiting(durable):
+    @workflow
+    async def typed(ctx) -> Approval:
+        return await ctx.wait_for_signal("approve", Approval)
+
+    run, at = durable.start(typed), datetime(2030, 1, 1, tzinfo=UTC)
+    durable.signal(run, "approve", {"who": "ann"})
+    durable.restart()
+    [message] = durable.client.inspect(run).undelivered
+    assert (durable.get(run).status, "by: missing" in message.problem) == ("suspended", True)
+    durable.signal(run, "approve", {"by": "ann", "at": at})
+
+    assert durable.result(run) == Approval(by="ann", at=at)
+
+
+def test_signal_to_an_ended_or_unknown_run_is_an_error(durable):
+    with pytest.raises(DurableError, match="has ended"):
+        durable.signal(durable.start(collects, 0), "note")
+    with pytest.raises(NotFound):
+        durable.signal("nobody", "note")
+
+
+def test_signal_does_not_start_a_delayed_run_early(durable):
+    run = durable.start(collects, 1, delay="1h")
+    durable.signal(run, "note", "early")
+
+    assert durable.get(run).status == "suspended"
+    assert durable.result(run) == ["early"]
+
+
+def test_signal_with_start_starts_once(durable):
+    durable.load(collects)
+    for note in "ab":
+        run = durable.client.signal_with_start(collects, 2, id="cart", name="note", data=note)
+
+    assert durable.result(run) == ["a", "b"]
+
+
+def test_run_gets_each_fitting_event_since_its_start_once(durable):
+    durable.publish("paid", {"order": 1, "n": "before the start"})
+    first, second = durable.start(awaits_payment, 1), durable.start(awaits_payment, 2)
+    durable.publish("paid", {"order": 1.0, "n": "before the wait"}, key="once")
+    durable.publish("paid", {"order": 1, "n": "repeated key"}, key="once")
+    durable.publish("paid", "no fields at all")
+    durable.advance("1m")
+    durable.stop()
+    for order, n in ((2, "a"), (1, "while down"), (2, "b"), (2, "too many")):
+        durable.client.publish("paid", {"order": order, "n": n})
+
+    assert (durable.result(first), durable.result(second)) == (["before the wait", "while down"], ["a", "b"])
+
+
+def test_event_that_came_before_the_wait_beats_even_a_time_out_of_zero(durable):
+    @workflow
+    async def looks(ctx):
+        await ctx.sleep("1m")
+        return await asyncio.gather(*(ctx.wait_for_event("tick", int, timeout=0) for _ in range(2)))
+
+    run = durable.start(looks)
+    for data in ("mistyped", 1, "mistyped", 2):
+        durable.publish("tick", data)
+
+    assert sorted(durable.result(run)) == [1, 2]
+
+
+def test_event_after_a_time_out_is_kept_for_the_next_wait(durable):
+    @workflow
+    async def twice(ctx):
+        try:
+            await ctx.wait_for_event("tick", timeout="1h")
+        except TimeoutError:
+            return await ctx.wait_for_event("tick")
+
+    run = durable.start(twice)
+    durable.stop()
+    durable.advance("2h")
+    durable.client.publish("tick", "late")
+
+    assert durable.result(run) == "late"
+
+
+def test_on_event_starts_a_run_for_each_event_even_if_published_before_any_engine(durable):
+    @workflow(on_event="signup")
+    async def welcome(ctx, name: str):
+        return f"hello {name}"
+
+    durable.client.publish("signup", "ann", key="1")
+    durable.client.publish("signup", "ann", key="1")
+    durable.load(welcome)
+    durable.publish("signup", "bob")
+    durable.restart()
+
+    assert [durable.result(run) for run in durable.client.list()] == ["hello bob", "hello ann"]
+
+
+def test_state_can_be_read_while_the_run_waits(durable):
+    @workflow
+    async def stages(ctx):
+        ctx.set_state("stage", "first")
+        ctx.set_state("who", Approval(by="ann"))
+        await ctx.sleep("1h")
+        ctx.set_state("stage", "second")
+        await ctx.sleep("1h")
+
+    run = durable.start(stages)
+    assert run.state == {"stage": "first", "who": {"by": "ann", "at": None}}
+    durable.advance("1h")
+    durable.restart()
+
+    assert durable.get(run).state["stage"] == "second"
