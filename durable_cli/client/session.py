@@ -24,12 +24,15 @@ class _Connection:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._database: Database | None = None
+        self.times_opened = 0
         self.lock = threading.RLock()
-        _connections.add(self)
+        with _forking:
+            _connections.add(self)
 
     def get(self, *, create: bool = False) -> Database:
         if self._database is None:
             self._database = open_database(self._settings.db, create=create, group=self._settings.group)
+            self.times_opened += 1
         return self._database
 
     def close(self) -> None:
@@ -63,8 +66,8 @@ class Session:
     def change_stamp(self) -> tuple[int, int]:
         """Differs from an earlier one if anybody has committed since."""
         with self._reader.lock:
-            database = self._reader.get()
-            return id(database), database.change_stamp()
+            stamp = self._reader.get().change_stamp()
+            return self._reader.times_opened, stamp  # each new connection counts from the same number
 
     def ring(self) -> bool:
         """True if an engine is running on the database."""
@@ -78,9 +81,11 @@ class Session:
 # A connection that crosses a fork corrupts SQLite's record of its locks, and web servers do fork after import.
 _connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
 _held_for_fork: list[_Connection] = []
+_forking = threading.RLock()
 
 
 def _before_fork() -> None:
+    _forking.acquire()
     for connection in list(_connections):
         connection.lock.acquire()
         _held_for_fork.append(connection)
@@ -90,6 +95,7 @@ def _before_fork() -> None:
 def _after_fork() -> None:
     while _held_for_fork:
         _held_for_fork.pop().lock.release()
+    _forking.release()
 
 
 os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)
