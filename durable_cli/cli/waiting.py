@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import signal
 import sys
 import time
 from collections.abc import Sequence
@@ -74,15 +75,20 @@ def _escort(place: Place, ids: Sequence[str], progress: Progress) -> int:
     from durable_cli.daemon.host import run_loop
     from durable_cli.daemon.temporary import Escort, Interrupted
 
+    escort = Escort(place.session, place.registry, ids, place.out.remark)
+
     async def keep_showing() -> None:
-        while True:
-            progress.refresh()
-            await asyncio.sleep(0.05)
+        try:
+            while True:
+                progress.refresh()
+                await asyncio.sleep(0.05)
+        except SystemExit:  # how rich says that the pipe has closed
+            escort.interrupt(signal.SIGPIPE)
 
     async def see_through() -> None:
         showing = asyncio.create_task(keep_showing())
         try:
-            await Escort(place.session, place.registry, ids, place.out.remark).until_at_rest()
+            await escort.until_at_rest()
         finally:
             showing.cancel()
             with contextlib.suppress(asyncio.CancelledError):

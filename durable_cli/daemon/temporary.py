@@ -43,7 +43,7 @@ class Escort:
         loop = asyncio.get_running_loop()
         for number in STOP_SIGNALS:
             if signal.getsignal(number) is not signal.SIG_IGN:
-                loop.add_signal_handler(number, self._interrupt, number)
+                loop.add_signal_handler(number, self.interrupt, number)
         at_rest = asyncio.create_task(self._watch())
         await asyncio.sleep(0)
         try:
@@ -60,6 +60,12 @@ class Escort:
             at_rest.result()
         finally:
             at_rest.cancel()
+
+    def interrupt(self, number: int) -> None:
+        """Stop, as for this signal. Running steps get a moment, unless it is the second time."""
+        if self._engine:
+            self._engine.drain(0 if self._signal else _GRACE_WHEN_INTERRUPTED)
+        self._signal = number
 
     async def _watch(self) -> None:
         for pause in pauses_until_at_rest(self._session, self._ids, None):
@@ -98,8 +104,3 @@ class Escort:
                 await run_with(engine, stop_when_done(), make_way_when_asked())
             finally:
                 self._engine = None
-
-    def _interrupt(self, number: int) -> None:
-        if self._engine:
-            self._engine.drain(0 if self._signal else _GRACE_WHEN_INTERRUPTED)
-        self._signal = number
