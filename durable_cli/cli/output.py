@@ -22,6 +22,7 @@ _PIPE_WIDTH = 10_000
 
 class Output:
     def __init__(self) -> None:
+        _open_closed_streams()
         self.stream: TextIO = sys.stdout
         if hasattr(self.stream, "reconfigure"):
             self.stream.reconfigure(errors="backslashreplace")
@@ -51,7 +52,7 @@ class Output:
 
     def show(self, renderable: Any) -> None:
         with self.console.capture() as captured:
-            self.console.print(renderable)
+            self.console.print(renderable, crop=False)
         self.stream.write("".join(line.rstrip() + "\n" for line in captured.get().splitlines()))
 
     def remark(self, text: str) -> None:
@@ -60,6 +61,15 @@ class Output:
 
     def flush(self) -> None:
         self.stream.flush()
+
+
+def _open_closed_streams() -> None:
+    """Or the next file to be opened would get a closed stream's number, and with it what is printed."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            stream = open(os.devnull, mode)  # noqa: SIM115
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
 
 
 def new_console(stream: TextIO) -> Console:

@@ -40,9 +40,9 @@ def list_runs(
     if place.json:
         place.out.json([run.to_json() for run in runs])
     elif runs:
-        from durable_cli.cli.views.runs import run_table
+        from durable_cli.cli.views.runs import RunTable
 
-        place.out.show(run_table(runs, place.session.clock()))
+        place.out.show(RunTable(runs, place.session.clock()))
     else:
         place.out.remark("no runs match" if any(filters.values()) else "no runs yet")
     if len(found) > len(runs):
@@ -57,7 +57,7 @@ def inspect(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep showing it until it ends.")] = False,
     full: Annotated[bool, typer.Option("--full", help="Show every step, and payloads whole.")] = False,
 ) -> None:
-    """Show what a run has done, what it waits for, and what would move it."""
+    """Show what a run has done and waits for, and what would move it."""
     from durable_cli.actions.find import find_run
     from durable_cli.actions.inspect import summarize
 
@@ -133,7 +133,7 @@ def retry(
 
     if undos and (from_step or changed):
         raise InputError("--undos runs no other step", "leave out --from and --changed")
-    choice = changed and check_choice(changed, ("keep", "redo"), "--changed")
+    choice = None if changed is None else check_choice(changed, ("keep", "redo"), "--changed")
     filters = o.filters_of(status, workflow, tag, parent and place.find_run(parent), step, code, since, until)
     options = RetryOptions(from_step, choice, undos, force)
     return retry_runs(

@@ -85,7 +85,7 @@ def cancel_runs(place: Place, selection: Selection, *, force: bool, wait: bool) 
 
 def confirm(question: str) -> None:
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    answer = sys.stdin.readline() if sys.stdin else ""
+    answer = sys.stdin.readline()
     if not answer.endswith("\n") or not sys.stdin.isatty():
         print(file=sys.stderr)
     if answer.strip().lower() not in ("y", "yes"):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import time
 from typing import Any
 
 from durable_cli.model.inspections import Entry, FanSummary
 from durable_cli.model.operations import SETTLED, Kind, State
-from durable_cli.model.runs import BLOCKED_BY_CODE, LIVE, Run, Status, Wait
+from durable_cli.model.runs import BLOCKED_BY_CODE, CANCELLED, LIVE, Run, Status, Wait
 from durable_cli.model.times import SECOND, describe, to_epoch
 
 _WAITS = {
@@ -51,8 +52,8 @@ def describe_run(run: Run[Any], now: int) -> str:
     if error := run.error:
         what = error.code if run.status == Status.BLOCKED else str(error).partition("\n")[0]
         return "" if run.status == Status.CANCELLED else f"{error.step}: {what}" if error.step else f"{what}"
-    more = " and more" if len(run.waiting_on) > 1 else ""
-    return describe_wait(run.waiting_on[0], now) + more if run.waiting_on else ""
+    first, *others = [describe_wait(wait, now) for wait in run.waiting_on[:3]] or [""]
+    return f"{first} and more" if len(others) > 1 else "; ".join([first, *others])
 
 
 def duration_of(run: Run[Any], now: int) -> int | None:
@@ -68,9 +69,11 @@ def title_of(entry: Entry) -> str:
     if op.kind == Kind.TIMER:
         length = json.loads(op.input).get("ms")
         return op.name if length is None else f"{op.name} {describe(length)}"
+    if op.kind == Kind.CANCEL:
+        return "cancel" if op.name == CANCELLED.code else op.name
     if op.kind == Kind.MARK:
         return f"{op.name} {json.loads(op.input) or ''}".strip()
-    return op.name if entry.label in ("step", "cancel") else f"{entry.label} {op.name}"
+    return op.name if entry.label == "step" else f"{entry.label} {op.name}"
 
 
 def status_of(entry: Entry, run: Run[Any]) -> str:
@@ -79,13 +82,17 @@ def status_of(entry: Entry, run: Run[Any]) -> str:
         return "undone"
     if op.superseded:
         return "replaced"
-    if op.turn is None and op.kind != Kind.CANCEL and run.finished_ms:
+    if op.kind == Kind.CANCEL:
+        return "received"
+    if op.turn is None and run.finished_ms:
         return "unused"
     if entry.child:
         return entry.child.run.status
     if fan := entry.fan:
         if run.finished_ms is None and any(state not in SETTLED for state in fan.counts):
             return State.RUNNING
+        if {state for state, count in fan.counts.items() if count} == {State.COMPLETED, State.FAILED}:
+            return "partial"
         stopped = (state for state in (State.FAILED, State.CANCELLED) if fan.counts.get(state))
         return next(stopped, State.COMPLETED)
     return "dropped" if op.status == State.CANCELLED and op.error is None else op.status
@@ -100,6 +107,8 @@ def span_of(entry: Entry, run: Run[Any], now: int) -> tuple[int, int]:
         end = entry.child.run.finished_ms
     elif entry.fan:
         end = None if status_of(entry, run) == State.RUNNING else entry.fan.ended_at or op.ended_at
+    elif op.kind == Kind.CANCEL:
+        start = end
     start = start or op.asked_at
     return start, max(start, end or (start if op.superseded else run.finished_ms or now))
 
@@ -149,7 +158,8 @@ def next_commands(run: Run[Any], entries: list[Entry]) -> list[tuple[list[str], 
             case "signal":
                 commands[wait.name] = ["signal", run.run_id, wait.name, "--data", "JSON"], "send the signal"
             case "event":
-                commands[wait.name] = ["publish", wait.name, "--data", "JSON"], "publish the event"
+                data = _event_data(wait.name, entries)
+                commands[wait.name] = ["publish", wait.name, "--data", data], "publish the event"
             case "retry":
                 commands[wait.kind] = retry, "try the step now"
             case "queue":
@@ -159,3 +169,12 @@ def next_commands(run: Run[Any], entries: list[Entry]) -> list[tuple[list[str], 
     if not commands and run.status == Status.SUSPENDED:
         return [(["runs", "cancel", run.run_id], "cancel it; otherwise it goes on by itself")]
     return list(commands.values())[:4]
+
+
+def _event_data(name: str, entries: list[Entry]) -> str:
+    """The fields that the event must have, or else a placeholder."""
+    for op in (each.op for each in entries if each.label == "event"):
+        with contextlib.suppress(ValueError):  # a summary has long inputs cut short
+            if (op.name, op.status) == (name, State.WAITING) and (match := json.loads(op.input).get("match")):
+                return json.dumps(match, ensure_ascii=False)
+    return "JSON"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.padding import Padding
 from rich.text import Text
 
-from durable_cli.cli.views.style import Cell, fields, payload, status_text, text
+from durable_cli.cli.views.style import Cell, fields, payload, status_text, text, verbatim
 from durable_cli.cli.views.timeline import Timeline, rows_of
 from durable_cli.model import wording
 from durable_cli.model.documents import compact
@@ -65,7 +66,7 @@ class InspectionView:
             retrying = [each for each in self._inspection.entries if each.op.status == State.RETRYING]
             if retrying and (latest := retrying[0].error) and latest.traceback:
                 yield text(f"Latest failure of {retrying[0].op.name}", "bold yellow")
-                yield _indented(text(latest.traceback, "dim", lines=True))
+                yield _traceback(latest.traceback)
             return
         title = {Status.BLOCKED: "Blocked", Status.CANCELLED: "Cancelled"}.get(self._run.status, "Error")
         where = f" in {error.step}" if error.step and self._run.status == Status.FAILED else ""
@@ -80,7 +81,7 @@ class InspectionView:
         for label, traceback in self._tracebacks():
             yield ""
             yield _indented(text(label, "bold"))
-            yield _indented(text(traceback, "dim", lines=True))
+            yield _traceback(traceback)
 
     def _tracebacks(self) -> Iterator[tuple[str, str]]:
         """Where it began, in the deepest step that failed, and then where it left the body."""
@@ -126,8 +127,8 @@ class InspectionView:
                 0, (place.spell("daemon", with_code=True), "no daemon is running; nothing moves until one is")
             )
         for command, why in commands:
-            yield text(f"# {why}", "dim")
-            yield text(command, "bold")
+            yield verbatim(text(f"# {why}", "dim"))
+            yield verbatim(text(command, "bold"))
 
     def _when(self, epoch: int) -> Text:
         return Text.assemble(wording.local_time(epoch), (f"  {wording.from_now(epoch, self._now)}", "dim"))
@@ -144,6 +145,10 @@ def headline(inspection: Inspection, now: int) -> Text:
     return Text.assemble(
         text(name, "bold"), "  ", text(run.run_id), "  ", status_text(run.status), (length, "dim")
     )
+
+
+def _traceback(lines: str) -> Text:
+    return verbatim(text(textwrap.indent(lines.rstrip(), "  "), "dim", lines=True))
 
 
 def _indented(content: Text) -> Padding:

@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TextIO
 
-from rich.console import Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.live import Live
+from rich.segment import Segment, SegmentLines
 from rich.text import Text
 
 from durable_cli.actions.find import find_run
@@ -54,13 +55,27 @@ def new_progress(
 
         def draw() -> None:
             if console.is_interactive:
-                live.update(source.picture(), refresh=True)
+                live.update(_Latest(source.picture()), refresh=True)
             else:
                 for line in source.changes():
                     console.print(line)
 
         yield Progress(draw)
         draw()
+
+
+class _Latest:
+    """On a screen that is too short, the headline and the newest lines stay."""
+
+    def __init__(self, picture: RenderableType) -> None:
+        self._picture = picture
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines = console.render_lines(self._picture, options, pad=False)
+        room = max(console.height - 3, 1)
+        if len(lines) > room + 2:
+            lines[1:-room] = [[Segment("…")]]
+        yield SegmentLines(lines, new_lines=True)
 
 
 class _OneRun:
@@ -89,7 +104,7 @@ class _OneRun:
                 (op.run, op.number), (status, op.attempts, op.progress, done)
             ):
                 start, end = wording.span_of(row.entry, row.of.run, now)
-                took = [Text(describe(end - start))] if status in SETTLED else []
+                took = [Text(describe(end - start))] if status in (*SETTLED, "partial") else []
                 notes = list(notes_on(row.entry, now))
                 shown = notes[:1] if row.entry.fan else notes[-2:] if status == State.RETRYING else notes[-1:]
                 yield Text("  ").join([text(f"  {row.title}"), status_text(status), *took, *shown])

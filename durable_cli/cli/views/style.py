@@ -18,6 +18,7 @@ _LOOKS = {
     "blocked": ("!", "magenta"),
     "running": ("▶", "cyan"),
     "retrying": ("↻", "yellow"),
+    "partial": ("!", "yellow"),
     "cancelling": ("↩", "yellow"),
     "undone": ("↩", "yellow"),
     **dict.fromkeys(["waiting", "suspended", "queued", "pending"], ("…", "blue")),
@@ -27,6 +28,18 @@ _QUIET = ("–", "dim")
 
 def text(content: str, style: str = "", *, lines: bool = False) -> Text:
     return Text(printable(content, keep="\n" if lines else ""), style)
+
+
+def one_line(line: Text) -> Text:
+    """Cut off at the edge of the screen."""
+    line.no_wrap, line.overflow = True, "ellipsis"
+    return line
+
+
+def verbatim(lines: Text) -> Text:
+    """Left for the terminal to fold, so that it can be copied as it was."""
+    lines.no_wrap, lines.overflow = True, "ignore"
+    return lines
 
 
 def colour_of(status: str) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from durable_cli.cli.views.style import colour_of, status_text, text
+from durable_cli.cli.views.style import colour_of, one_line, status_text, text
 from durable_cli.model import wording
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.inspections import Entry, FanSummary, Inspection
@@ -76,10 +76,10 @@ class Timeline:
             line.append(
                 _bar(start - first, end - first, last - first, bar_width, row.entry), colour_of(status)
             )
-            yield _one_line(line)
+            yield one_line(line)
             for note in notes_on(row.entry, self._now, full=self._full):
                 line = Text.assemble((margin + "  ", "dim"), note)
-                yield line if self._full else _one_line(line)
+                yield line if self._full else one_line(line)
 
 
 def notes_on(entry: Entry, now: int, *, full: bool = False) -> Iterator[Text]:
@@ -151,8 +151,3 @@ def _bar(start: int, end: int, whole: int, width: int, entry: Entry) -> str:
     length = max(round((end - start) * width / (whole or 1)), 1)
     mark = "╌" if entry.op.kind in (Kind.TIMER, Kind.RECEIVE) else "━"
     return " " * left + mark * min(length, width - left)
-
-
-def _one_line(line: Text) -> Text:
-    line.no_wrap, line.overflow = True, "ellipsis"
-    return line

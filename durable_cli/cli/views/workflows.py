@@ -10,6 +10,7 @@ from rich.console import Group
 from rich.table import Table
 
 from durable_cli.cli.views.style import fields, table, text
+from durable_cli.model.text import count_of
 
 Schema = Mapping[str, Any]
 
@@ -39,7 +40,8 @@ def workflow_table(workflows: Sequence[Mapping[str, Any]]) -> Table:
 def workflow_details(versions: Sequence[Mapping[str, Any]]) -> Group:
     newest = next((each for each in reversed(versions) if each["loaded"]), versions[-1])
     runs = "\n".join(
-        f"{each['version']}: {each['live_runs']:,} live runs" + ("" if each["loaded"] else f"; {_GONE[0]}")
+        f"{each['version']}, with {count_of(each['live_runs'], 'live run')}"
+        + ("" if each["loaded"] else f"; {_GONE[0]}")
         for each in versions
     )
     shapes = [
