@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from durable_cli.cli.place import Place
+from durable_cli.model.problems import DurableError
 
 _COMMON = {
     "db": Annotated[str | None, typer.Option("--db", metavar="FILE", help="The database. Also DURABLE_DB.")],
@@ -44,6 +47,9 @@ def command(function: Callable[..., int | None]) -> Callable[..., None]:
         place = Place(None if config is None else Path(config), {"db": db, "modules": module or None}, json)
         try:
             status = function(place, **own)
+        except DurableError as error:
+            error.hint = _with_flags(error.hint, place)
+            raise
         finally:
             place.close()
         if status:
@@ -62,6 +68,15 @@ def command(function: Callable[..., int | None]) -> Callable[..., None]:
     return run
 
 
+def _with_flags(hint: str, place: Place) -> str:
+    """A command that a hint ends with must work as printed, so it gets the flags that this one was given."""
+    suggested = re.search(r"with: (durable (\S+).*?)(?=\. [A-Z]|$)", hint)
+    if not suggested:
+        return hint
+    flags = place.spell(with_code=suggested[2] in ("workflows", "daemon")).removeprefix("durable")
+    return hint if suggested[1].endswith(flags) else hint[: suggested.end()] + flags + hint[suggested.end() :]
+
+
 def move_common_options(arguments: list[str]) -> list[str]:
     """Let the common options stand before the command too."""
     count = 0
@@ -75,7 +90,11 @@ def move_common_options(arguments: list[str]) -> list[str]:
 
 
 def build_app(commands: Mapping[str, Any]) -> typer.Typer:
-    app = new_group("Durable workflows and scheduled jobs on a SQLite file.")
+    class InTheOrderGiven(TyperGroup):
+        def list_commands(self, ctx: Any) -> list[str]:
+            return list(commands)
+
+    app = new_group("Durable workflows and scheduled jobs on a SQLite file.", cls=InTheOrderGiven)
 
     @app.callback()
     def root(

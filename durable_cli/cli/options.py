@@ -24,9 +24,7 @@ RunId = Annotated[
 ]
 RunIds = Annotated[
     list[str] | None,
-    typer.Argument(
-        metavar="[ID]...", help="Runs' ids, or their first characters.", autocompletion=complete_runs
-    ),
+    typer.Argument(metavar="ID", help="Runs' ids, or their first characters.", autocompletion=complete_runs),
 ]
 Data = Annotated[str | None, _option("--data", "JSON", "The value, as JSON.")]
 InputFile = Annotated[

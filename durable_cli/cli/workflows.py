@@ -23,7 +23,7 @@ def workflows(
     place: Place,
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", autocompletion=complete_workflows)] = None,
 ) -> None:
-    """List the workflows and their unfinished runs, or show one's input and result."""
+    """List the workflows, or show one's input and result."""
     from durable_cli.cli.views.workflows import workflow_details, workflow_table
 
     found = _describe_all(place)
