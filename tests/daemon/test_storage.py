@@ -1,6 +1,7 @@
 """The database is busy, new, somebody else's, or from a newer release."""
 
 import contextlib
+import resource
 import sqlite3
 import stat
 import sys
@@ -31,6 +32,20 @@ def test_a_write_lock_held_past_the_busy_timeout_only_delays_the_run(project: Pr
     assert project.output_of(run) == ["BEFORE DOOR", "DOOR", "AFTER DOOR"]
     assert project.notes() == ["before door", arrival, "past door", "after door"]
     daemon.wait_for_log("can be written again")
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux can limit a running process")
+def test_a_disk_that_fills_and_frees_only_delays_the_run(project: Project) -> None:
+    daemon, run = project.daemon(), project.client.start(common.gated, "door")
+    [arrival] = project.wait_for_note("at door")
+    soft, hard = resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (Path(f"{project.db}-wal").stat().st_size, hard))
+    project.open("door")
+    daemon.wait_for_log("work is held back")
+    resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (soft, hard))
+
+    assert project.output_of(run) == ["BEFORE DOOR", "DOOR", "AFTER DOOR"]
+    assert project.notes() == ["before door", arrival, "past door", "after door"]
 
 
 def test_twenty_processes_that_start_one_id_on_a_new_database_make_one_run(project: Project) -> None:

@@ -1,0 +1,108 @@
+"""`check`, `runs retry --dry-run` and `init`."""
+
+import sys
+
+import pytest
+
+FLOWS = """
+    import time
+    from durable_cli import step, workflow
+    from tests.support.probes import note
+
+    @step
+    def reserve(order: int) -> None:
+        note("reserve")
+
+    @step
+    def charge(order: int) -> None:
+        note("charge")
+
+    @step
+    def screen(order: int) -> None:
+        note("screen")
+
+    @workflow
+    async def sale(ctx, order: int):
+        await ctx.step(reserve, order)
+        pass  # the edit
+        await ctx.step(charge, order)
+        await ctx.wait_for_signal("go")
+"""
+
+
+@pytest.fixture
+def daemon(project):
+    project.env["PYTHONDONTWRITEBYTECODE"] = "1"
+    project.write_module(FLOWS)
+    daemon = project.daemon()
+    for order in range(3):
+        project.wait_for_status(project.client.start("sale", order, id=f"sale-{order}"), "suspended")
+    return daemon
+
+
+def edit(project, line):
+    return project.write_module(FLOWS.replace("pass  # the edit", line))
+
+
+def test_check_groups_the_runs_that_would_block_and_changes_nothing(project, daemon):
+    assert "0 of 3 unfinished runs would block" in project.run("check").stdout
+    path = edit(project, "await ctx.step(screen, order)")
+
+    [cause] = project.json("check", status=1)["causes"]
+    shown = project.run("check", status=1).stdout
+
+    assert (cause["count"], cause["location"]) == (3, f"{path}:21")
+    assert (cause["recorded"], cause["requested"]) == ("step charge(order=0)", "step screen(order=0)")
+    assert "3 runs of sale v1 would block" in shown and "ctx.patched" in shown
+    assert {run.status for run in project.client.list()} == {"suspended"}
+    assert len(project.notes()) == 6
+    assert f"stands at  {path}:23" in project.run("runs", "inspect", "sale-0").stdout
+
+
+def test_check_passes_a_patched_edit_names_mistakes_and_survives_a_spinning_body(project, daemon):
+    edit(project, 'if ctx.patched("screen"): await ctx.step(screen, order)')
+    project.run("check")
+
+    edit(project, "time.time()")
+    assert (
+        "flows.py:21: in sale, time.time() reads the clock; use ctx.now()"
+        in project.run("check", status=1).stdout
+    )
+
+    edit(project, "while True: pass")
+    assert (
+        project.json("check", status=1, env={"DURABLE_TURN_TIMEOUT": "100ms"})["causes"][0]["code"] == "stuck"
+    )
+
+
+def test_dry_run_shows_what_a_retry_then_does(project, daemon):
+    edit(project, "await ctx.step(screen, order)")
+    daemon.stop()
+    project.client.signal("sale-0", "go")
+    project.daemon()
+    project.wait_for_status("sale-0", "blocked")
+
+    plan = project.json("runs", "retry", "sale-0", "--dry-run")
+
+    assert [[op["name"] for op in plan[part]] for part in ("reused", "would_run", "kept")] == [
+        ["reserve"],
+        ["screen"],
+        ["charge"],
+    ]
+    assert "reuses" in project.run("runs", "retry", "sale-0", "--dry-run").stdout
+    assert project.client.get("sale-0").status == "blocked"
+    project.run("runs", "retry", "sale-0", "--wait")
+    assert project.notes()[6:] == ["screen"]
+
+
+@pytest.mark.parametrize("name", ["My Shop", "email"])
+def test_init_writes_a_project_that_runs_at_once_and_overwrites_nothing(project, name):
+    kept = project.write(f"{name}/.gitignore", "mine\n")
+    del project.env["DURABLE_DB"]
+
+    assert project.json("init", name)["kept"] == [".gitignore"]
+
+    assert project.run("start", "welcome", "--wait", folder=kept.parent).json == "welcomed world"
+    assert "1 passed" in project.run("-m", "pytest", program=[sys.executable], folder=kept.parent).stdout
+    assert project.json("init", name)["written"] == []
+    assert kept.read_text() == "mine\n"
