@@ -6,6 +6,7 @@ from typing import Any
 import pytest
 
 from tests.support.project import CHECKOUT, Project
+from tests.support.waiting import wait_for
 
 ORDER = json.loads((CHECKOUT / "workflows_example/order.json").read_text())
 SHIPPED = {"order_id": "A-1001", "status": "shipped", "paid": "54.90", "tracking": "T-A-1001"}
@@ -32,7 +33,7 @@ def actions(project: Project) -> list[str]:
 def test_an_order_started_with_no_daemon_ships_through_a_kill(project: Project) -> None:
     run_id = start(project)["run_id"]
     daemon = project.daemon()
-    daemon.wait_for_log("attempt 1 failed")
+    wait_for(lambda: any(each.attempts for each in project.client.inspect(run_id).entries), "a failed charge")
     daemon.kill()
     project.daemon()
 

@@ -98,7 +98,7 @@ def test_dry_run_shows_what_a_retry_then_does(project, daemon):
 @pytest.mark.parametrize("name", ["My Shop", "email"])
 def test_init_writes_a_project_that_runs_at_once_and_overwrites_nothing(project, name):
     kept = project.write(f"{name}/.gitignore", "mine\n")
-    del project.env["DURABLE_DB"]
+    del project.env["DURABLE_DB"], project.env["DURABLE_MODULES"]
 
     assert project.json("init", name)["kept"] == [".gitignore"]
 

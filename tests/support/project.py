@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 import sys
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -20,6 +21,7 @@ DURABLE = (sys.executable, "-P", "-m", "durable_cli")
 
 _NOT_INHERITED = ("DURABLE_", "EXAMPLE_", "XDG_", "WATCHDOG_", "NOTIFY_SOCKET", "JOURNAL_STREAM")
 _OF_THE_TERMINAL = ("COLUMNS", "LINES", "FORCE_COLOR", "NO_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE")
+_OF_THE_INTERPRETER = ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
 
 
 class Project:
@@ -33,7 +35,7 @@ class Project:
         self.env = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(_NOT_INHERITED) and name not in _OF_THE_TERMINAL
+            if not name.startswith(_NOT_INHERITED) and name not in _OF_THE_TERMINAL + _OF_THE_INTERPRETER
         } | {
             "HOME": str(self.home),
             "XDG_STATE_HOME": str(self.home / "state"),
@@ -59,6 +61,8 @@ class Project:
         """Text is dedented."""
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
+        # Python would take the old bytecode for an edit of the same length within the same second.
+        shutil.rmtree(path.with_name("__pycache__"), ignore_errors=True)
         path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
         return path
 
