@@ -15,6 +15,8 @@ _COMMANDS = {
     "schedules": ("schedules", "app"),
     "queues": ("queues", "app"),
     "workflows": ("workflows", "workflows"),
+    "check": ("check", "check"),
+    "init": ("init", "init"),
     "daemon": ("daemon", "daemon"),
 }
 

@@ -46,11 +46,10 @@ def unowned(tx: Transaction, seqs: Sequence[int]) -> list[Claim]:
     return [Claim(*row) for row in tx.rows(f"{_SELECT} WHERE seq {AMONG} AND owner IS NULL", compact(seqs))]
 
 
-def with_status(tx: Transaction, status: str, after: int, count: int) -> list[int]:
-    """A page of runs to `peek` at."""
-    return tx.column(
-        "SELECT seq FROM runs WHERE status = ? AND seq > ? ORDER BY seq LIMIT ?", status, after, count
-    )
+def with_status(tx: Transaction, statuses: Sequence[str], after: int, count: int) -> list[int]:
+    """A page of runs to `peek` at, in one order whatever their status, so none is missed as it changes."""
+    sql = "SELECT seq FROM runs WHERE status = ? AND seq > ? ORDER BY seq LIMIT ?"
+    return sorted(seq for status in statuses for seq in tx.column(sql, status, after, count))[:count]
 
 
 def peek(tx: Transaction, seq: int) -> Claim | None:

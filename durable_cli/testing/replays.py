@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from durable_cli.actions.rehearse import load_for_replay
 from durable_cli.client.session import Session
 from durable_cli.engine.engine import Engine
 from durable_cli.replay.execution import Setting
 from durable_cli.replay.rehearsal import rehearse
-from durable_cli.store import claims, operations
 
 # A replay covers all the operations before it, so a long journal is replayed only as it grows by a share.
 _ALWAYS_UP_TO = 20
@@ -42,7 +42,7 @@ class Replays:
             raise found
 
     def _replay(self, engine: Engine, seq: int) -> None:
-        run, journal = self._session.read(lambda tx: (claims.peek(tx, seq), operations.journal(tx, seq)))
+        run, journal = self._session.read(load_for_replay, seq)
         if run is None or run.status == "blocked" or self._found:
             return
         setting = Setting(engine.registry, engine.settings.max_value_size)

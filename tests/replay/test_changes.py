@@ -17,7 +17,7 @@ def original(world):
         await ctx.step(world.book, "stock")
         await ctx.step(world.do, "charge")
         await ctx.sleep("2 days")
-        return await ctx.step(world.do, "ship")
+        return await ctx.step(world.do.options(name="ship"), "ship")
 
     return named(body)
 
@@ -79,7 +79,7 @@ def edited_to(world, plan):
                 raise KeyError(name)
             await ctx.step(world.book if name == "stock" else world.do, name)
         await ctx.sleep("2 days")
-        return await ctx.step(world.do, "ship")
+        return await ctx.step(world.do.options(name="ship"), "ship")
 
     return named(body)
 
@@ -115,7 +115,7 @@ def test_retry_runs_an_inserted_step_and_keeps_the_sleeps_deadline(durable, worl
         await ctx.step(world.do.options(name="check"), "fraud")
         await ctx.step(world.do, "charge")
         await ctx.sleep("2 days")
-        return await ctx.step(world.do, "ship")
+        return await ctx.step(world.do.options(name="ship"), "ship")
 
     started, run = durable.now(), durable.start(original)
     durable.advance("1 day")

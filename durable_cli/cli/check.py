@@ -1,0 +1,73 @@
+"""`durable check`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+
+from durable_cli.cli.app import command
+from durable_cli.cli.output import new_console
+from durable_cli.cli.place import Place
+from durable_cli.model.checks import Causes
+from durable_cli.model.problems import InputError
+from durable_cli.model.runs import LIVE, Status
+from durable_cli.store import claims, listing
+from durable_cli.store.schema import NoDatabase
+
+_UNFINISHED = (*LIVE, Status.BLOCKED)
+_PAGE = 500
+
+
+@command
+def check(place: Place) -> int:
+    """Replay every unfinished run against the code as it is now, changing nothing. Run it before a deploy."""
+    from durable_cli.authoring.mistakes import find_mistakes
+    from durable_cli.cli.views.rehearsals import check_view
+
+    mistakes = [mistake for workflow in place.registry for mistake in find_mistakes(workflow)]
+    checked, found = _replay_unfinished(place)
+    if not checked and not place.registry.versions:
+        raise InputError("there is nothing to check", "use --module, or install a package with workflows")
+    causes = found.commonest_first()
+    if place.json:
+        report = {"checked": checked, "would_block": sum(cause.count for cause in causes)}
+        place.out.json(
+            report | {"causes": [c.to_json() for c in causes], "mistakes": [m._asdict() for m in mistakes]}
+        )
+    else:
+        place.out.show(check_view(checked, causes, mistakes))
+    return int(bool(causes or mistakes))
+
+
+def _replay_unfinished(place: Place) -> tuple[int, Causes]:
+    from rich.progress import track
+
+    from durable_cli.actions.rehearse import load_for_replay
+    from durable_cli.cli.rehearsal import rehearser
+
+    checked, causes, replay, console = 0, Causes(), rehearser(place), new_console(sys.stderr)
+    try:
+        total = sum(
+            count for _, _, status, count in place.session.read(listing.counts) if status in _UNFINISHED
+        )
+    except NoDatabase as absence:
+        place.out.remark(f"{absence.message}, so only the code is checked")
+        return checked, causes
+    quiet = not console.is_interactive
+    for seq in track(_unfinished(place), "replaying", total, console=console, transient=True, disable=quiet):
+        # Each run is read by itself, so no snapshot is held for long while the daemon goes on.
+        run, journal = place.session.read(load_for_replay, seq)
+        if run and run.status in _UNFINISHED:
+            checked += 1
+            if block := replay(run, journal).block:
+                causes.add(run, block)
+            if quiet and checked % 2000 == 0:
+                place.out.remark(f"replayed {checked:,} of {total:,} runs")
+    return checked, causes
+
+
+def _unfinished(place: Place) -> Iterator[int]:
+    last = 0
+    while page := place.session.read(claims.with_status, _UNFINISHED, last, _PAGE):
+        yield from page
+        last = page[-1]

@@ -1,0 +1,77 @@
+"""What `check` and a dry run have found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+
+from durable_cli.cli.views.style import Cell, fields, text
+from durable_cli.model.checks import Cause
+from durable_cli.model.operations import Kind, Operation
+from durable_cli.model.runs import Status
+from durable_cli.model.text import count_of, shorten
+
+if TYPE_CHECKING:
+    from durable_cli.actions.rehearse import DryRun
+    from durable_cli.authoring.mistakes import Mistake
+
+_MOST_OPERATIONS = 20
+_MOST_IDS = 3
+_LABELS = {"reused": "reuses", "would_run": "runs", "kept": "may reuse", "discarded": "discards"}
+
+
+def check_view(checked: int, causes: Sequence[Cause], mistakes: Sequence[Mistake]) -> RenderableType:
+    blocked = sum(cause.count for cause in causes)
+    runs = f"{blocked:,} of {count_of(checked, 'unfinished run')} would block"
+    bodies = (
+        f"{count_of(len(mistakes), 'mistake') if mistakes else 'no mistake'} found in the workflows' bodies"
+    )
+    verdict = text(f"{runs}; {bodies}", "bold red" if causes or mistakes else "green")
+    return Group(*(part for cause in causes for part in _cause(cause)), *_mistakes(mistakes), verdict)
+
+
+def dry_run_view(result: DryRun) -> RenderableType:
+    lines: list[tuple[str, Cell | None]] = [
+        (_LABELS[label], text(_listed(ops), lines=True)) for label, ops in result.groups.items() if ops
+    ]
+    lines.append(
+        ("retries", f"{count_of(len(result.children), 'child run')}, in place" if result.children else None)
+    )
+    if ending := result.ending:
+        verb = "blocks" if ending.status == Status.BLOCKED else f"ends {ending.status}"
+        lines.append(("then", text(verb + (f": {ending.error.message}" if ending.error else ""), lines=True)))
+    return Group(text(f"run {result.run_id}", "bold"), _indented(fields(lines)))
+
+
+def _cause(cause: Cause) -> Iterator[RenderableType]:
+    version = f" v{cause.version}" if cause.version else ""
+    yield text(f"{count_of(cause.count, 'run')} of {cause.workflow}{version} would block", "bold")
+    yield _indented(text(cause.error.message, lines=True))
+    ids = ", ".join(cause.run_ids[:_MOST_IDS]) + (", …" if cause.count > _MOST_IDS else "")
+    yield _indented(fields([("runs", ids), ("ways out", text("\n".join(cause.ways_out), lines=True))]))
+    yield ""
+
+
+def _mistakes(mistakes: Sequence[Mistake]) -> Iterator[RenderableType]:
+    for each in mistakes:
+        yield text(f"{each.location}: in {each.workflow}, {each.problem}; {each.replacement}")
+    if mistakes:
+        yield text(
+            "where such a line cannot change what the workflow does, end it with: # durable: ok", "dim"
+        )
+        yield ""
+
+
+def _listed(ops: Sequence[Operation]) -> str:
+    lines = [
+        f"{op.number} {op.kind} {op.name} {shorten(op.input, 50) if op.kind == Kind.STEP else ''}".rstrip()
+        for op in ops[:_MOST_OPERATIONS]
+    ]
+    return "\n".join(lines + [f"… {len(ops) - len(lines):,} more"] * (len(ops) > len(lines)))
+
+
+def _indented(content: RenderableType) -> Padding:
+    return Padding(content, (0, 0, 0, 2), expand=False)
