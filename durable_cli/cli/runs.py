@@ -9,9 +9,10 @@ import typer
 from durable_cli.cli import options as o
 from durable_cli.cli.app import command, new_group
 from durable_cli.cli.place import Place
+from durable_cli.cli.upkeep import prune
 from durable_cli.model.problems import InputError
 
-app = new_group("List, inspect, retry and cancel runs.")
+app = new_group("List, inspect, retry, cancel and prune runs.")
 
 
 @app.command("list")
@@ -165,3 +166,6 @@ def cancel(
 
     filters = o.filters_of(status, workflow, tag, parent and place.find_run(parent), step, code, since, until)
     return cancel_runs(place, Selection(ids or [], filters, yes), force=force, wait=wait)
+
+
+app.command()(prune)

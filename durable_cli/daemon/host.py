@@ -1,4 +1,4 @@
-"""What the daemon and a temporary engine share: the lock, the bell, the heartbeat and the event loop."""
+"""What the daemon and a temporary engine share: the lock, the bell and the event loop."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from durable_cli.engine.engine import Engine
 from durable_cli.locks.bell import Bell, ring
 from durable_cli.locks.engine import EngineLock
 from durable_cli.model.problems import StoreError
-from durable_cli.store import engines, files
+from durable_cli.store import files
 
 R = TypeVar("R")
 
@@ -72,7 +72,7 @@ async def hosting(engine: Engine) -> AsyncIterator[Recovery]:
 async def run_with(engine: Engine, *companions: Coroutine[Any, Any, Any]) -> None:
     """Run the engine until it has drained. If it or a companion dies, the others stop and the error is raised."""
     main = asyncio.create_task(engine.run())
-    running = {main, *map(asyncio.create_task, (_beat(engine), *companions))}
+    running = {main, *map(asyncio.create_task, companions)}
     try:
         while main in running:
             done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
@@ -128,12 +128,6 @@ def _keep_from_forked_children(bell: Bell) -> None:
         release_signals()
 
     os.register_at_fork(before=hold_signals, after_in_parent=release_signals, after_in_child=let_go)
-
-
-async def _beat(engine: Engine) -> None:
-    while True:
-        await asyncio.sleep(engines.BEAT_SECONDS)
-        await engine.transact(engines.beat)
 
 
 def _tune_interpreter() -> None:
