@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from durable_cli.authoring.context import ChildHandle, Context
+    from durable_cli.authoring.context import ChildHandle, Context, Webhook
     from durable_cli.authoring.current import CurrentStep, current_step
     from durable_cli.authoring.hooks import Proceed, StepCall, lifespan, middleware
     from durable_cli.authoring.schedules import cron, delay, every, job
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from durable_cli.model.retry import Retry
     from durable_cli.model.runs import Run
     from durable_cli.model.schedules import Job, Schedule
+    from durable_cli.model.webhooks import WebhookRequest
 
 __all__ = [
     "AsyncClient",
@@ -69,6 +70,8 @@ __all__ = [
     "StepCall",
     "StepError",
     "StoreError",
+    "Webhook",
+    "WebhookRequest",
     "Workflow",
     "cron",
     "current_step",
@@ -84,7 +87,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "authoring.context": ["ChildHandle", "Context"],
+    "authoring.context": ["ChildHandle", "Context", "Webhook"],
     "authoring.current": ["CurrentStep", "current_step"],
     "authoring.hooks": ["Proceed", "StepCall", "lifespan", "middleware"],
     "authoring.schedules": ["cron", "delay", "every", "job"],
@@ -111,6 +114,7 @@ _HOMES = {
     "model.retry": ["Retry"],
     "model.runs": ["Run"],
     "model.schedules": ["Job", "Schedule"],
+    "model.webhooks": ["WebhookRequest"],
 }
 
 if not TYPE_CHECKING:  # or type checkers would accept any name

@@ -16,6 +16,7 @@ from durable_cli.model.problems import InputError, did_you_mean
 from durable_cli.model.times import SECOND, field_millis, positive_millis
 
 SYSTEM_FILE = Path("/etc/durable/durable.toml")
+_ENDED = ("completed", "failed", "cancelled")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Settings:
     lock: str = field(default="file", repr=False)
     lock_ttl: int = 30 * SECOND
     lock_prefix: str = "durable:"
+    # How long after its end a run of each status is kept. Without an entry, for ever.
+    retention: Mapping[str, int] = field(default_factory=dict)
+    web_host: str = "127.0.0.1"
+    web_port: int = 8765
+    webhook_url: str = "http://127.0.0.1:8765"
     schedules: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -56,6 +62,7 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     values |= _read(variables, Path(), lambda name: f"DURABLE_{name.upper()}")
     given = {name: value for name, value in flags.items() if value is not None}
     values |= _read(given, Path(), lambda name: f"--{name.replace('_', '-')}")
+    values.setdefault("webhook_url", f"http://127.0.0.1:{values.get('web_port', Settings.web_port)}")
     return Settings(**{"db": values.pop("db", None) or _default_database(file), **values}, file=file)
 
 
@@ -153,6 +160,27 @@ def _table(value: object, label: str) -> Mapping[str, Any]:
     return value
 
 
+def _retention(value: Any, label: str) -> dict[str, int]:
+    ages = value if isinstance(value, Mapping) else dict.fromkeys(_ENDED, value)
+    return {check_choice(status, _ENDED, label): positive_millis(age, label) for status, age in ages.items()}
+
+
+def _port(value: object, label: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,5}", str(value)) or int(str(value)) > 65535:
+        raise InputError(
+            f"{label}: {value!r:.80} is not a port", "give a number up to 65535, or 0 for any free one"
+        )
+    return int(str(value))
+
+
+def _url(value: object, label: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", check_name(value, label)):
+        raise InputError(
+            f"{label}: {value!r:.80} is not an address", "give one such as https://hooks.example.com"
+        )
+    return str(value)
+
+
 def _one_of(*choices: str) -> Callable[[object, str], str]:
     return lambda value, label: check_choice(str(value).lower(), choices, label)
 
@@ -170,5 +198,9 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
     "lock": _secret,
     "lock_ttl": positive_millis,
     "lock_prefix": check_name,
+    "retention": _retention,
+    "web_host": check_name,
+    "web_port": _port,
+    "webhook_url": _url,
     "schedules": _table,
 }

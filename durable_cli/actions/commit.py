@@ -23,10 +23,11 @@ from durable_cli.model.problems import Conflict, DurableError
 from durable_cli.model.queues import Queue
 from durable_cli.model.runs import Claim, NewRun, Status
 from durable_cli.model.times import Clock
-from durable_cli.store import claims, engines, inbox, operations, queues, runs, scope, singletons
+from durable_cli.store import claims, engines, inbox, operations, queues, runs, scope, singletons, statistics
 from durable_cli.store.database import Transaction
 
 _CLAIMED_BYTES = 16 * 2**20
+_QUICK_BEAT, _SLOW_BEAT = 100, 5000
 
 
 class Superseded(DurableError):
@@ -60,6 +61,7 @@ class Changes:
     # Of several for one run, the last counts.
     states: list[tuple[int, str]] = field(default_factory=list)
     standings: list[tuple[int, str, str | None]] = field(default_factory=list)
+    traces: list[tuple[int, str | None]] = field(default_factory=list)
     acquitted: list[tuple[int]] = field(default_factory=list)
     keyed: list[tuple[int, str]] = field(default_factory=list)
     releases: list[tuple[int, int | None]] = field(default_factory=list)
@@ -72,14 +74,15 @@ class Changes:
 
 @dataclass(slots=True)
 class Demand:
-    """What the engine has room for."""
+    """What the engine has room for, and what it knows that belongs to no run."""
 
     runs: int = 0
     suspect: int | None = None
     steps: Mapping[str, int] = field(default_factory=dict)
-    # What it knows of the queues, to be stored.
     queues: Sequence[Queue] = ()
     pace: Mapping[str, float] = field(default_factory=dict)
+    attempt_totals: Sequence[tuple[str, str, int, int, int]] = ()
+    stamp: int = 0
 
 
 class Arrival(NamedTuple):
@@ -103,11 +106,12 @@ class News:
     more_runs: bool = False
     next_wake: int | None = None
     next_firing: int | None = None
+    stamp: int = 0
 
 
 def commit(tx: Transaction, seat: Seat, changes: Changes, demand: Demand) -> News:
     now = seat.clock()
-    epoch, make_way, fresh_mail = engines.standing(tx)
+    epoch, beat_at, make_way, fresh_mail = engines.standing(tx)
     _check_epoch(seat, epoch)
     news = News(now, make_way, inbox.take_revoked(tx) if fresh_mail else set())
     changes = changes.without(news.revoked) if news.revoked else changes
@@ -115,12 +119,25 @@ def commit(tx: Transaction, seat: Seat, changes: Changes, demand: Demand) -> New
     _carry_out(tx, seat, changes, news)
     _store_runs(tx, changes, news)
     _gather(tx, seat, demand, news)
+    statistics.count_attempts(tx, demand.attempt_totals)
+    news.stamp = _beat(tx, now, abs(now - beat_at), demand.stamp)
     return news
 
 
 def check_seat(tx: Transaction, seat: Seat) -> None:
     """For every other transaction of an engine."""
     _check_epoch(seat, engines.standing(tx)[0])
+
+
+def _beat(tx: Transaction, now: int, age: int, stamp: int) -> int:
+    """Show that the engine makes progress: seldom when all is idle, and often while other processes write,
+    because only a write of the engine's own checkpoints the WAL. Returns the database's change stamp."""
+    if age < _QUICK_BEAT:
+        return stamp
+    latest = tx.change_stamp()
+    if latest != stamp or age >= _SLOW_BEAT:
+        engines.beat(tx, now)
+    return latest
 
 
 def _check_epoch(seat: Seat, epoch: int) -> None:
@@ -166,6 +183,7 @@ def _carry_out(tx: Transaction, seat: Seat, changes: Changes, news: News) -> Non
 def _store_runs(tx: Transaction, changes: Changes, news: News) -> None:
     runs.set_state(tx, list(dict(changes.states).items()))
     runs.set_standing(tx, list({standing[0]: standing for standing in changes.standings}.values()))
+    runs.set_traces(tx, changes.traces)
     claims.acquit(tx, changes.acquitted)
     claims.release(tx, changes.releases)
     if changes.keyed:
@@ -196,7 +214,7 @@ def _gather(tx: Transaction, seat: Seat, demand: Demand, news: News) -> None:
         start_listeners(tx, now, seat.listeners)
         news.more_runs, news.next_wake = True, now
     if outlook.fresh_mail:
-        claims.wake_for_fresh_mail(tx)
+        claims.wake_for_fresh_mail(tx, now)
         news.mail, news.more_runs = inbox.take_fresh(tx, seat.epoch), True
     if outlook.next_wake is not None and outlook.next_wake <= now:
         claims.wake_due(tx, now)

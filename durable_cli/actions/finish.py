@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from durable_cli.actions.start import start_each
 from durable_cli.model.failures import ErrorInfo, failure_text
 from durable_cli.model.messages import Mail
 from durable_cli.model.runs import Ending, NewRun, Status
-from durable_cli.store import inbox, operations, runs, singletons, workflows
+from durable_cli.store import inbox, operations, runs, singletons, statistics, workflows
 from durable_cli.store.database import Transaction
 from durable_cli.store.inbox import Letter
 
@@ -37,7 +38,7 @@ def finish(tx: Transaction, now: int, finishes: Sequence[Finish]) -> None:
         if status == Status.COMPLETED:
             completed.append((each.run, now, each.ending.output))
         elif status == Status.PENDING:
-            _continue_as_new(tx, each)
+            _continue_as_new(tx, now, each)
         else:
             _stop(tx, now, each)
         if status not in (Status.PENDING, Status.BLOCKED):
@@ -46,6 +47,7 @@ def finish(tx: Transaction, now: int, finishes: Sequence[Finish]) -> None:
     if ended:
         waiting = operations.subscribers(tx, list(ended))
         inbox.post(tx, [_result(now, run, number, ended[topic].ending) for topic, run, number in waiting])
+        statistics.count_endings(tx, now, Counter(each.ending.status for each in ended.values()))
         singletons.leave(tx, [each.run for each in ended.values()])
 
 
@@ -65,10 +67,10 @@ def _result(now: int, run: int, number: int, ending: Ending) -> Letter:
     return Letter(run, now, Mail.RESULT, ending.status, number, None, data)
 
 
-def _continue_as_new(tx: Transaction, each: Finish) -> None:
+def _continue_as_new(tx: Transaction, now: int, each: Finish) -> None:
     operations.delete_journals(tx, [each.run])
     inbox.discard(tx, each.run, [Mail.RESULT])
-    runs.start_over(tx, each.run, each.ending.output or "null")
+    runs.start_over(tx, now, each.run, each.ending.output or "null")
 
 
 def _stop(tx: Transaction, now: int, each: Finish) -> None:

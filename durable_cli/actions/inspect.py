@@ -26,7 +26,9 @@ def inspect(tx: Transaction, run: runs.Head) -> Inspection:
 def summarize(tx: Transaction, run: runs.Head, depth: int = 0, *, everything: bool = False) -> Inspection:
     """What fits on a screen, with the tree of children. `everything` leaves out nothing but fans' items."""
     first, last = (2**31, 0) if everything else (_FIRST, _LAST) if depth == 0 else (3, 7)
-    inspection = _inspection(tx, run, *operations.outline(tx, run.seq, first, last), payloads=depth == 0)
+    inspection = _inspection(
+        tx, run, *operations.outline(tx, run.seq, first, last, whole=everything), payloads=depth == 0
+    )
     inspection.omitted_at = first
     _sum_up_fans(tx, run, inspection.entries)
     spawns = [entry for entry in inspection.entries if entry.op.kind == Kind.SPAWN and entry.op.output]

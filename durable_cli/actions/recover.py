@@ -15,7 +15,7 @@ from durable_cli.model.documents import compact
 from durable_cli.model.failures import storable
 from durable_cli.model.queues import Queue
 from durable_cli.model.runs import BLOCKED_BY_CODE, Block, Ending, Status, blockage
-from durable_cli.store import claims, engines, inbox, operations, queues, runs, scope, workflows
+from durable_cli.store import claims, engines, inbox, operations, queues, runs, scope, statistics, workflows
 from durable_cli.store.claims import CutOff
 from durable_cli.store.database import Transaction
 
@@ -60,6 +60,7 @@ def recover(
     if only is not None:
         scope.widen(tx, only)
     inbox.take_revoked(tx)
+    statistics.forget_old_endings(tx, now)
     culprit = _judge(tx, now, claims.note_crash(tx))
     resumed = claims.release_all(tx)
     runs.unblock(tx, BLOCKED_BY_CODE, scoped=scoped)

@@ -89,6 +89,8 @@ def retry_later(tx: Transaction, now: int, failure: Finish) -> bool:
 def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
     if run.status not in AT_REST or run.status == Status.COMPLETED:
         raise _nothing_to_retry(run)
+    if run.pruned:
+        raise NotRetried(f"run {run.id} is being pruned", "start a new run")
     cut, error = runs.cut_and_error(tx, run.seq)
     journal = operations.journal(tx, run.seq)
     current = [op for op in journal if not op.superseded]
@@ -100,12 +102,12 @@ def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
     else:
         _plan_ended(plan, current, options, cut)
     for op in plan.dropped:
-        op.superseded, op.topic = 1, None
+        op.superseded, op.topic = 1, op.topic if op.kind == Kind.SPAWN else None
     for op in plan.redone:
         op.reopen()
     for op in current:
         op.turn = None
-        if op.status in (State.QUEUED, State.RETRYING, State.BLOCKED) or op.topic:
+        if op.status in (State.QUEUED, State.RETRYING, State.BLOCKED) or (op.topic and op.kind != Kind.SPAWN):
             op.reopen()
     return plan
 

@@ -8,7 +8,7 @@ from typing import Any
 from durable_cli.model.problems import Conflict
 from durable_cli.model.runs import NewRun, Run, Status, Wait
 from durable_cli.model.times import to_datetime
-from durable_cli.store import listing, runs
+from durable_cli.store import listing, pruning, runs
 from durable_cli.store.database import Transaction
 
 
@@ -46,6 +46,11 @@ def start_each(tx: Transaction, now: int, wanted: Sequence[NewRun]) -> dict[int,
 def _existing(tx: Transaction, wanted: Sequence[NewRun]) -> tuple[dict[str, runs.Head], dict[int, Conflict]]:
     chosen = [run.id for run in wanted if run.same_input]
     existing = runs.taken(tx, chosen) if chosen else {}
+    if any(
+        head.pruned for head in existing.values()
+    ):  # a prune was cut short: the id is free once it is done
+        pruning.sweep_all(tx)
+        existing = runs.taken(tx, chosen)
     conflicts = {
         index: conflict
         for index, run in enumerate(wanted if existing else ())

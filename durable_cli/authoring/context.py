@@ -44,6 +44,17 @@ class ChildHandle(Protocol[R_co]):
         """Wait for the child's result. Cancelling this wait leaves the child running."""
 
 
+class Webhook(Protocol[R_co]):
+    """An address whose POST reaches the run."""
+
+    @property
+    def url(self) -> str:
+        """It cannot be guessed, and whoever has it can call it."""
+
+    def wait(self, timeout: Duration | None = None) -> Later[R_co]:
+        """The next call, which may have come already. A time-out raises `TimeoutError`."""
+
+
 class Context(Protocol):
     """The first argument of every workflow.
 
@@ -183,6 +194,13 @@ class Context(Protocol):
         timeout: Duration | None = None,
     ) -> Any:
         """The first event since this run started that it has not had, and whose fields equal `match`."""
+
+    @overload
+    def webhook(self, type: type[R]) -> Later[Webhook[R]]: ...
+    @overload
+    def webhook(self, type: Any = Any) -> Later[Webhook[Any]]: ...
+    def webhook(self, type: Any = Any) -> Any:
+        """Open a webhook whose JSON body is of this type. `WebhookRequest` gives the raw body and headers."""
 
     def set_state(self, key: str, value: Any) -> None:
         """Publish a value that others can read without waking the run."""

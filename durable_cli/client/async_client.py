@@ -88,6 +88,9 @@ class AsyncClient(_Wrapper[Client]):
     signal = _threaded(Client.signal)
     signal_with_start = _threaded(Client.signal_with_start)
     publish = _threaded(Client.publish)
+    status = _threaded(Client.status)
+    prune = _threaded(Client.prune)
+    backup = _threaded(Client.backup)
 
     # A signature with overloads cannot be carried over by `_threaded`.
 

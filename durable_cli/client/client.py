@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import os
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from durable_cli.actions import send, start
@@ -14,17 +17,20 @@ from durable_cli.actions.find import find_run
 from durable_cli.actions.inspect import inspect
 from durable_cli.actions.retry import RetryOptions, retry
 from durable_cli.client.arguments import Filters, StartOptions, id_of, new_runs, run_filter
+from durable_cli.client.health import read_health
+from durable_cli.client.pruning import carry_out, plan_prune
 from durable_cli.client.queues import Queues
 from durable_cli.client.schedules import Schedules
 from durable_cli.client.session import Session
 from durable_cli.client.waiting import pauses_until_at_rest
 from durable_cli.model.errors import RunFailed
+from durable_cli.model.health import Health
 from durable_cli.model.inspections import Inspection
 from durable_cli.model.names import check_choice, check_count, check_name
 from durable_cli.model.runs import NewRun, Run, Status
 from durable_cli.model.times import Duration
 from durable_cli.settings import load_settings
-from durable_cli.store import listing, runs
+from durable_cli.store import backups, listing, runs
 from durable_cli.store.database import Transaction
 
 if TYPE_CHECKING:
@@ -98,6 +104,10 @@ class Client:
         """What the ways of starting share. Each input comes with the name by which an error calls it."""
         target = self._target(workflow)
         wanted = new_runs(target, inputs, self.session.clock(), options, id)
+
+        if traceparent := _current_trace():
+            for new in wanted:
+                new.trace = traceparent
 
         def action(tx: Transaction, now: int) -> builtins.list[Run[Any]]:
             started = start.start(tx, now, wanted)
@@ -208,6 +218,21 @@ class Client:
         text = self._payload("event", name, data, key)
         return self.session.write(lambda tx, now: send.publish(tx, now, name, text, key), create=True)
 
+    def status(self) -> Health:
+        """How the daemon and the runs are doing."""
+        return read_health(self.session)
+
+    def prune(self, older_than: Duration, *, status: Sequence[str] = (), workflow: str | None = None) -> int:
+        """Delete the runs that ended that long ago, each with its children. Returns how many went."""
+        statuses = [status] if isinstance(status, str) else status
+        return max(carry_out(self.session, plan_prune(self.session, older_than, statuses, workflow)))
+
+    def backup(self, file: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Copy the database to `file`, also while the daemon runs."""
+        # On a connection of its own, so that other threads can go on reading.
+        with contextlib.closing(Session(self.session.settings)) as session:
+            session.read(backups.copy, Path(file), overwrite=overwrite)
+
     def _steer(self, run: Run[R] | str, action: Callable[[Transaction, int, runs.Head], None]) -> Run[R]:
         def steer(tx: Transaction, now: int) -> Run[R]:
             action(tx, now, find_run(tx, id_of(run)))
@@ -247,3 +272,14 @@ def output_of(run: Run[R]) -> R:
     if run.status != Status.COMPLETED:
         raise RunFailed(run)
     return run.output  # type: ignore[return-value]
+
+
+def _current_trace() -> str | None:
+    """So that a run's trace hangs from the request that started it."""
+    tracing = sys.modules.get("opentelemetry.trace")
+    span = tracing and tracing.get_current_span().get_span_context()
+    return (
+        f"00-{span.trace_id:032x}-{span.span_id:016x}-{span.trace_flags:02x}"
+        if span and span.is_valid
+        else None
+    )

@@ -13,7 +13,9 @@ from durable_cli.authoring.registry import Registry
 from durable_cli.client.session import Session
 from durable_cli.daemon.host import hosting, run_loop, run_with, try_lock
 from durable_cli.daemon.systemd import Notifier
+from durable_cli.daemon.telemetry import export_traces_if_asked
 from durable_cli.engine.engine import Engine
+from durable_cli.engine.retention import keep_pruning
 from durable_cli.engine.scheduler import Scheduler
 from durable_cli.locks.choice import choose_lock
 from durable_cli.locks.engine import EngineLock
@@ -35,6 +37,7 @@ _STALLED_SECONDS = 5.0
 
 def run_daemon(settings: Settings, registry: Registry) -> None:
     notifier = Notifier()
+    export_traces_if_asked()
     shared_lock = choose_lock(settings)
     lock = _take_lock(settings, notifier)
     run_loop(_serve(settings, registry, notifier, shared_lock))
@@ -84,7 +87,7 @@ async def _serve(
         if not registry.versions:
             log.warning("no workflow is loaded: use --module, or the entry-point group durable.workflows")
         notifier.send(READY=1, STATUS="idle")
-        await run_with(engine, scheduler.run(), _report(engine, scheduler, notifier))
+        await run_with(engine, scheduler.run(), keep_pruning(engine), _report(engine, scheduler, notifier))
 
 
 def _stop_on_signals(engine: Engine, notifier: Notifier) -> None:

@@ -12,9 +12,10 @@ import contextlib
 import contextvars
 import logging
 import math
+import sys
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from durable_cli.actions.commit import Demand, News, Seat, check_seat, commit
 from durable_cli.actions.recover import Recovery, catalog_entry, recover, step_down
@@ -35,6 +36,9 @@ from durable_cli.settings import Settings
 from durable_cli.store.database import StoreUnavailable, Transaction
 from durable_cli.store.writer import Writer
 
+if TYPE_CHECKING:
+    from durable_cli.engine.tracing import Tracing
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -47,6 +51,7 @@ _ADMITTED_AT_ONCE = 64
 _POLL_SECONDS = 1.0
 _RETRY_SECONDS = 0.25
 _UNWIND_SECONDS = 1.0
+_TOTALS_EVERY = 500
 
 
 class Engine:
@@ -68,7 +73,9 @@ class Engine:
         self.clock = clock
         self._only = only
         self._shared = Shared(clock, self._rouse, self.nudge)
-        self.residents = Residents(self._shared, Setting(registry, settings.max_value_size))
+        self.residents = Residents(
+            self._shared, Setting(registry, settings.max_value_size, webhook_url=settings.webhook_url)
+        )
         # Called after each commit.
         self.watchers: list[Callable[[News], None]] = []
         # Each gives a time at which it wants a commit.
@@ -79,6 +86,7 @@ class Engine:
         self._nudged = asyncio.Event()
         # Queues stay shut until the steps that the last stop cut off are back at their front.
         self._is_resuming = True
+        self._totals_stored_at = 0
         self._committing = False
         self._turns_are_scheduled = False
         self._alarm: asyncio.TimerHandle | None = None
@@ -96,6 +104,9 @@ class Engine:
         async with self._writer, open_resources(self.registry) as resources:
             executors = Executors(self._loop, threads, workers, self.settings.max_value_size)
             executors.middleware, executors.resources = self.registry.middleware, resources
+            if tracing := _tracing():
+                self.residents.tracing = tracing
+                executors.middleware = [tracing.middleware, *executors.middleware]
             self.steps = self._shared.steps = StepRunner(self._shared, executors, self.settings.concurrency)
             try:
                 yield await self._recover()
@@ -206,7 +217,10 @@ class Engine:
         self._go_on()
 
     def _demand(self, now: int) -> Demand:
-        demand = Demand()
+        demand = Demand(stamp=self._news.stamp)
+        # Not with every commit, where it would be one more page to sync for each step.
+        if self.is_draining or abs(now - self._totals_stored_at) >= _TOTALS_EVERY:
+            demand.attempt_totals, self._totals_stored_at = self.steps.take_totals(), now
         demand.queues, demand.pace = self.steps.gates.take_unstored()
         if not self.is_draining:
             demand.suspect = self._trials.next_suspect(now, self.residents)
@@ -305,3 +319,12 @@ class Engine:
             attempt.cut_off()
         if tasks:
             await asyncio.wait(tasks, timeout=_UNWIND_SECONDS)
+
+
+def _tracing() -> Tracing | None:
+    """OpenTelemetry is used where somebody has set it up, and otherwise not even imported."""
+    if "opentelemetry.trace" not in sys.modules:
+        return None
+    from durable_cli.engine.tracing import Tracing
+
+    return Tracing.if_configured()

@@ -189,7 +189,9 @@ class Resident:
         # A default id is taken only if a crash came between the child's creation and this spawn's outcome.
         is_ours = request.child_id is None or request.role is not None
         child.same_input = _always if is_ours else request.workflow.input_codec.same
+        child.trace, request.op.topic = run.trace, f"child:{child.id}"
         self._spawning += 1
+        self.shared.outbox.touch(request.op)
         self.shared.outbox.changes.spawns.append((run.seq, number, child))
 
     def _block_if_exhausted(self) -> None:

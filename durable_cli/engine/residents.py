@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from durable_cli.actions.commit import Arrival, Changes, News
 from durable_cli.actions.finish import Finish
@@ -20,6 +20,9 @@ from durable_cli.model.times import HOUR, SECOND
 from durable_cli.model.values import encode_loosely
 from durable_cli.replay.blocks import unknown_workflow_error
 from durable_cli.replay.execution import Execution, Setting
+
+if TYPE_CHECKING:
+    from durable_cli.engine.tracing import Tracing
 
 log = logging.getLogger("durable.runs")
 
@@ -36,6 +39,7 @@ class Residents:
     def __init__(self, shared: Shared, setting: Setting) -> None:
         self._shared = shared
         self._setting = setting
+        self.tracing: Tracing | None = None
         self.by_seq: dict[int, Resident] = {}
         self.roused: dict[Resident, None] = {}
         self._ending: dict[Resident, None] = {}
@@ -89,6 +93,10 @@ class Residents:
                 report(finish)
         for resident in ended:
             if resident.run.seq not in news.overtaken:
+                if self.tracing and (ending := resident.execution.ending):
+                    self.tracing.end(
+                        resident.run._replace(began_at=resident.execution.began_at), ending, news.now
+                    )
                 self._remove(resident)
         if news.revoked:
             self._shared.outbox.forget(news.revoked)
@@ -126,6 +134,9 @@ class Residents:
         if workflow.singleton and run.singleton is None and is_starting:
             self._line_up(run, workflow)
             return
+        if self.tracing and (run.began_at is None or run.trace is None):
+            run = run._replace(trace=self.tracing.begin(run))
+            self._shared.outbox.changes.traces.append((run.seq, run.trace))
         execution = Execution(workflow, run, arrival.journal, now, self._setting)
         resident = self.by_seq[run.seq] = Resident(self._shared, execution, arrival.mail)
         resident.rouse()

@@ -35,6 +35,8 @@ class StepRunner:
         self.running: set[RunningAttempt] = set()
         # By priority, the runs with steps that wait for a slot. They take turns, so a fan holds up nobody.
         self._line: dict[int, dict[Resident, None]] = {}
+        # Attempts and their milliseconds since they were last stored, by step, outcome and length.
+        self._totals: dict[tuple[str, str, int], list[int]] = {}
 
     @property
     def runs_in_line(self) -> int:
@@ -132,6 +134,10 @@ class StepRunner:
         for attempt in attempts:
             attempt.launch()
 
+    def take_totals(self) -> list[tuple[str, str, int, int, int]]:
+        totals, self._totals = self._totals, {}
+        return [(*key, count, millis) for key, (count, millis) in totals.items()]
+
     def return_unused_permits(self, resident: Resident) -> None:
         if resident.permits:
             in_line = {request.op.number for request in resident.in_line}
@@ -168,6 +174,7 @@ class StepRunner:
         del resident.attempts[op.number]
         if resident.permits:
             self._return_permit(resident, op.number, started=True)
+        self._count(attempt, outcome)
         if resident.gone:
             self._shared.nudge()
             return
@@ -210,6 +217,17 @@ class StepRunner:
             return
         self._shared.outbox.touch(op)
         resident.rouse()
+
+    def _count(self, attempt: RunningAttempt, outcome: Outcome) -> None:
+        op = attempt.request.op
+        took = max(self._shared.clock() - (op.started_at or 0), 0)
+        if outcome.error:
+            result = "postponed" if outcome.retry_after is not None else State.FAILED
+        else:
+            result = State.COMPLETED if outcome.output else State.CANCELLED
+        total = self._totals.setdefault((op.name, result, took.bit_length()), [0, 0])
+        total[0] += 1
+        total[1] += took
 
     def _record(self, op: Operation, error: str, ended_at: int | None) -> None:
         attempt = Attempt(op.run, op.number, op.attempts, op.started_at, ended_at, error)

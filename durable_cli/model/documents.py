@@ -9,6 +9,7 @@ from typing import Any
 from durable_cli.model.problems import InputError, InvalidValue
 
 MAX_VALUE_SIZE = 32 * 2**20
+_EXACT_DIGITS = 15
 TOO_DEEP = "it is nested more than 200 levels deep, or contains itself"
 
 compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
@@ -70,7 +71,7 @@ def _parse(text: str, source: str, lines_before: int = 0) -> Any:
     if not text.strip():
         raise InputError(f"{source} is empty", "give a JSON value, such as {} or null")
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=_without_repeats, parse_float=_without_loss)
     except json.JSONDecodeError as error:
         where = f"line {lines_before + error.lineno}, column {error.colno}"
         hint = "correct it there and try again"
@@ -89,3 +90,15 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise ValueError(f"the key {repeated!r:.80} stands twice in one object")
     return fields
+
+
+def _without_loss(text: str) -> float:
+    """A number reaches even a Decimal field by way of a float, so one that a float would round is refused."""
+    number = float(text)
+    if len(text) > _EXACT_DIGITS:
+        from decimal import Decimal
+
+        given = Decimal(text)
+        if given not in (Decimal(repr(number)), Decimal(f"{number:.{len(given.as_tuple().digits)}g}")):
+            raise ValueError(f"the number {text:.60} has more digits than a float holds; put it in quotes")
+    return number

@@ -88,3 +88,8 @@ class RunFailed(Exception):
 
     def __str__(self) -> str:
         return f"run {self.run_id} {self.status}: {self.error}"
+
+
+# Tracebacks then name them as users import them.
+for _error in (FatalError, RetryAfter, StepError, ChildError, GatherError, RunFailed):
+    _error.__module__ = "durable_cli"

@@ -80,7 +80,8 @@ class Operation:
         self.ended_at = now
         self.output = output
         self.error = error
-        self.topic = None
+        if self.kind != Kind.SPAWN:  # whose topic keeps its child from being pruned
+            self.topic = None
 
     def reopen(self) -> None:
         """Make it as if just asked for. It keeps its number, and so its key and earlier attempts."""

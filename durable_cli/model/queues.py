@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from durable_cli.model.names import check_count, check_name
 from durable_cli.model.problems import InputError
@@ -24,6 +25,15 @@ class Queue:
             check_count(self.concurrency, f"concurrency of queue {self.name}")
         if self.rate is not None:
             spacing_of(self.rate)
+
+
+class QueueState(NamedTuple):
+    name: str
+    concurrency: int | None
+    rate: str | None
+    paused: bool
+    waiting: int
+    running: int
 
 
 def spacing_of(rate: str) -> float:

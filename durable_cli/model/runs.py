@@ -154,6 +154,7 @@ class NewRun:
     scheduled_at: int | None = None
     schedule: str | None = None
     policy: str | None = None
+    trace: str | None = None
     # Set where the caller chose the id, which may be in use: tells whether two inputs are the same.
     same_input: Callable[[str, str], bool] | None = None
 
@@ -173,6 +174,7 @@ class Claim(NamedTuple):
     scheduled_at: int | None
     schedule: str | None
     policy: str | None
+    trace: str | None
     retries: int
     singleton: str | None
     crashes: int

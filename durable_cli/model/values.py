@@ -16,7 +16,7 @@ from durable_cli.model.problems import DefinitionError, InvalidValue
 
 _CONFIG = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 _MOST_PROBLEMS = 20
-_STORE_HINT = "give it a type hint that describes it exactly, or convert it to plain data"
+_STORE_HINT = "give it a type hint that describes it exactly, or change it to data that JSON can hold"
 
 
 class Codec:
@@ -159,7 +159,11 @@ def _problems(error: ValidationError, *, show_values: bool) -> str:
 def _why_not(error: Exception, value: Any) -> str:
     if isinstance(error, ValidationError):
         return f", because it would not load again:{_problems(error, show_values=False)}"
-    if isinstance(error, RecursionError) or "ircular reference" in str(error):
+    if (
+        isinstance(error, RecursionError)
+        or "ircular reference" in str(error)
+        or "depth exceeded" in str(error)
+    ):
         return f": {TOO_DEEP}"
     # pydantic's text goes on to quote the value, which may be large or secret.
     reason = " ".join(str(error).split()).split(", input_value=")[0]

@@ -26,6 +26,7 @@ from durable_cli.replay.children import ChildCall, StartedChild
 from durable_cli.replay.fans import Fan
 from durable_cli.replay.requests import ReceiveRequest, Request, SpawnRequest, StepRequest, TimerRequest
 from durable_cli.replay.tasks import Pending, RunTask
+from durable_cli.replay.webhooks import OpenedWebhook
 
 if TYPE_CHECKING:
     from durable_cli.replay.execution import Execution
@@ -146,6 +147,12 @@ class RunContext:
             )
         wanted = json.loads(encode_loosely(dict(match or {}), self._limit, "match"))
         return self._receive(ReceiveRequest(name, codec, wanted), timeout)
+
+    def webhook(self, type: Any = Any) -> Pending:
+        self._check_in_body()
+        outcome = self._loop.create_pending()
+        OpenedWebhook(self._execution, type, outcome)
+        return outcome
 
     def set_state(self, key: str, value: Any) -> None:
         self._check_in_body()

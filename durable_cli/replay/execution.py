@@ -37,6 +37,7 @@ class Setting(NamedTuple):
     max_value_size: int
     # Whether `ctx.log` stays silent even for turns that are new.
     silent: bool = False
+    webhook_url: str = ""
 
 
 class Execution:
@@ -51,7 +52,7 @@ class Execution:
         self.workflow = workflow
         self.run = run
         self.setting = setting
-        self.now = run.began_at or now
+        self.now = self.began_at = run.began_at or now
         self.turn = 0
         self.ending: Ending | None = None
         self.open: dict[int, Request] = {}

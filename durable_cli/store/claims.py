@@ -64,7 +64,8 @@ def claim(tx: Transaction, now: int, epoch: int, runs: Sequence[Claim], newest: 
         by_workflow[run.workflow].append(run.seq)
     for workflow, seqs in by_workflow.items():
         tx.run(
-            f"""UPDATE runs SET owner = ?, ready = NULL, wake_at = NULL, version = coalesce(version, ?),
+            f"""UPDATE runs SET owner = ?, ready = NULL, ready_at = NULL, wake_at = NULL,
+                version = coalesce(version, ?),
                 began_at = coalesce(began_at, ?3), timed_from = coalesce(timed_from, ?3),
                 status = iif(status = 'cancelling', status, 'running') WHERE seq {AMONG}""",
             epoch,
@@ -92,18 +93,19 @@ def release_all(tx: Transaction) -> int:
 
 def wake_due(tx: Transaction, now: int) -> None:
     tx.run(
-        f"""UPDATE runs SET ready = {WOKEN}, wake_at = NULL WHERE seq IN
+        f"""UPDATE runs SET ready = {WOKEN}, ready_at = wake_at, wake_at = NULL WHERE seq IN
             (SELECT seq FROM runs WHERE wake_at <= ? ORDER BY wake_at LIMIT {_WOKEN_AT_ONCE})""",
         now,
     )
 
 
-def wake_for_fresh_mail(tx: Transaction) -> None:
+def wake_for_fresh_mail(tx: Transaction, now: int) -> None:
     """A message does not move a run that waits for its start, its key or a person."""
     tx.run(
-        f"""UPDATE runs SET ready = {WOKEN}, wake_at = NULL
+        f"""UPDATE runs SET ready = {WOKEN}, wake_at = NULL, ready_at = ?
             WHERE seq IN (SELECT run FROM inbox WHERE fresh = 1) AND owner IS NULL AND began_at IS NOT NULL
-              AND +status IN ('running', 'suspended', 'cancelling')"""
+              AND +status IN ('running', 'suspended', 'cancelling')""",
+        now,
     )
 
 

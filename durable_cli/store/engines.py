@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from durable_cli.store.database import Transaction
 
-BEAT_SECONDS = 5
-
 
 class EngineRecord(NamedTuple):
     epoch: int
@@ -58,10 +56,10 @@ def ask_to_make_way(tx: Transaction, now: int) -> None:
     tx.run("UPDATE engine SET wanted_at = ?", now)
 
 
-def standing(tx: Transaction) -> tuple[int, bool, bool]:
-    """The epoch, whether a daemon wants to take over, and whether there is fresh mail."""
+def standing(tx: Transaction) -> tuple[int, int, bool, bool]:
+    """The epoch, the last heartbeat, whether a daemon wants to take over, and whether there is fresh mail."""
     return tx.row(  # type: ignore[no-any-return]
-        "SELECT epoch, wanted_at IS NOT NULL, EXISTS (SELECT 1 FROM inbox WHERE fresh = 1) FROM engine"
+        "SELECT epoch, beat_at, wanted_at IS NOT NULL, EXISTS (SELECT 1 FROM inbox WHERE fresh = 1) FROM engine"
     )
 
 

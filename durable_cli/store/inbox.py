@@ -35,6 +35,11 @@ def has_key(tx: Transaction, run: int, key: str) -> bool:
     return bool(tx.value("SELECT 1 FROM inbox WHERE run = ? AND key = ?", run, key))
 
 
+def count_undelivered(tx: Transaction, run: int, name: str) -> int:
+    sql = "SELECT count(*) FROM inbox WHERE run = ? AND state IN ('unread', 'set_aside') AND name = ?"
+    return int(tx.value(sql, run, name))
+
+
 def take_revoked(tx: Transaction) -> set[int]:
     return set(tx.column("DELETE FROM inbox WHERE fresh = 1 AND kind = 'revoke' RETURNING run"))
 

@@ -62,14 +62,23 @@ def journal(tx: Transaction, run: int) -> list[Operation]:
     return journals(tx, [run]).get(run, [])
 
 
+def one(tx: Transaction, run: int, number: int) -> Operation | None:
+    row = tx.row(f"{_SELECT} WHERE run = ? AND number = ?", run, number)
+    return Operation(*row) if row else None
+
+
 def has_journal(tx: Transaction, run: int) -> bool:
     return bool(tx.value("SELECT 1 FROM operations WHERE run = ? LIMIT 1", run))
 
 
-def outline(tx: Transaction, run: int, first: int, last: int) -> tuple[list[Operation], int]:
+def outline(
+    tx: Transaction, run: int, first: int, last: int, *, whole: bool = False
+) -> tuple[list[Operation], int]:
     """The first and last operations, leaving out fans' items and joins, and how many lie between them."""
     where = "WHERE run = ? AND item IS NULL AND kind != 'join'"
-    head = tx.rows(f"{_SELECT_SHORT} {where} ORDER BY number LIMIT ?", run, first + last + 1)
+    head = tx.rows(
+        f"{_SELECT if whole else _SELECT_SHORT} {where} ORDER BY number LIMIT ?", run, first + last + 1
+    )
     if len(head) <= first + last:
         return [Operation(*row) for row in head], 0
     tail = tx.rows(f"{_SELECT_SHORT} {where} ORDER BY number DESC LIMIT ?", run, last)
@@ -115,7 +124,7 @@ def leave_queues(tx: Transaction, run: int) -> None:
 def cancel_open(tx: Transaction, now: int, run: int, error: str) -> None:
     """Close whatever a run has open. Only a step has a cancelled outcome; the rest is just withdrawn."""
     tx.run(
-        """UPDATE operations SET status = 'cancelled', ended_at = ?, topic = NULL,
+        """UPDATE operations SET status = 'cancelled', ended_at = ?, topic = iif(kind = 'spawn', topic, NULL),
            error = iif(kind = 'step', ?, NULL) WHERE run = ? AND ended_at IS NULL""",
         now,
         error,

@@ -3,20 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
-from durable_cli.model.queues import Queue
+from durable_cli.model.queues import Queue, QueueState
 from durable_cli.store.database import Transaction
 from durable_cli.store.scope import within_scope
-
-
-class QueueState(NamedTuple):
-    name: str
-    concurrency: int | None
-    rate: str | None
-    paused: bool
-    waiting: int
-    running: int
 
 
 def declare(tx: Transaction, queues: Iterable[Queue]) -> None:

@@ -30,6 +30,7 @@ class Head(NamedTuple):
     error_code: str | None
     schedule: str | None
     policy: str | None
+    pruned: bool
 
 
 _HEAD = f"SELECT {', '.join(Head._fields)} FROM runs"
@@ -60,12 +61,13 @@ def insert(tx: Transaction, now: int, runs: Sequence[NewRun]) -> int:
                 run.scheduled_at,
                 run.schedule,
                 run.policy,
+                run.trace,
                 last_event,
             )
         )
     tx.run_for(
         "INSERT INTO runs (seq, id, workflow, status, ready, wake_at, priority, parent, detached, created_at,"
-        " scheduled_at, schedule, policy, events_after) VALUES ...",
+        " scheduled_at, schedule, policy, trace, events_after) VALUES ...",
         rows,
     )
     tx.run_for("INSERT INTO inputs VALUES ...", [(seq, run.input) for seq, run in enumerate(runs, first)])
@@ -150,11 +152,12 @@ def stop(tx: Transaction, now: int, seq: int, ending: Ending) -> None:
     )
 
 
-def start_over(tx: Transaction, seq: int, input: str) -> None:
+def start_over(tx: Transaction, now: int, seq: int, input: str) -> None:
     """For `continue_as_new`: a new seed, and with it new keys."""
     tx.run(
         f"""UPDATE runs SET status = 'pending', ready = {NEW}, owner = NULL, version = NULL, began_at = NULL,
-            seed = lower(hex(randomblob(16))), cut = NULL, location = NULL WHERE seq = ?""",
+            seed = lower(hex(randomblob(16))), cut = NULL, location = NULL, ready_at = ? WHERE seq = ?""",
+        now,
         seq,
     )
     tx.run("UPDATE inputs SET input = ? WHERE run = ?", input, seq)
@@ -199,3 +202,7 @@ def set_standing(tx: Transaction, standings: Sequence[tuple[int, str, str | None
 
 def set_state(tx: Transaction, states: Sequence[tuple[int, str]]) -> None:
     tx.run_for("UPDATE runs SET state = new.column2 FROM (VALUES ...) AS new WHERE seq = new.column1", states)
+
+
+def set_traces(tx: Transaction, traces: Sequence[tuple[int, str | None]]) -> None:
+    tx.run_for("UPDATE runs SET trace = new.column2 FROM (VALUES ...) AS new WHERE seq = new.column1", traces)

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from durable_cli import InputError, InvalidValue, Queue, Retry
 from durable_cli.client.arguments import run_filter
 from durable_cli.model.cron import parse_cron
+from durable_cli.model.documents import read_document
 from durable_cli.model.queues import spacing_of
 from durable_cli.model.times import LONGEST, describe, iso, parse_time, to_epoch, to_millis
 from durable_cli.model.values import codec_for, encode_loosely
@@ -133,3 +134,13 @@ def test_exponential_waits_double_up_to_the_cap_and_never_overflow():
     assert [retry.wait_after(n) for n in (1, 2, 3, 4, 5, 5000)] == [1000, 2000, 4000, 8000, 10_000, 10_000]
     assert Retry(3, "2h").wait_after(2) == Retry(3, "2h", "exponential").wait_after(2) == 7_200_000
     assert all(500 <= Retry(3, jitter=True).wait_after(1) <= 1000 for _ in range(50))
+
+
+def test_number_that_a_float_would_round_is_refused_and_a_printed_float_is_not():
+    assert read_document(b"[0.10000000000000001, 0.30000000000000004, 19.990000000000000000]", "it") == [
+        0.1,
+        0.1 + 0.2,
+        19.99,
+    ]
+    with pytest.raises(InputError, match="put it in quotes"):
+        read_document(b'{"price": 12345678901234567.89}', "it")

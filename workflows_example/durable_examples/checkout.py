@@ -19,7 +19,7 @@ class Item(BaseModel):
     price: Decimal = Field(ge=0)
 
 
-class Order(BaseModel):
+class Order(BaseModel, extra="forbid"):
     order_id: str
     email: str
     items: list[Item] = Field(min_length=1)

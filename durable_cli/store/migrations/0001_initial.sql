@@ -36,6 +36,7 @@ CREATE TABLE runs (
     owner INTEGER,                         -- the epoch of the engine that has it in memory; 0 if held back
     ready INTEGER,                         -- 1 woken, 2 new: begun work goes first
     wake_at INTEGER,
+    ready_at INTEGER,                      -- since when, if a timer, a message or continue_as_new made it ready
     parent INTEGER,
     detached INTEGER NOT NULL,
     seed TEXT NOT NULL DEFAULT (lower(hex(randomblob(16)))),
@@ -52,6 +53,8 @@ CREATE TABLE runs (
     strikes INTEGER NOT NULL DEFAULT 0,    -- those of them in which it was a suspect and alone
     retries INTEGER NOT NULL DEFAULT 0,
     handled INTEGER NOT NULL DEFAULT 0,    -- on_error handlers started before the latest retry
+    pruned INTEGER NOT NULL DEFAULT 0,     -- it is being deleted, and may no longer be whole
+    trace TEXT,                            -- a W3C traceparent
     location TEXT,                         -- file and line at which the body waits
     error_step TEXT,
     error_code TEXT,
@@ -63,6 +66,7 @@ CREATE TABLE runs (
 CREATE INDEX runs_ready ON runs (priority DESC, ready) WHERE ready IS NOT NULL;
 CREATE INDEX runs_asleep ON runs (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX runs_owned ON runs (owner) WHERE owner IS NOT NULL;
+CREATE INDEX runs_pruned ON runs (pruned) WHERE pruned = 1;
 CREATE INDEX runs_by_status ON runs (status);
 CREATE INDEX runs_by_workflow ON runs (workflow);
 CREATE INDEX runs_by_creation ON runs (created_at);
@@ -130,7 +134,7 @@ CREATE TABLE operations (
     wake_at INTEGER,
     queue TEXT,
     priority INTEGER,
-    topic TEXT,                            -- while it waits for a run's end or an event
+    topic TEXT,                            -- the run's end or event that it waits for; a spawn's child
     superseded INTEGER NOT NULL,           -- left behind by a retry, and kept only to be shown
     progress TEXT,
     error TEXT,
@@ -237,4 +241,22 @@ CREATE TABLE schedule_history (
     run TEXT,
     reason TEXT,
     PRIMARY KEY (schedule, place)
+) WITHOUT ROWID;
+
+-- How many runs ended in each five minutes.
+CREATE TABLE endings (
+    period INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (period, status)
+) WITHOUT ROWID;
+
+-- How many attempts each step has had, by outcome and length: bucket n took under 2^n milliseconds.
+CREATE TABLE attempt_totals (
+    step TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    bucket INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    millis INTEGER NOT NULL,
+    PRIMARY KEY (step, outcome, bucket)
 ) WITHOUT ROWID;

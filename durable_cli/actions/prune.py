@@ -1,0 +1,74 @@
+"""Prunes ended runs, a short transaction at a time."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Mapping
+
+from durable_cli.store import pruning
+from durable_cli.store.database import Transaction
+
+# Between transactions, so that other writers get their turn: SQLite's wait for the lock is no queue.
+PAUSE_SECONDS = 0.012
+_TRANSACTION_SECONDS = 0.015
+_LARGEST_BATCH = 2000
+
+
+class Prune:
+    """Call `advance` in a transaction of its own until `is_done`. `before` is a cut-off for each status."""
+
+    def __init__(self, before: Mapping[str, int], workflow: str | None = None) -> None:
+        self._before = before
+        self._workflow = workflow
+        self._batch = 50
+        self._work: Iterator[None] | None = None
+        self.deleted = 0
+        self.is_done = False
+
+    def count(self, tx: Transaction) -> int:
+        """At most how many runs would go, each with its children."""
+        return sum(
+            pruning.count_old(tx, status, before, self._workflow) for status, before in self._before.items()
+        )
+
+    def advance(self, tx: Transaction, now: int) -> None:
+        started = time.monotonic()
+        # After a transaction that failed, the work starts over. That is safe, as it is after a kill.
+        work, self._work = self._work or self._steps(), None
+        self._tx = tx
+        self.is_done = next(work, True) is True
+        self._work = work
+        took = time.monotonic() - started
+        if took > _TRANSACTION_SECONDS:
+            self._batch = max(self._batch // 2, 1)
+        elif took < _TRANSACTION_SECONDS / 2:
+            self._batch = min(self._batch + self._batch // 4 + 1, _LARGEST_BATCH)
+
+    def _steps(self) -> Iterator[None]:
+        yield from self._sweep()
+        # Deleting a run frees those that only its journal needed, so it goes round until nothing more goes.
+        while True:
+            deleted = self.deleted
+            for status, before in self._before.items():
+                cursor: pruning.Cursor | None = (-1, 0)
+                while cursor := cursor and pruning.mark_old(
+                    self._tx, status, before, self._workflow, cursor, self._batch
+                ):
+                    yield from self._sweep()
+            if self.deleted == deleted:
+                break
+        while self._workflow is None and pruning.delete_events(
+            self._tx, min(self._before.values()), self._batch
+        ):
+            yield
+        while pruning.give_back_space(self._tx, self._batch):
+            yield
+
+    def _sweep(self) -> Iterator[None]:
+        """Its first part shares the transaction that did the marking, and for small runs that is all of it."""
+        gone = pruning.sweep(self._tx, self._batch)
+        while True:
+            self.deleted += gone or 0
+            yield
+            if gone is None or (gone := pruning.sweep(self._tx, self._batch)) is None:
+                return

@@ -1,0 +1,50 @@
+"""Finds out how a database and its daemon are doing."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+from durable_cli.client.session import Session
+from durable_cli.model.health import LATE, Health
+from durable_cli.model.runs import STATUSES
+from durable_cli.model.times import DAY
+from durable_cli.store import engines, health, listing, queues
+from durable_cli.store.database import Transaction
+
+
+def read_health(session: Session) -> Health:
+    def query(tx: Transaction) -> Health:
+        engine, now, is_listening = engines.read(tx), session.clock(), session.ring()
+        runs = dict.fromkeys(STATUSES, 0)
+        for _, _, status, count in listing.counts(tx):
+            runs[status] += count
+        return Health(
+            now=now,
+            database=str(tx.path),
+            size=database_size(tx.path),
+            is_listening=is_listening,
+            is_temporary=bool(engine.temporary),
+            pid=engine.pid if is_listening else None,
+            host=engine.host if is_listening else None,
+            started_at=engine.started_at if is_listening else None,
+            beat_at=engine.beat_at,
+            runs=runs,
+            overdue=health.oldest_overdue(tx, now),
+            longest_step=health.longest_running(tx) if is_listening else None,
+            queues=queues.states(tx),
+            blocked=health.blocked(tx),
+            failures=health.failed_since(tx, now - DAY),
+            late_schedules=health.late_schedules(tx, now - LATE),
+        )
+
+    return session.read(query)
+
+
+def database_size(path: Path) -> int:
+    """In bytes, with its write-ahead log."""
+    size = 0
+    for file in (path, Path(f"{path.resolve()}-wal")):
+        with contextlib.suppress(FileNotFoundError):
+            size += file.stat().st_size
+    return size

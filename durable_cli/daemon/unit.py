@@ -1,0 +1,146 @@
+"""Writes a systemd unit for one installation."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from durable_cli.model.problems import InputError
+from durable_cli.settings import Settings
+
+# They may hold a password, and anybody can read a unit.
+SECRET_VARIABLES = ("DURABLE_LOCK", "DURABLE_WEB_TOKEN")
+_AS_FLAGS = ("DURABLE_DB", "DURABLE_CONFIG", "DURABLE_MODULES")
+_SHORTEST_WATCHDOG_SECONDS = 60
+
+# These work without privileges, so a user's unit has them too.
+_FILTERS = """\
+NoNewPrivileges=yes
+LockPersonality=yes
+RestrictRealtime=yes
+RestrictNamespaces=yes
+RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6 AF_NETLINK
+SystemCallArchitectures=native
+SystemCallFilter=@system-service
+SystemCallErrorNumber=EPERM"""
+_SANDBOX = """\
+CapabilityBoundingSet=
+PrivateDevices=yes
+ProtectClock=yes
+ProtectControlGroups=yes
+ProtectHostname=yes
+ProtectKernelLogs=yes
+ProtectKernelModules=yes
+ProtectKernelTunables=yes
+ProtectProc=invisible
+ProtectHome=read-only
+ProtectSystem=strict"""
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    settings: Settings
+    # The account that a system unit runs as; None for a unit of the user's own manager.
+    account: str | None
+    writable: Sequence[Path]
+    variables: Mapping[str, str]
+
+    @property
+    def environment_file(self) -> str:
+        return (
+            f"/etc/durable/{self.name}.env"
+            if self.account
+            else f"{Path.home()}/.config/durable/{self.name}.env"
+        )
+
+    @property
+    def working_folder(self) -> Path:
+        """Where the daemon would run by hand, unless steps should not write there."""
+        folder = self.settings.folder
+        is_systems = folder == Path("/") or folder.is_relative_to("/etc")
+        return self.settings.db.parent if is_systems else folder
+
+    def text(self) -> str:
+        network = ["Wants=network-online.target", "After=network-online.target"] if self.account else []
+        lines = [
+            "[Unit]",
+            f"Description=durable workflows ({self.name})",
+            *network,
+            "# No limit on restarts: finding a step that crashes the daemon takes several.",
+            "StartLimitIntervalSec=0",
+            "",
+            "[Service]",
+            *self._process(),
+            "",
+            *_FILTERS.splitlines(),
+            *(self._sandbox() if self.account else []),
+            "",
+            "[Install]",
+            f"WantedBy={'multi-user' if self.account else 'default'}.target",
+        ]
+        return "\n".join(lines) + "\n"
+
+    def _process(self) -> list[str]:
+        settings = self.settings
+        arguments = ["-P", "-m", "durable_cli", "daemon", "--db", str(settings.db)]
+        arguments += ["--config", str(settings.file)] if settings.file else []
+        if not settings.file or "DURABLE_MODULES" in self.variables:
+            arguments += [word for module in settings.modules for word in ("--module", module)]
+        passed = [
+            f"Environment={_quoted(f'{name}={value}')}"
+            for name, value in sorted({"PYTHONUNBUFFERED": "1", **self.variables}.items())
+            if name not in (*SECRET_VARIABLES, *_AS_FLAGS)
+        ]
+        return [
+            "Type=notify",
+            f"ExecStart={_quoted(sys.executable)} {' '.join(_quoted(word).replace('$', '$$') for word in arguments)}",
+            f"WorkingDirectory={_path(self.working_folder)}",
+            *passed,
+            "# Secrets go in this file, if there are any.",
+            f"EnvironmentFile=-{_path(self.environment_file)}",
+            "Restart=always",
+            "RestartSec=2",
+            f"WatchdogSec={max(_SHORTEST_WATCHDOG_SECONDS, math.ceil(settings.turn_timeout / 500))}",
+            f"TimeoutStopSec={math.ceil(settings.grace / 1000) + 10}",
+            "# The daemon alone hears of a stop and lets its steps finish, and a step's death is not its own.",
+            "KillMode=mixed",
+            "OOMPolicy=continue",
+            f"UMask={'0007' if settings.group else '0077'}",
+        ]
+
+    def _sandbox(self) -> list[str]:
+        settings, state = self.settings, self.settings.db.parent
+        writable = list(dict.fromkeys([state, self.working_folder, *self.writable]))
+        used = [*writable, Path(sys.executable), *map(Path, settings.modules)]
+        lines = [*_SANDBOX.splitlines(), f"User={self.account}"]
+        # Sharing makes the database's folder setgid, which the second of these forbids.
+        lines.append(f"Group={_path(settings.group)}" if settings.group else "RestrictSUIDSGID=yes")
+        if any(path.is_relative_to(temporary) for path in used for temporary in ("/tmp", "/var/tmp")):
+            writable.append(Path("/tmp"))
+        else:
+            lines.append("PrivateTmp=yes")
+        if state.parent == Path("/var/lib"):
+            lines += [
+                f"StateDirectory={_quoted(state.name)}",
+                f"StateDirectoryMode={'2770' if settings.group else '0700'}",
+            ]
+        lines.append("# Steps can write only here. Add what else they need.")
+        return [*lines, f"ReadWritePaths={' '.join(_quoted(f'-{path}') for path in writable)}"]
+
+
+def _path(value: object) -> str:
+    """For a setting that takes the rest of its line as it stands, apart from % specifiers."""
+    text = str(value)
+    if not text.isprintable() or text != text.strip() or text.endswith("\\"):
+        raise InputError(f"{text!r} cannot stand in a unit file", "rename it, or use a symbolic link")
+    return text.replace("%", "%%")
+
+
+def _quoted(word: str) -> str:
+    if word and all(each.isalnum() or each in "_-./=:+,@" for each in word):
+        return word
+    return _path('"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"')

@@ -1,0 +1,149 @@
+"""How a database and its daemon are doing, and what to do about it."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from durable_cli.model.queues import QueueState
+from durable_cli.model.text import count_of
+from durable_cli.model.times import MINUTE, SECOND, describe, iso
+
+# Work that has waited for less than this is not worth a finding.
+LATE = 10 * SECOND
+_SILENT = 15 * SECOND
+_LONG_STEP = 10 * MINUTE
+
+
+class Overdue(NamedTuple):
+    run_id: str
+    workflow: str
+    since: int
+
+
+class RunningStep(NamedTuple):
+    run_id: str
+    step: str
+    since: int
+
+
+class Group(NamedTuple):
+    """Runs that stopped for the same reason."""
+
+    workflow: str
+    step: str | None
+    code: str | None
+    runs: int
+
+    def __str__(self) -> str:
+        return (
+            self.workflow
+            + (f" at {self.step}" if self.step else "")
+            + (f" ({self.code})" if self.code else "")
+        )
+
+    @property
+    def filters(self) -> list[str]:
+        pairs = (("--workflow", self.workflow), ("--step", self.step), ("--code", self.code))
+        return [word for flag, value in pairs if value for word in (flag, value)]
+
+
+class Finding(NamedTuple):
+    """`level` is problem, warning or note. `command` is what to run next, as the words after `durable`."""
+
+    level: str
+    message: str
+    command: Sequence[str]
+
+
+@dataclass
+class Health:
+    now: int
+    database: str
+    size: int
+    is_listening: bool
+    is_temporary: bool
+    pid: int | None
+    host: str | None
+    started_at: int | None
+    beat_at: int | None
+    runs: dict[str, int]
+    overdue: Overdue | None
+    longest_step: RunningStep | None
+    queues: list[QueueState]
+    blocked: list[Group]
+    # Within the last day.
+    failures: list[Group]
+    late_schedules: list[tuple[str, int]]
+
+    @property
+    def daemon_is_running(self) -> bool:
+        return self.is_listening and not self.is_temporary
+
+    @property
+    def is_healthy(self) -> bool:
+        return self.daemon_is_running and self.now - (self.beat_at or 0) < _SILENT
+
+    def findings(self) -> Iterator[Finding]:
+        yield from self._daemon_findings()
+        if (late := self.overdue) and self.now - late.since > LATE:
+            message = f"run {late.run_id} of {late.workflow} has been due for {self.ago(late.since)}"
+            yield Finding("warning", message, ["runs", "inspect", late.run_id])
+        if (step := self.longest_step) and self.now - step.since > _LONG_STEP:
+            message = f"step {step.step} of run {step.run_id} has been running for {self.ago(step.since)}"
+            yield Finding("note", message, ["runs", "inspect", step.run_id])
+        for name, due_at in self.late_schedules:
+            yield Finding(
+                "warning", f"schedule {name} is {self.ago(due_at)} late", ["schedules", "inspect", name]
+            )
+        for queue in self.queues:
+            if queue.paused:
+                message = f"queue {queue.name} is paused, with {count_of(queue.waiting, 'step')} waiting"
+                yield Finding("note", message, ["queues", "resume", queue.name])
+        for status, groups, when in (
+            ("blocked", self.blocked, ""),
+            ("failed", self.failures, " in the last day"),
+        ):
+            for group in groups:
+                message = f"{count_of(group.runs, 'run')} {status}{when}: {group}"
+                yield Finding("warning", message, ["runs", "list", "--status", status, *group.filters])
+
+    def ago(self, time: int) -> str:
+        return describe(max(self.now - time, 0))
+
+    def to_json(self) -> dict[str, Any]:
+        def timed(record: Overdue | RunningStep | None) -> object:
+            return record and {**record._asdict(), "since": iso(record.since)}
+
+        process = {"pid": self.pid, "host": self.host, "started_at": iso(self.started_at)}
+        return {
+            "healthy": self.is_healthy,
+            "daemon": {"running": self.daemon_is_running, **process, "last_progress": iso(self.beat_at)},
+            "database": {"path": self.database, "size": self.size},
+            "runs": self.runs,
+            "oldest_overdue": timed(self.overdue),
+            "longest_running_step": timed(self.longest_step),
+            "queues": [queue._asdict() for queue in self.queues],
+            "blocked": [group._asdict() for group in self.blocked],
+            "recent_failures": [group._asdict() for group in self.failures],
+            "late_schedules": [{"name": name, "due_at": iso(due_at)} for name, due_at in self.late_schedules],
+            "findings": [
+                {**each._asdict(), "command": shlex.join(["durable", *each.command])}
+                for each in self.findings()
+            ],
+        }
+
+    def _daemon_findings(self) -> Iterator[Finding]:
+        if not self.daemon_is_running:
+            helper = (
+                f"; a waiting command (process {self.pid}) is working on its own runs" * self.is_listening
+            )
+            yield Finding("problem", f"no daemon is running{helper}", ["daemon"])
+        elif not self.is_healthy:
+            message = (
+                f"the daemon (process {self.pid}) has made no progress for {self.ago(self.beat_at or 0)}; its log "
+                "says whether a step holds it up or the database cannot be written"
+            )
+            yield Finding("problem", message, ["runs", "list", "--status", "running"])

@@ -1,0 +1,55 @@
+"""`ctx.webhook`: a step that makes an address, then waits for the signals that calls to it become."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+from durable_cli.authoring.current import current_step
+from durable_cli.authoring.steps import Step
+from durable_cli.model.operations import key_of
+from durable_cli.model.times import Duration
+from durable_cli.model.webhooks import STEP_NAME, WebhookRequest, new_address, signal_name
+from durable_cli.replay.requests import Request, StepRequest, Waiter
+
+if TYPE_CHECKING:
+    from durable_cli.replay.execution import Execution
+
+
+class OpenedWebhook:
+    """Asks for an address and passes itself to `waiter`, as the webhook's handle."""
+
+    url: str
+
+    def __init__(self, execution: Execution, type: Any, waiter: Waiter) -> None:
+        self._execution = execution
+        self._type = type
+        self._waiter = waiter
+        setting = execution.setting
+        request = StepRequest(
+            _address_step(setting.webhook_url), (type is WebhookRequest,), {}, setting.max_value_size
+        )
+        request.waiter = self
+        execution.ask(request)
+
+    def __repr__(self) -> str:
+        return "<webhook>"
+
+    def wait(self, timeout: Duration | None = None) -> Any:
+        return self._execution.context.wait_for_signal(self._signal, self._type, timeout)
+
+    def succeed(self, source: Request, address: str) -> None:
+        self.url, self._signal = address, signal_name(key_of(self._execution.run.seed, source.op.number))
+        self._waiter.succeed(source, self)
+
+    def fail(self, source: Request, error: BaseException) -> None:
+        self._waiter.fail(source, error)
+
+
+@functools.cache
+def _address_step(base: str) -> Step[..., Any]:
+    async def make_address(raw: bool) -> str:
+        attempt = current_step()
+        return new_address(base, attempt.run_id, int(attempt.key.rpartition("-")[2]))
+
+    return Step(make_address, {"name": STEP_NAME})

@@ -1,0 +1,67 @@
+"""What `status` asks of the database. No query here grows with the number of runs."""
+
+from __future__ import annotations
+
+from durable_cli.model.health import Group, Overdue, RunningStep
+from durable_cli.store.database import Transaction
+from durable_cli.store.runs import NEW
+
+# Groups are made of this many of the newest runs.
+SAMPLE = 2000
+_GROUPS = 10
+_READY_SINCE = f"coalesce(ready_at, iif(ready = {NEW}, created_at, scheduled_at))"
+
+
+def oldest_overdue(tx: Transaction, now: int) -> Overdue | None:
+    """Of the runs whose timer has passed, and the new ones that are first in line."""
+    row = tx.row(
+        f"""SELECT * FROM (SELECT id, workflow, wake_at AS due FROM runs WHERE wake_at <= ? ORDER BY wake_at LIMIT 1)
+            UNION ALL SELECT * FROM (
+                SELECT id, workflow, {_READY_SINCE} FROM runs INDEXED BY runs_ready
+                WHERE ready IS NOT NULL ORDER BY priority DESC, ready, seq LIMIT 1)
+            UNION ALL SELECT * FROM (
+                SELECT id, workflow, {_READY_SINCE} FROM runs INDEXED BY runs_ready
+                WHERE ready IS NOT NULL AND priority = 0 AND ready = {NEW} ORDER BY seq LIMIT 1)
+            ORDER BY due NULLS LAST LIMIT 1""",
+        now,
+    )
+    return Overdue(*row) if row and row[-1] else None
+
+
+def longest_running(tx: Transaction) -> RunningStep | None:
+    row = tx.row(
+        """SELECT id, name, started_at FROM runs INDEXED BY runs_owned CROSS JOIN operations ON run = seq
+           WHERE owner IS NOT NULL AND runs.status != 'suspended' AND operations.status = 'running'
+           AND turn IS NOT NULL ORDER BY started_at LIMIT 1"""
+    )
+    return RunningStep(*row) if row else None
+
+
+def blocked(tx: Transaction) -> list[Group]:
+    return _groups(tx, "WHERE status = 'blocked' ORDER BY seq DESC")
+
+
+def failed_since(tx: Transaction, since: int) -> list[Group]:
+    return _groups(
+        tx,
+        "INDEXED BY runs_by_end WHERE status = 'failed' AND finished_at >= ? ORDER BY finished_at DESC",
+        since,
+    )
+
+
+def late_schedules(tx: Transaction, before: int) -> list[tuple[str, int]]:
+    return tx.rows(
+        "SELECT name, due_at FROM schedules WHERE paused = 0 AND due_at < ? ORDER BY due_at LIMIT ?",
+        before,
+        _GROUPS,
+    )
+
+
+def _groups(tx: Transaction, selection: str, *parameters: object) -> list[Group]:
+    rows = tx.rows(
+        f"""SELECT workflow, error_step, error_code, count(*) FROM (
+                SELECT workflow, error_step, error_code FROM runs {selection} LIMIT {SAMPLE})
+            GROUP BY 1, 2, 3 ORDER BY 4 DESC LIMIT {_GROUPS}""",
+        *parameters,
+    )
+    return [Group(*row) for row in rows]

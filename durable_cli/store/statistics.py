@@ -1,0 +1,42 @@
+"""Running totals for charts and metrics. Pruning leaves them alone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from durable_cli.model.times import DAY, MINUTE
+from durable_cli.store.database import Transaction
+
+PERIOD = 5 * MINUTE
+_PERIODS_KEPT_FOR = 35 * DAY
+
+
+def count_endings(tx: Transaction, now: int, by_status: Mapping[str, int]) -> None:
+    tx.run_for(
+        """INSERT INTO endings VALUES ...
+           ON CONFLICT (period, status) DO UPDATE SET count = count + excluded.count""",
+        [(now - now % PERIOD, status, count) for status, count in by_status.items()],
+    )
+
+
+def endings(tx: Transaction, since: int, width: int) -> list[tuple[int, str, int]]:
+    """How many runs ended with each status, by the start of each span of `width`, a multiple of `PERIOD`."""
+    sql = "SELECT period - period % ?2, status, sum(count) FROM endings WHERE period >= ?1 GROUP BY 1, 2"
+    return tx.rows(sql, since, width)
+
+
+def forget_old_endings(tx: Transaction, now: int) -> None:
+    tx.run("DELETE FROM endings WHERE period < ?", now - _PERIODS_KEPT_FOR)
+
+
+def count_attempts(tx: Transaction, totals: Sequence[tuple[str, str, int, int, int]]) -> None:
+    tx.run_for(
+        """INSERT INTO attempt_totals VALUES ... ON CONFLICT (step, outcome, bucket)
+           DO UPDATE SET count = count + excluded.count, millis = millis + excluded.millis""",
+        totals,
+    )
+
+
+def attempt_totals(tx: Transaction) -> list[tuple[str, str, int, int, int]]:
+    """Step, outcome, bucket, the number of attempts and their milliseconds. Bucket n took under 2**n ms."""
+    return tx.rows("SELECT * FROM attempt_totals")
