@@ -2,14 +2,12 @@
 
 import argparse
 import json
-import math
 import sys
-from pathlib import Path
 
 from rich.console import Console
 
 from benchmarks import systems
-from benchmarks.harness import catalog, machine, report
+from benchmarks.harness import arguments, catalog, machine, report
 from benchmarks.harness.runner import Runner
 
 QUICK_SCALE = 0.1
@@ -48,8 +46,10 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("rows", nargs="*", metavar="ROW", help="a row or a group of rows (default: all)")
     parser.add_argument("--quick", action="store_true", help="a tenth of each count, and no repeats")
     parser.add_argument("--peers", type=_peers, default=systems.PEERS, metavar="dbos,temporal|none")
-    parser.add_argument("--scale", type=_scale, metavar="X", help="multiply each count by X")
-    parser.add_argument("--json", type=_output_file, metavar="FILE", help="also write every sample to FILE")
+    parser.add_argument("--scale", type=arguments.positive, metavar="X", help="multiply each count by X")
+    parser.add_argument(
+        "--json", type=arguments.output_file, metavar="FILE", help="also write every sample to FILE"
+    )
     return parser
 
 
@@ -59,24 +59,6 @@ def _peers(text: str) -> list[str]:
         if name not in systems.PEERS:
             raise argparse.ArgumentTypeError(f"no peer {name!r}; choose {','.join(systems.PEERS)} or none")
     return list(dict.fromkeys(names))
-
-
-def _scale(text: str) -> float:
-    try:
-        scale = float(text)
-    except ValueError:
-        scale = math.nan
-    if not 0 < scale < math.inf:
-        raise argparse.ArgumentTypeError(f"expected a number above 0, got {text!r}")
-    return scale
-
-
-def _output_file(text: str) -> Path:
-    # Checked now, because the file is written only after minutes of measuring.
-    path = Path(text)
-    if path.is_dir() or not path.parent.is_dir():
-        raise argparse.ArgumentTypeError(f"expected a file in a folder that exists, got {text!r}")
-    return path
 
 
 if __name__ == "__main__":

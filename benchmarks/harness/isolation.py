@@ -6,9 +6,11 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 
@@ -54,6 +56,17 @@ def run_trial(call: Call, timeout: float) -> dict[str, float]:
             raise TrialError(_tail(log) or f"exited with code {process.returncode}")
         result: dict[str, float] = json.loads(figures.read_text())
         return result
+
+
+@contextmanager
+def isolated_here() -> Iterator[Path]:
+    """Gives this process the empty folder and the environment of a trial."""
+    with (
+        tempfile.TemporaryDirectory(prefix="durable-bench-") as name,
+        chdir(name),
+        patch.dict(os.environ, _environment(), clear=True),
+    ):
+        yield Path(name)
 
 
 def _environment() -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""A long, even load, to show whether anything grows with time."""
