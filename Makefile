@@ -24,6 +24,10 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
+soak: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.simulation.soak 10000
+	$(BIN)/python -m tests.simulation.kills 1000
+
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("durable needs Python 3.11 or later: make PYTHON=python3.11 ..." if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv $(VENV)

@@ -1,0 +1,90 @@
+import http.server
+import json
+import sys
+import threading
+
+from tests.support.waiting import wait_for
+
+FLOWS = """
+    import logging
+    from durable_cli import step, workflow
+
+    logging.basicConfig()
+
+    @step
+    def pay(card: str) -> None:
+        logging.getLogger("shop").warning("calling the bank\\n<0>forged \\x1b[2J")
+        raise ValueError(f"bad card {card}")
+
+    @workflow
+    async def sale(ctx, card: str):
+        await ctx.step(pay, card)
+
+    @workflow
+    async def fails(ctx):
+        raise KeyError
+"""
+
+
+def test_users_records_carry_their_run_and_step_and_no_payload_is_logged(project):
+    project.write_module(FLOWS)
+    daemon = project.daemon("--log-format", "json", "--log-level", "debug")
+    project.wait_for_status(project.client.start("sale", "4111-1111", id="s"), "failed")
+
+    log = daemon.stop().stderr
+    [record] = [each for each in map(json.loads, log.splitlines()) if each["logger"] == "shop"]
+
+    assert (record["run_id"], record["workflow"], record["step"], record["attempt"]) == (
+        "s",
+        "sale",
+        "pay",
+        1,
+    )
+    assert "run failed (ValueError)" in log and "4111" not in log
+
+
+def test_lines_have_priorities_under_journald_and_nobody_can_forge_one(project):
+    project.write_module(FLOWS)
+    as_journal = "import os, sys; s = os.fstat(2); os.environ['JOURNAL_STREAM'] = f'{s.st_dev}:{s.st_ino}'; from durable_cli.cli import main; main()"
+    daemon = project.daemon(program=[sys.executable, "-c", as_journal])
+    project.wait_for_status(project.client.start("sale", "x", id="s"), "failed")
+
+    lines = daemon.stop().stderr.splitlines()
+
+    assert [line[:3] for line in lines] == ["<6>", "<4>", "<4>", "<6>"]
+    assert lines[1] == r"<4>calling the bank\n<0>forged \x1b[2J  run=s workflow=sale step=pay attempt=1"
+
+
+def test_thousands_of_failures_do_not_flood(project):
+    project.write_module(FLOWS)
+    daemon = project.daemon()
+    project.client.wait_many(project.client.start_many("fails", [None] * 1000), "60s")
+
+    log = daemon.stop().stderr
+
+    assert len(log.splitlines()) < 100 and "more like this" in log
+
+
+def test_standard_variables_send_traces_to_a_collector(project):
+    received = []
+
+    class Collector(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(200)
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Collector) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        project.write_module(FLOWS)
+        endpoint = {
+            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
+            "no_proxy": "127.0.0.1",
+        }
+        daemon = project.daemon(env=endpoint)
+        project.wait_for_status(project.client.start("sale", "x"), "failed")
+        daemon.stop()
+        wait_for(lambda: b"run sale" in b"".join(received), "the run's span")
+        server.shutdown()
+
+    assert b"start sale" in b"".join(received)

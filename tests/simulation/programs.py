@@ -1,0 +1,211 @@
+"""Random workflow programs, as data, and the workflow that interprets them.
+
+Whatever a body has seen goes into the arguments of its later steps. So a replay that saw anything else asks
+for other steps than were recorded, and the run blocks.
+"""
+
+import asyncio
+import itertools
+import zlib
+
+from durable_cli import (
+    ChildError,
+    FatalError,
+    GatherError,
+    Queue,
+    Retry,
+    StepError,
+    current_step,
+    step,
+    workflow,
+)
+
+QUEUE = Queue("narrow", concurrency=2)
+SIGNALS = ("red", "green")
+_FAILURES = (StepError, ChildError, FatalError, GatherError, TimeoutError, ExceptionGroup)
+
+
+def generate(random):
+    labels = itertools.count()
+
+    def a_step():
+        options = {
+            name: random.random() < share
+            for name, share in (("undo", 0.4), ("retry", 0.3), ("queue", 0.2), ("once", 0.05))
+        }
+        return ["step", f"s{next(labels)}", options]
+
+    def a_program(depth):
+        body = block(depth)
+        return {"body": body, "next": a_program(depth + 1) if depth < 3 and random.random() < 0.12 else None}
+
+    def block(depth):
+        return [node(depth + 1) for _ in range(random.randint(1, 3))]
+
+    def node(depth):
+        def branches():
+            return [block(depth) for _ in range(random.randint(2, 3))]
+
+        leaves = [a_step] * 5 + [
+            lambda: ["sleep", random.choice([0, 1, 60, 86400])],
+            lambda: ["signal", random.choice(SIGNALS), random.choice([1, 3600])],
+            lambda: ["event", random.choice(SIGNALS), random.choice([1, 3600])],
+        ]
+        nested = [
+            lambda: [random.choice(["gather", "group", "race"]), branches()],
+            lambda: ["catch", block(depth), block(depth)],
+            lambda: ["finally", block(depth), [a_step()]],
+            lambda: ["timeout", random.choice([1, 3600]), block(depth)],
+            lambda: [
+                random.choice(["child", "child", "start", "detach"]),
+                random.choice(["plain", "routed", "timed"]),
+                a_program(depth),
+            ],
+            lambda: [
+                "fan",
+                a_step(),
+                random.randint(0, 5),
+                random.choice([None, 1, 2]),
+                random.choice(["all", "fast", "settled"]),
+            ],
+            lambda: ["brood", [a_program(depth + 1) for _ in range(2)], random.choice([None, 1])],
+        ]
+        return random.choice(leaves + nested * (depth < 3))()
+
+    return a_program(0)
+
+
+def define(world, *, shares_what_it_sees):
+    """With `shares_what_it_sees`, the order of outcomes across branches goes into the arguments too."""
+
+    @step
+    async def undo(result: str | None, call: str) -> None:
+        await world.perform(current_step(), f"undo {call}", {})
+
+    def step_for(label, options):
+        async def act(call: str) -> str:
+            return await world.perform(current_step(), call, options)
+
+        return step(
+            name=label,
+            compensate=undo if options["undo"] else None,
+            retry=Retry(attempts=3, delay="1m") if options["retry"] else None,
+            queue=QUEUE if options["queue"] else None,
+            at_most_once=options["once"],
+        )(act)
+
+    steps = {}
+
+    def cached_step(label, options):
+        key = (label, *options.values())
+        return steps.get(key) or steps.setdefault(key, step_for(label, options))
+
+    class Branch:
+        def __init__(self, ctx, seen):
+            self.ctx, self.seen = ctx, seen
+
+        def fork(self):
+            return Branch(self.ctx, self.seen if shares_what_it_sees else list(self.seen))
+
+        def note(self, *what):
+            facts = (self.seen[0], what, self.ctx.now(), self.ctx.uuid(), self.ctx.random.random())
+            self.seen[0] = zlib.crc32(repr(facts).encode())
+
+        async def block(self, nodes):
+            for kind, *arguments in nodes:
+                self.note(kind, await getattr(self, f"do_{kind}")(*arguments))
+
+        def do_step(self, label, options):
+            return self.ctx.step(cached_step(label, options), f"{label} {self.seen[0]}")
+
+        def do_sleep(self, seconds):
+            return self.ctx.sleep(seconds)
+
+        async def do_signal(self, name, timeout):
+            number = await self._or_nothing(self.ctx.wait_for_signal(name, int, timeout))
+            world.audit.heard |= {number} - {None}
+            return number
+
+        async def do_event(self, name, timeout):
+            return await self._or_nothing(
+                self.ctx.wait_for_event("news", match={"name": name}, timeout=timeout)
+            )
+
+        async def do_gather(self, blocks):
+            await asyncio.gather(*(self.fork().block(each) for each in blocks))
+
+        async def do_group(self, blocks):
+            async with asyncio.TaskGroup() as group:
+                for each in blocks:
+                    group.create_task(self.fork().block(each))
+
+        async def do_race(self, blocks):
+            tasks = [asyncio.create_task(self.fork().block(each)) for each in blocks]
+            done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            for task in tasks:
+                if task in pending:
+                    task.cancel()
+            winner = next(task for task in tasks if task in done)
+            return tasks.index(winner), winner.result()
+
+        async def do_catch(self, body, otherwise):
+            try:
+                await self.block(body)
+            except _FAILURES as error:
+                self.note(type(error).__name__)
+                await self.block(otherwise)
+
+        async def do_finally(self, body, last):
+            try:
+                await self.block(body)
+            finally:
+                await self.block(last)
+
+        async def do_timeout(self, seconds, body):
+            async with asyncio.timeout(seconds):
+                await self.block(body)
+
+        def do_child(self, name, program):
+            return self.ctx.child(name, program)
+
+        async def do_start(self, name, program):
+            await self.ctx.start_child(name, program)
+
+        async def do_detach(self, name, program):
+            await self.ctx.start_child(name, program, detach=True)
+
+        def do_fan(self, item, count, window, mode):
+            target, calls = cached_step(*item[1:]), [f"{item[1]}.{n} {self.seen[0]}" for n in range(count)]
+            if mode == "settled":
+                return self.ctx.all_settled(target, calls, window)
+            return self.ctx.all(target, calls, window, fail_fast=mode == "fast")
+
+        def do_brood(self, programs, window):
+            return self.ctx.all("plain", programs, window)
+
+        async def _or_nothing(self, wait):
+            try:
+                return await wait
+            except TimeoutError:
+                return None
+
+    async def interpret(ctx, program: dict) -> int:
+        branch = Branch(ctx, [0])
+        await branch.block(program["body"])
+        if program["next"]:
+            await ctx.continue_as_new(program["next"])
+        return branch.seen[0]
+
+    routed = workflow(name="routed")(interpret)
+
+    @routed.on_error()
+    async def handler(ctx, failure) -> int:
+        await ctx.step(cached_step("handle", dict.fromkeys(["undo", "retry", "queue", "once"])), "handle")
+        return 0
+
+    others = [
+        {"name": "plain"},
+        {"name": "timed", "timeout": "2h"},
+        {"name": "single", "singleton": lambda _: "key"},
+    ]
+    return [routed, QUEUE, *(workflow(**options)(interpret) for options in others)]

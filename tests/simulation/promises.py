@@ -1,0 +1,174 @@
+"""The promises, as checks of what is on disk against what was acknowledged and done.
+
+1. What was acknowledged survives.
+2. A recorded step never runs again by itself; one that was cut off runs again with the same key.
+3. A replay sees what the first execution saw.
+4. Every unfinished run has a stored reason to wake.
+5. One bad run stops no other, and no storage error reaches workflow code.
+6. Waiting runs take no more memory than the cache allows.
+"""
+
+import json
+from collections import Counter, defaultdict
+
+from durable_cli.model.operations import key_of
+from durable_cli.store import operations
+
+_WITHOUT_A_REASON_TO_WAKE = """
+    SELECT id FROM runs WHERE finished_at IS NULL AND status != 'blocked'
+    AND owner IS NULL AND ready IS NULL AND (
+        wake_at IS NULL
+        AND NOT EXISTS (SELECT 1 FROM singletons WHERE run = seq AND NOT holds)
+        AND NOT EXISTS (SELECT 1 FROM operations WHERE run = seq AND turn IS NOT NULL
+                        AND (status = 'queued' OR status = 'waiting' AND kind != 'timer'))
+        OR EXISTS (SELECT 1 FROM operations WHERE run = seq AND turn IS NOT NULL AND ended_at IS NULL
+                   AND (status IN ('pending', 'running') OR wake_at < coalesce(runs.wake_at, 1e99))))
+"""
+
+
+class Broken(AssertionError):
+    def __init__(self, promise, detail):
+        super().__init__(f"promise {promise}: {detail}")
+        self.promise = promise
+
+
+def require(holds, promise, detail):
+    if not holds:
+        raise Broken(promise, detail)
+
+
+class Audit:
+    def __init__(self, db):
+        self._db = db
+        self.started = []
+        self.signals = []
+        self.heard = set()
+        self.cancelled = set()
+        self.forced = set()
+        self.was_retried = False
+        self._completed = set()
+        self._received = {}
+        self._ended = {}
+
+    def note_retry(self):
+        self.was_retried = True
+        unfinished = set(self._db.column("SELECT id FROM runs WHERE finished_at IS NULL"))
+        self.cancelled -= unfinished & self._ended.keys()
+        self._ended = {id: end for id, end in self._ended.items() if id not in unfinished}
+
+    def step_begins(self, attempt, call, options):
+        seq, seed = self._db.row("SELECT seq, seed FROM runs WHERE id = ?", attempt.run_id)
+        op = operations.one(self._db, seq, int(attempt.key.rpartition("-")[2]))
+        if attempt.run_id in self.forced:
+            return
+        is_on_record = op and (op.status, op.attempts, key_of(seed, op.number)) == (
+            "running",
+            attempt.attempt,
+            attempt.key,
+        )
+        require(is_on_record, 2, f"{call} began with the key {attempt.key} while the journal had {op}")
+        require(attempt.key not in self._completed, 2, f"{call} ran again after it was recorded")
+        if options.get("once"):
+            errors = self._db.column(
+                "SELECT error FROM attempts WHERE run = ? AND number = ?", seq, op.number
+            )
+            require(
+                self.was_retried or "Interrupted" not in "".join(errors),
+                2,
+                f"{call} ran after it was cut off",
+            )
+
+    def after_commit(self):
+        db = self._db
+        for seed, number, kind, output, name in db.rows(
+            """SELECT seed, number, kind, operations.output, name FROM operations JOIN runs ON seq = run
+               WHERE operations.status = 'completed' AND kind IN ('step', 'receive')"""
+        ):
+            key = key_of(seed, number)
+            if kind == "step":
+                self._completed.add(key)
+            elif name != "news":
+                require(
+                    self._received.setdefault(int(output), key) == key, 1, f"signal {output} arrived twice"
+                )
+        asleep = db.column(_WITHOUT_A_REASON_TO_WAKE)
+        require(not asleep, 4, f"nothing would wake {asleep} in time")
+        for id, status, code, error in db.rows(
+            "SELECT id, status, error_code, error FROM runs WHERE status != 'running'"
+        ):
+            self._check_run(id, status, code, error)
+
+    def _check_run(self, id, status, code, error):
+        require("Store" not in (error or "") and "sqlite" not in (error or ""), 5, f"{id} saw {error}")
+        if status == "blocked":
+            is_ours = code in ("crash_loop", "unknown_workflow")
+            is_a_choice = self.was_retried and (json.loads(error)["details"] or {}).get("changed_arguments")
+            require(is_ours or is_a_choice, 3, f"{id} is blocked: {json.loads(error)['message']}")
+        elif status in ("completed", "failed", "cancelled"):
+            require(self._ended.setdefault(id, status) == status, 1, f"{id} ended twice")
+            require(
+                id not in self.cancelled or status == "cancelled" or code == "timeout",
+                1,
+                f"{id} lost its cancel",
+            )
+            kind = error and json.loads(error)["type"]
+            expected = (
+                None,
+                "OSError",
+                "FatalError",
+                "TimeoutError",
+                "GatherError",
+                "CancelledError",
+                "Interrupted",
+            )
+            require(kind in expected, 5, f"{id} failed with {error}")
+
+    def at_rest(self, engine, most_idle):
+        idle = [each for each in engine.residents.by_seq.values() if each.is_idle]
+        require(len(idle) <= most_idle, 6, f"{len(idle)} waiting runs are in memory")
+
+    def at_end(self):
+        db = self._db
+        statuses = dict(db.rows("SELECT id, status FROM runs"))
+        require(set(self.started) <= statuses.keys(), 1, "a started run is gone")
+        unread = db.column(
+            "SELECT CAST(data AS INTEGER) FROM inbox WHERE kind = 'signal' AND state = 'unread'"
+        )
+        # A signal that is taken in the commit of a `continue_as_new` is in no journal, so the bodies are asked.
+        require(set(self.signals) == {*self._received, *self.heard, *unread}, 1, "a signal was lost")
+        require(not self._received.keys() & unread, 1, "a signal that arrived is still unread")
+        counted = {
+            status: count
+            for status, count in db.rows("SELECT status, sum(count) FROM run_counts GROUP BY 1")
+            if count
+        }
+        require(counted == Counter(statuses.values()), 1, "the counts are off")
+        require(not db.rows("SELECT * FROM singletons"), 4, "a key is still held")
+        for seq, id, status, error in db.rows(
+            "SELECT seq, id, status, error FROM runs WHERE finished_at IS NOT NULL"
+        ):
+            self._check_journal(id, status, error, operations.journal(db, seq))
+
+    def _check_journal(self, id, status, error, journal):
+        current = [op for op in journal if not op.superseded and op.turn is not None]
+        require(all(op.ended_at is not None for op in current), 4, f"{id} ended with open operations")
+        keys = defaultdict(list)
+        for op in current:
+            if op.kind == "step" and op.role is None:
+                keys[op.input].append(op.number)
+        require(all(len(numbers) == 1 for numbers in keys.values()), 2, f"{id} has one step under two keys")
+        if "by force" in (error or ""):
+            return
+        undos = [op for op in current if op.role == "undo"]
+        is_unsuccessful = status != "completed" or any(op.role == "handler" for op in current)
+        positions = {op.number: op.position for op in current}
+        undoable = [
+            op.number for op in current if op.output and op.kind == "step" and "undoable" in op.output
+        ]
+        undone = [op.parent for op in sorted(undos, key=lambda op: op.turn)]
+        require(
+            set(undoable) <= set(undone) if is_unsuccessful else not undos,
+            2,
+            f"{id} undid {undone} of {undoable}",
+        )
+        require(undone == sorted(set(undone), key=positions.get, reverse=True), 2, f"{id} undid out of order")

@@ -1,0 +1,243 @@
+"""Runs random programs on the real engine and store, while everything that can go wrong does.
+
+One seed decides the programs, the order in which steps end and how, when time passes, what clients do, which
+commits fail, what is evicted, and where the engine dies. Only the thread is taken away: commits are made in
+place, so that a seed gives the same course every time.
+"""
+
+import asyncio
+import contextlib
+import math
+import os
+import tempfile
+from pathlib import Path
+from random import Random
+from unittest import mock
+
+from durable_cli import Client, DurableError, FatalError, RetryAfter
+from durable_cli.authoring.registry import Registry
+from durable_cli.client.session import Session
+from durable_cli.engine.engine import Engine
+from durable_cli.settings import Settings
+from durable_cli.store.database import StoreUnavailable, open_database, tune_for_engine
+from tests.simulation import programs
+from tests.simulation.promises import Audit, require
+
+_MOST_MOVES = 200_000
+_MEDDLING = 25
+
+
+class Crash(Exception):
+    """The engine's process dies here."""
+
+
+class Simulation:
+    """With `crash_at`, the engine dies once, at that boundary: commit n has 2n before it and 2n + 1 after."""
+
+    def __init__(self, seed, crash_at=None):
+        self.random = random = Random(seed)
+        self.boundaries = 0
+        self.crashes = 0
+        self._crash_at = crash_at
+        self._crash_rate = random.choice([0, 0.02, 0.1, 0.25]) if crash_at is None else 0
+        self._failure_rate = random.choice([0, 0.1])
+        self._may_retry = random.random() < 0.5
+        self._most_idle = random.choice([0, 1, 1000])
+        self._meddling_left = _MEDDLING
+        self._now = 1_900_000_000_000
+        self._gates = []
+        self._in_queue = 0
+        self._broken = None
+
+    def run(self):
+        with (
+            tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as folder,
+            mock.patch("durable_cli.engine.engine.Writer", lambda path: _Writer(self, path)),
+            mock.patch("durable_cli.engine.engine._RETRY_SECONDS", 0),
+            mock.patch("durable_cli.engine.residents._SLICE_SECONDS", self.random.choice([0, math.inf])),
+        ):
+            self._settings = Settings(
+                Path(folder) / "durable.db", concurrency=self.random.choice([1, 3, 100])
+            )
+            self._registry = Registry(programs.define(self, shares_what_it_sees=not self._may_retry))
+            with (
+                contextlib.closing(open_database(self._settings.db, create=True)) as self._db,
+                Client(Session(self._settings, lambda: self._now)) as self._client,
+            ):
+                self.audit = Audit(self._db)
+                self._client.start("nowhere")
+                for _ in range(self.random.randint(1, 3)):
+                    self._start()
+                asyncio.run(self._live_until_done())
+                self.audit.at_end()
+        return self
+
+    async def perform(self, attempt, call, options):
+        """What every step does: it waits until the simulation lets it end, one way or another."""
+        try:
+            self.audit.step_begins(attempt, call, options)
+            require(self._in_queue < 2 or not options.get("queue"), 5, "a queue let too many through")
+        except AssertionError as error:
+            self._broken = error
+        self._gates.append(gate := asyncio.get_running_loop().create_future())
+        self._in_queue += bool(options.get("queue"))
+        try:
+            await gate
+        finally:
+            self._in_queue -= bool(options.get("queue"))
+        return f"{'undoable ' * bool(options.get('undo'))}{self.random.random()}"
+
+    def reach_boundary(self):
+        self.boundaries += 1
+        if self.boundaries - 1 == self._crash_at or self.random.random() < self._crash_rate:
+            self.crashes += 1
+            self._crash_rate *= 0.97
+            raise Crash
+
+    def commit_fails(self):
+        return self.random.random() < self._failure_rate
+
+    async def _live_until_done(self):
+        self._moves = 0
+        while True:
+            engine = Engine(self._settings, self._registry, clock=lambda: self._now)
+            engine.residents.most_idle = self._most_idle
+            engine.residents.stay = self.random.choice([0, math.inf])
+            # An engine that is told to stop at once does not wait for the database.
+            with contextlib.suppress(Crash, StoreUnavailable):
+                async with engine.opened():
+                    running = asyncio.create_task(engine.run())
+                    try:
+                        if await self._accompany(engine, running):
+                            return
+                    finally:
+                        running.cancel()
+                        await asyncio.gather(running, return_exceptions=True)
+
+    async def _accompany(self, engine, running):
+        """True once all is done; False if the engine has stopped cleanly."""
+        was_quiet = False
+        while not running.done():
+            await asyncio.sleep(0)
+            self._moves += 1
+            require(self._moves < _MOST_MOVES, 4, "the runs never come to an end")
+            if self._broken:
+                raise self._broken
+            self._gates = [gate for gate in self._gates if not gate.done()]
+            is_quiet = not engine.is_busy and len(self._gates) == len(engine.steps.running)
+            if is_quiet and not self._gates and not engine.is_draining and engine.next_due() == math.inf:
+                if was_quiet and self._is_all_done(engine):
+                    return True
+                was_quiet = not was_quiet
+                engine.nudge()
+            elif is_quiet or self.random.random() < 0.1:
+                was_quiet = False
+                self._move(engine, is_quiet)
+        running.result()
+        return False
+
+    def _move(self, engine, is_quiet):
+        random, due = self.random, engine.next_due()
+        if is_quiet and not engine.is_draining and self._most_idle:
+            self.audit.at_rest(engine, self._most_idle)
+        if self._meddling_left and random.random() < 0.2:
+            self._meddling_left -= 1
+            with contextlib.suppress(DurableError):
+                self._meddle(engine)
+        elif self._gates and random.random() < 0.9:
+            gate = self._gates.pop(random.randrange(len(self._gates)))
+            error = random.choices([None, OSError(), FatalError("no"), RetryAfter("1s")], [20, 2, 1, 1])[0]
+            gate.set_exception(error) if error else gate.set_result(None)
+            return
+        elif due < math.inf:
+            self._now = max(self._now, int(due)) + random.choice([0, 0, 0, 5000])
+        engine.nudge()
+
+    def _meddle(self, engine):
+        random, client, audit = self.random, self._client, self.audit
+        id = random.choice(self._db.column("SELECT id FROM runs WHERE workflow != 'nowhere' ORDER BY seq"))
+        action = random.choices(
+            ["signal", "publish", "cancel", "force", "retry", "start", "stop"], [8, 3, 1.5, 0.5, 8, 0.3, 1]
+        )[0]
+        if action == "signal":
+            client.signal(id, random.choice(programs.SIGNALS), len(audit.signals))
+            audit.signals.append(len(audit.signals))
+        elif action == "publish":
+            client.publish("news", {"name": random.choice(programs.SIGNALS), "n": random.random()})
+        elif action == "cancel":
+            if client.cancel(id).status == "cancelling":
+                audit.cancelled.add(id)
+        elif action == "force":
+            client.cancel(id, force=True)
+            audit.forced |= set(self._db.column("SELECT id FROM runs WHERE error LIKE '%by force%'"))
+        elif action == "retry" and self._may_retry:
+            client.retry(
+                id,
+                **random.choice(
+                    [{}, {}, {"force": True}, {"undos": True}, {"from_step": random.randint(1, 3)}]
+                ),
+            )
+            audit.note_retry()
+        elif action == "start":
+            self._start()
+        elif action == "stop":
+            engine.drain(0)
+
+    def _start(self):
+        name = self.random.choice(["plain", "routed", "timed", "single", "single"])
+        run = self._client.start(
+            self._registry.find(name), programs.generate(self.random), delay=self.random.choice([0, 60])
+        )
+        self.audit.started.append(run.run_id)
+
+    def _is_all_done(self, engine):
+        """A person steps in where one is needed. Otherwise nothing may be left waiting."""
+        unfinished = self._db.rows(
+            "SELECT id, status FROM runs WHERE finished_at IS NULL AND workflow != 'nowhere' ORDER BY seq"
+        )
+        blocked = [id for id, status in unfinished if status == "blocked"]
+        require(blocked or not unfinished, 4, f"{unfinished} wait for ever")
+        for id in blocked[:1]:
+            self._client.retry(id, changed="redo", force=True)
+            self.audit.note_retry()
+        return not unfinished
+
+
+class _Writer:
+    def __init__(self, simulation, path):
+        self._simulation = simulation
+        self._db = open_database(path)
+        tune_for_engine(self._db)
+
+    async def __aenter__(self):
+        return self
+
+    async def __aexit__(self, *_):
+        self._db.close()
+
+    async def write(self, action, *args, **kwargs):
+        def maybe_failing(tx):
+            result = action(tx, *args, **kwargs)
+            if self._simulation.commit_fails():
+                raise StoreUnavailable("the disk is full")
+            return result
+
+        await self._let_others_move()
+        self._simulation.reach_boundary()
+        result = self._db.write(maybe_failing)
+        self._simulation.audit.after_commit()
+        self._simulation.reach_boundary()
+        await self._let_others_move()
+        return result
+
+    async def _let_others_move(self):
+        for _ in range(self._simulation.random.choice([1, 1, 4])):
+            await asyncio.sleep(0)
+
+
+def crash_at_every_boundary(seed):
+    """The same course again for each commit, dying once before it and once after. Returns how many ran."""
+    boundaries = Simulation(seed, crash_at=-1).run().boundaries
+    for boundary in range(boundaries):
+        Simulation(seed, crash_at=boundary).run()
+    return boundaries

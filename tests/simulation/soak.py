@@ -1,0 +1,40 @@
+"""Runs many seeds: python -m tests.simulation.soak [COUNT [FIRST]]"""
+
+import logging
+import multiprocessing
+import os
+import sys
+import traceback
+
+from tests.simulation.simulator import Simulation, crash_at_every_boundary
+
+_EXHAUSTIVE_ONE_IN = 500
+
+
+def try_seed(seed):
+    logging.disable()
+    try:
+        simulation = Simulation(seed).run()
+        extra = crash_at_every_boundary(seed) if seed % _EXHAUSTIVE_ONE_IN == _EXHAUSTIVE_ONE_IN - 1 else 0
+    except Exception:
+        return seed, 0, 0, traceback.format_exc()
+    return seed, simulation.boundaries // 2, simulation.crashes + extra, None
+
+
+def main(count=10_000, first=0):
+    commits = crashes = failed = 0
+    with multiprocessing.get_context("spawn").Pool(int(os.environ.get("JOBS", os.cpu_count()))) as pool:
+        for seed, its_commits, its_crashes, failure in pool.imap_unordered(
+            try_seed, range(first, first + count), 10
+        ):
+            commits, crashes, failed = commits + its_commits, crashes + its_crashes, failed + bool(failure)
+            if failure:
+                print(f"seed {seed}:\n{failure}", flush=True)
+    print(
+        f"{count:,} seeds, {commits:,} commits, {crashes:,} crashes: {count - failed} passed, {failed} failed"
+    )
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
