@@ -3,11 +3,13 @@
 import argparse
 import json
 import sys
+import tempfile
+from pathlib import Path
 
 from rich.console import Console
 
 from benchmarks import systems
-from benchmarks.harness import arguments, catalog, machine, report
+from benchmarks.harness import arguments, catalog, machine, report, slow_sync
 from benchmarks.harness.runner import Runner
 
 QUICK_SCALE = 0.1
@@ -24,11 +26,15 @@ def main() -> int:
     remarks = Console(stderr=True, markup=False, highlight=False)
     absent = {peer: reason for peer in options.peers if (reason := systems.why_absent(peer))}
     peers = [peer for peer in options.peers if peer not in absent]
+    if reason := slow_sync.why_absent():
+        absent |= {row.name: reason for row in rows if row.slow_sync}
+        rows = [row for row in rows if not row.slow_sync]
     scale = options.scale or (QUICK_SCALE if options.quick else 1.0)
     setting = report.Setting(machine.describe(), systems.versions(peers), absent, scale)
 
-    runner = Runner(scale=scale, repeat=not options.quick, announce=remarks.print)
-    results = runner.measure(rows, [systems.OURS, *peers])
+    with tempfile.TemporaryDirectory(prefix="durable-bench-") as shared:
+        runner = Runner(scale=scale, repeat=not options.quick, shared=Path(shared), announce=remarks.print)
+        results = runner.measure(rows, [systems.OURS, *peers])
 
     report.show(results, peers, setting)
     if options.json:
@@ -43,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
         "output; a missed goal is only reported.",
         epilog="rows: " + ", ".join(row.name for row in catalog.all_rows()),
     )
-    parser.add_argument("rows", nargs="*", metavar="ROW", help="a row or a group of rows (default: all)")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="a row, a group, or throughput (default: all)")
     parser.add_argument("--quick", action="store_true", help="a tenth of each count, and no repeats")
     parser.add_argument("--peers", type=_peers, default=systems.PEERS, metavar="dbos,temporal|none")
     parser.add_argument("--scale", type=arguments.positive, metavar="X", help="multiply each count by X")

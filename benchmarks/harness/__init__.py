@@ -1,7 +1,19 @@
 """Runs rows and reports them. The names here are all that a group of rows needs."""
 
-from benchmarks.harness.goals import AtMost, Beats, Within
+from benchmarks.harness.goals import AtLeast, AtMost, Beats, Within
 from benchmarks.harness.row import Probe, Row, Unit
-from benchmarks.harness.trial import Trial, expect
+from benchmarks.harness.trial import Figure, Trial, expect, percentile
 
-__all__ = ["AtMost", "Beats", "Probe", "Row", "Trial", "Unit", "Within", "expect"]
+__all__ = [
+    "AtLeast",
+    "AtMost",
+    "Beats",
+    "Figure",
+    "Probe",
+    "Row",
+    "Trial",
+    "Unit",
+    "Within",
+    "expect",
+    "percentile",
+]

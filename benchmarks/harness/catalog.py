@@ -24,10 +24,14 @@ def all_rows() -> list[Row]:
 def select(names: list[str]) -> list[Row]:
     """The named rows and groups, with the rows that their goals are measured against."""
     rows = all_rows()
-    known = {row.name for row in rows} | {row.group for row in rows}
+    known = {name for row in rows for name in _names_of(row)}
     for name in names:
         if name not in known:
             raise LookupError(f"no row or group {name!r}; choose from {', '.join(sorted(known))}")
-    chosen = [row for row in rows if not names or row.name in names or row.group in names]
+    chosen = [row for row in rows if not names or _names_of(row) & set(names)]
     baselines = {goal.of for row in chosen for goal in row.goals if isinstance(goal, Within)}
     return [row for row in rows if row in chosen or row.name in baselines]
+
+
+def _names_of(row: Row) -> set[str]:
+    return {row.name, row.group, *(["throughput"] if row.is_throughput else [])}

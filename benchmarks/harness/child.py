@@ -7,15 +7,19 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks.harness.trial import Trial
+from benchmarks.harness import slow_sync
+from benchmarks.harness.trial import Figure, Trial
 
 
 def main(module: str, function: str, count: str, output: str) -> None:
+    slow_sync.check_if_preloaded()
     probe = getattr(importlib.import_module(module), function)
     result = probe(Trial(Path.cwd(), int(count)))
     if inspect.iscoroutine(result):
         result = asyncio.run(result)
-    Path(output).write_text(json.dumps(result if isinstance(result, dict) else {"value": result}))
+    named = result if isinstance(result, dict) else {"value": result}
+    figures = {name: each if isinstance(each, Figure) else Figure(each) for name, each in named.items()}
+    Path(output).write_text(json.dumps(figures))
 
 
 if __name__ == "__main__":

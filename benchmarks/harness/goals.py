@@ -45,6 +45,17 @@ class AtMost:
 
 
 @dataclass(frozen=True)
+class AtLeast:
+    limit: float
+
+    def describe(self, row: Row) -> str:
+        return f"≥ {self.limit:,g} {row.unit.label}"
+
+    def is_met(self, row: Row, ours: float, figures: Figures) -> bool | None:
+        return ours >= self.limit
+
+
+@dataclass(frozen=True)
 class Within:
     """At most `times` worse than our own figure in the row `of`, which has the same unit."""
 

@@ -12,6 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
 
+from benchmarks.harness import slow_sync
+from benchmarks.harness.trial import Figure
+
 CHECKOUT = Path(__file__).resolve().parents[2]
 
 # The user's own settings could point a system at a real database, server or telemetry collector.
@@ -27,17 +30,19 @@ class Call:
     module: str
     function: str
     count: int
+    slow_sync: bool
 
 
-def run_trial(call: Call, timeout: float) -> dict[str, float]:
-    with tempfile.TemporaryDirectory(prefix="durable-bench-") as name:
+def run_trial(call: Call, shared: Path, timeout: float) -> dict[str, Figure]:
+    preload = slow_sync.environment(shared) if call.slow_sync else {}
+    with tempfile.TemporaryDirectory(prefix="trial-", dir=shared) as name:
         log, figures = Path(name, "trial.log"), Path(name, "figures.json")
         arguments = [call.module, call.function, str(call.count), str(figures)]
         with log.open("wb") as output:
             process = subprocess.Popen(
                 [sys.executable, "-m", "benchmarks.harness.child", *arguments],
                 cwd=name,
-                env=_environment(),
+                env=_environment() | preload,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -54,8 +59,7 @@ def run_trial(call: Call, timeout: float) -> dict[str, float]:
             process.wait()
         if process.returncode != 0:
             raise TrialError(_tail(log) or f"exited with code {process.returncode}")
-        result: dict[str, float] = json.loads(figures.read_text())
-        return result
+        return {key: Figure(*each) for key, each in json.loads(figures.read_text()).items()}
 
 
 @contextmanager

@@ -29,7 +29,7 @@ def describe() -> Machine:
         system=f"{platform.system()} {platform.release()}",
         python=platform.python_version(),
         sqlite=sqlite3.sqlite_version,
-        synced_commits_per_second=_synced_commit_rate(),
+        synced_commits_per_second=synced_commit_rate(),
     )
 
 
@@ -41,7 +41,7 @@ def _processor() -> str:
     return platform.machine()
 
 
-def _synced_commit_rate(seconds: float = 1.0) -> float:
+def synced_commit_rate(seconds: float = 1.0) -> float:
     """The limit for any work that must be on disk before its next piece starts."""
     with (
         tempfile.TemporaryDirectory(prefix="durable-bench-") as folder,

@@ -24,7 +24,7 @@ class Setting:
 
     machine: Machine
     versions: dict[str, str]
-    absent_peers: dict[str, str]
+    left_out: dict[str, str]  # Why, for each peer or row.
     scale: float
 
 
@@ -49,6 +49,7 @@ def _row_as_json(results: Results, row: Row) -> dict[str, Any]:
         "title": row.title,
         "unit": row.unit.label,
         "note": row.note,
+        "is_throughput": row.is_throughput,
         "systems": {system: {"figure": cell.figure, **asdict(cell)} for system, cell in cells.items()},
         "ratios": {peer: results.ratio(row, peer) for peer in cells if peer != OURS},
         "goals": [{"goal": goal.describe(row), "verdict": results.verdict(row, goal)} for goal in row.goals],
@@ -67,10 +68,11 @@ def _table(results: Results, peers: list[str]) -> Table:
         figures = [_cell(cells[OURS])]
         for peer in peers:
             ratio = results.ratio(row, peer)
-            figures += [_cell(cells.get(peer)), Text(f"{_number(ratio)}x" if ratio else "")]
+            figures += [_cell(cells.get(peer)), Text(f"{number(ratio)}x" if ratio else "")]
         verdicts = [results.verdict(row, goal) for goal in row.goals]
+        detail = cells[OURS].detail
         table.add_row(
-            Text.assemble((row.name, "bold"), "\n", row.title),
+            Text.assemble((row.name, "bold"), "\n", row.title, (detail and f"\n{detail}", "dim")),
             row.unit.label,
             *figures,
             "\n".join(goal.describe(row) for goal in row.goals),
@@ -84,10 +86,10 @@ def _cell(cell: Cell | None) -> Text:
         return Text()
     if cell.figure is None:
         return Text("failed", VERDICT_STYLES["failed"])
-    return Text.assemble(_number(cell.figure), (f"\nn={cell.count:,}" if cell.count > 1 else "", "dim"))
+    return Text.assemble(number(cell.figure), (f"\nn={cell.count:,}" if cell.count > 1 else "", "dim"))
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
 
 
@@ -95,7 +97,7 @@ def _footnotes(rows: list[Row], setting: Setting) -> list[str]:
     machine = setting.machine
     lines = ["n is the count that each system ran. A ratio above 1 is in durable's favour."]
     lines += [f"{row.name}: {row.note}" for row in rows if row.note]
-    lines += [f"{peer} was left out: {reason}." for peer, reason in setting.absent_peers.items()]
+    lines += [f"{name} was left out: {reason}." for name, reason in setting.left_out.items()]
     if setting.scale != 1:
         lines.append(f"Counts are scaled by {setting.scale:g}; the goals are set for the full counts.")
     versions = {"Python": machine.python, "SQLite": machine.sqlite, **setting.versions}

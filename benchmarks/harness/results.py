@@ -15,6 +15,7 @@ class Cell:
     count: int
     samples: list[float] = field(default_factory=list)
     error: str | None = None
+    detail: str = ""
 
     @property
     def figure(self) -> float | None:

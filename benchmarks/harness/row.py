@@ -30,13 +30,14 @@ class Probe:
     """How one system measures a row: a function in the group's `on_<system>.py`.
 
     The function is named, not imported, so that a system is loaded only in the process that measures it.
-    It takes a `Trial` and returns a number, or a dict of numbers of which `figure` picks one. Rows whose
-    probes have the same function and count share their trials.
+    It takes a `Trial` and returns a figure, or a dict of figures of which `figure` picks one. Rows whose
+    probes have the same function and count share their trials. `group` borrows another group's function.
     """
 
     function: str
     count: int = 1
     figure: str = "value"
+    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -47,4 +48,10 @@ class Row:
     goals: "list[Goal]"
     probes: dict[str, Probe]
     note: str = ""
+    slow_sync: bool = False
     group: str = field(default="", kw_only=True)  # The catalog fills this in.
+
+    @property
+    def is_throughput(self) -> bool:
+        """A rate that a peer is measured at too."""
+        return self.unit.more_is_better and len(self.probes) > 1

@@ -1,12 +1,14 @@
 """What a probe is given, and how it rejects a wrong output."""
 
+import math
 import reprlib
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 
 class WrongOutputError(Exception):
@@ -18,6 +20,17 @@ def expect(actual: object, expected: object) -> None:
         raise WrongOutputError(f"expected {reprlib.repr(expected)}, got {reprlib.repr(actual)}")
 
 
+class Figure(NamedTuple):
+    """A number with what a reader should know about it, such as which case was the worst."""
+
+    value: float
+    detail: str = ""
+
+
+def percentile(values: Sequence[float], rank: int) -> float:
+    return sorted(values)[math.ceil(len(values) * rank / 100) - 1]
+
+
 @dataclass
 class Trial:
     """One execution of a probe, with an empty folder and a process to itself."""
@@ -25,6 +38,11 @@ class Trial:
     folder: Path
     count: int
     durations: list[float] = field(default_factory=list)
+
+    @property
+    def shared(self) -> Path:
+        """A folder that outlives the trial, for what is too slow to build again for each."""
+        return self.folder.parent
 
     @contextmanager
     def timed(self) -> Iterator[None]:

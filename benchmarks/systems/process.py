@@ -1,10 +1,11 @@
 """A background process that a trial starts, waits for, watches and stops."""
 
+import ctypes
 import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ STOP_TIMEOUT_SECONDS = 30
 
 @dataclass(frozen=True)
 class Process:
-    """Its memory and CPU figures come from /proc, so they need Linux."""
+    """Its memory and CPU figures need Linux."""
 
     pid: int
 
@@ -24,10 +25,22 @@ class Process:
     def peak_memory_mb(self) -> float:
         return self._status_mb("VmHWM")
 
+    def watch_peak_memory_mb(self) -> float:
+        """Blocks until the process ends. `getrusage` would count its parent's memory from before the exec."""
+        peak = self.peak_memory_mb()
+        # An ended process has no such line in its status.
+        with suppress(IndexError):
+            while True:
+                time.sleep(0.005)
+                peak = self.peak_memory_mb()
+        return peak
+
     def cpu_seconds(self) -> float:
-        after_name = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        user_ticks, system_ticks = after_name[11:13]
-        return (int(user_ticks) + int(system_ticks)) / os.sysconf("SC_CLK_TCK")
+        # The process's own clock, because /proc counts in ticks too coarse for an idle daemon.
+        clock = ctypes.c_int()
+        if code := ctypes.CDLL(None).clock_getcpuclockid(self.pid, ctypes.byref(clock)):
+            raise OSError(code, os.strerror(code))
+        return time.clock_gettime(clock.value)
 
     def _status_mb(self, field: str) -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()

@@ -4,6 +4,7 @@ from benchmarks.harness import Beats, Probe, Row, Unit
 
 # Each peer runs its fastest kind of step against both of ours.
 PEERS_RUNS = {"dbos": Probe("three_step_runs", 500), "temporal": Probe("three_step_runs", 400)}
+TWICE_THE_PEERS = [Beats("dbos", 2), Beats("temporal", 2)]
 
 ROWS = [
     Row(
@@ -21,10 +22,25 @@ ROWS = [
         probes={"durable": Probe("def_runs", 10_000), **PEERS_RUNS},
     ),
     Row(
+        "single-starts",
+        "the async runs, with one Client.start call for each",
+        Unit.rate("runs/s"),
+        goals=TWICE_THE_PEERS,
+        probes={"durable": Probe("single_starts", 3_000), **PEERS_RUNS},
+    ),
+    Row(
+        "start-each",
+        "the async runs, through durable start --each --wait",
+        Unit.rate("runs/s"),
+        goals=TWICE_THE_PEERS,
+        probes={"durable": Probe("start_each", 10_000), **PEERS_RUNS},
+        note="The command's own start-up is timed too.",
+    ),
+    Row(
         "sequence",
         "one run of sequential def steps",
         Unit.rate("steps/s"),
-        goals=[Beats("dbos", 2), Beats("temporal", 2)],
+        goals=TWICE_THE_PEERS,
         probes={system: Probe("sequence", 2_000) for system in ("durable", "dbos", "temporal")},
         note="Temporal stores local activities in batches; the others sync after each step.",
     ),

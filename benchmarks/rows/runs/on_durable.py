@@ -1,8 +1,9 @@
+import json
 from typing import Any
 
 from benchmarks.harness import Trial, expect
 from benchmarks.rows.runs import workflows
-from benchmarks.systems.durable import running
+from benchmarks.systems.durable import command, database_of, output_of, running
 
 
 def async_runs(trial: Trial) -> float:
@@ -11,6 +12,22 @@ def async_runs(trial: Trial) -> float:
 
 def def_runs(trial: Trial) -> float:
     return _many_runs(trial, workflows.three_def_steps)
+
+
+def single_starts(trial: Trial) -> float:
+    with running(trial, workflows) as (client, _), trial.timed():
+        runs = [client.start(workflows.three_async_steps, value) for value in range(trial.count)]
+        outputs = [run.output for run in client.wait_many(runs)]
+    return _checked_rate(trial, outputs)
+
+
+def start_each(trial: Trial) -> float:
+    inputs = trial.folder / "inputs.json"
+    inputs.write_text(json.dumps(list(range(trial.count))))
+    words = ["start", "three_async_steps", "--each", "--input", str(inputs), "--wait", "--json"]
+    with running(trial, workflows), trial.timed():
+        printed = output_of(command(database_of(trial), *words, workflows=workflows))
+    return _checked_rate(trial, [run["output"] for run in json.loads(printed)])
 
 
 def sequence(trial: Trial) -> float:
@@ -33,5 +50,9 @@ def _many_runs(trial: Trial, workflow: Any) -> float:
     inputs = list(range(trial.count))
     with running(trial, workflows) as (client, _), trial.timed():
         outputs = [run.output for run in client.wait_many(client.start_many(workflow, inputs))]
-    expect(outputs, [value + 3 for value in inputs])
+    return _checked_rate(trial, outputs)
+
+
+def _checked_rate(trial: Trial, outputs: list[Any]) -> float:
+    expect(outputs, [value + 3 for value in range(trial.count)])
     return trial.rate()

@@ -37,6 +37,11 @@ def new_order(number: int, size: int) -> Order:
     return Order(number=number, placed_at=datetime(2025, 1, 1, tzinfo=UTC), lines=lines)
 
 
+def new_orders(count: int, size: int) -> list[Order]:
+    first = new_order(0, size)
+    return [first.model_copy(update={"number": number}) for number in range(count)]
+
+
 def revised(order: Order, times: int = 1) -> Order:
     return order.model_copy(update={"revision": order.revision + times})
 
