@@ -52,8 +52,7 @@ def call_webhook(session: Session, token: str, request: WebhookRequest) -> bool:
     """False if the same call has come before. A run that has ended raises `RunEnded` for any other."""
     payload = request if session.read(find_hook, token).wants_raw else _content(request)
     data = encode_loosely(payload, session.settings.max_value_size, "the request")
-    # A sender's retry has new headers, such as its time, and the same body.
-    key = hashlib.sha256(request.query.encode() + b"\0" + request.body).hexdigest()
+    key = _key_of(request)
 
     def deliver(tx: Transaction, now: int) -> bool:
         hook = find_hook(tx, token)
@@ -65,6 +64,13 @@ def call_webhook(session: Session, token: str, request: WebhookRequest) -> bool:
         return is_new
 
     return session.write(deliver)
+
+
+def _key_of(request: WebhookRequest) -> str:
+    """A sender's retry has new headers, such as its time, and the same body, unless the sender says otherwise."""
+    chosen = request.headers.get("idempotency-key")
+    identity = chosen.encode() if chosen else request.query.encode() + b"\0" + request.body
+    return hashlib.sha256(identity).hexdigest()
 
 
 def _content(request: WebhookRequest) -> object:

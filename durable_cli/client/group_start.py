@@ -1,0 +1,50 @@
+"""Starts the runs of many callers with one sync of the disk."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from durable_cli.actions.start import start
+from durable_cli.client.arguments import StartOptions, new_runs
+from durable_cli.client.session import Session
+from durable_cli.client.targets import find_target
+from durable_cli.model.problems import DurableError
+from durable_cli.model.runs import NewRun, Run
+from durable_cli.store.database import Transaction
+
+
+class Start(NamedTuple):
+    workflow: str
+    input: Any
+    id: str | None
+    options: StartOptions
+
+
+def start_together(session: Session, starts: Sequence[Start]) -> list[Run[Any] | DurableError]:
+    """Each one's run, or why it was refused. A refusal leaves the others alone."""
+    target_of = functools.cache(functools.partial(find_target, session))
+    outcomes: dict[int, Run[Any] | DurableError] = {}
+    checked: dict[int, list[NewRun]] = {}
+    for index, (workflow, input, id, options) in enumerate(starts):
+        try:
+            checked[index] = new_runs(
+                target_of(workflow), [("the input", input)], session.clock(), options, id
+            )
+        except DurableError as error:
+            outcomes[index] = error
+
+    def store(tx: Transaction, now: int) -> None:
+        # Only an id that the caller chose can be refused here, so the rest share one statement.
+        unnamed = [index for index in checked if starts[index].id is None]
+        outcomes.update(zip(unnamed, start(tx, now, [checked[index][0] for index in unnamed]), strict=True))
+        for index in sorted(checked.keys() - unnamed):
+            try:
+                [outcomes[index]] = start(tx, now, checked[index])
+            except DurableError as error:
+                outcomes[index] = error
+
+    if checked:
+        session.write(store, create=True)
+    return [outcomes[index] for index in range(len(starts))]

@@ -1,0 +1,128 @@
+"""Who gets in: a program with the token, or a browser that has signed in and acts from our own pages."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import parse_qsl
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from durable_cli.model import webhooks
+from durable_cli.model.times import SECOND
+from durable_cli.web.bodies import read_body
+from durable_cli.web.credentials import SESSION_LIFETIME, Credentials
+from durable_cli.web.errors import is_for_browser, refusal
+from durable_cli.web.pages.rendering import render
+
+# The style sheet and the icon are for the sign-in form, and are the same for every installation.
+_OPEN = {"/healthz", "/sign-in", "/static/style.css", "/static/icon.svg"}
+_READS = ("GET", "HEAD")
+_CHALLENGE = {"WWW-Authenticate": "Bearer"}
+_LARGEST_FORM = 16 * 1024
+
+
+class Gate:
+    """Stands before the router, so that a new route is closed unless it is opened here."""
+
+    def __init__(self, app: ASGIApp, credentials: Credentials) -> None:
+        self._app = app
+        self._credentials = credentials
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_open = scope["path"] in _OPEN or scope["path"].startswith(webhooks.PATH)
+        answer = None if is_open else self._turn_away(Request(scope))
+        await (answer or self._app)(scope, receive, send)
+
+    def _turn_away(self, request: Request) -> Response | None:
+        if has_token(request, self._credentials):
+            return None
+        session = request.cookies.get(_cookie_name(request), "")
+        if not self._credentials.is_session(session, _host(request)):
+            return _ask_for_token(request)
+        if _is_from_elsewhere(request):
+            return refusal(request, HTTPException(403, "a session cannot be used from another site"))
+        key = request.headers.get("x-durable-key", "")
+        if request.method not in _READS and not self._credentials.is_key(key, session):
+            return refusal(
+                request, HTTPException(403, "this session can only read; sign in again at /sign-in")
+            )
+        return None
+
+
+def has_token(request: Request, credentials: Credentials) -> bool:
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    return scheme.lower() == "bearer" and credentials.is_token(given.strip())
+
+
+async def sign_in(request: Request) -> Response:
+    """By the printed link or by the form. The redirect takes the link out of the address bar."""
+    credentials: Credentials = request.app.state.credentials
+    if request.method == "POST":
+        form = dict(parse_qsl((await read_body(request, _LARGEST_FORM)).decode(errors="replace")))
+        # Only a path of our own: browsers take //host and /\host for another site.
+        onward = form["next"] if re.fullmatch(r"/(?![/\\])[!-\"$-~]*", form.get("next", "")) else "/"
+        if not credentials.is_token(form.get("token", "").strip()):
+            return _form(request, onward, "That is not the token.")
+    else:
+        onward, code = "/", request.query_params.get("code")
+        if not credentials.is_link_code(code or ""):
+            return _form(request, onward, code and "That link has expired.")
+    session = credentials.new_session(_host(request))
+    response = RedirectResponse(f"{onward}#key={credentials.key_of(session)}", 303)
+    # Lax, so that a link in an alert opens its run. `_is_from_elsewhere` refuses all else from outside.
+    response.set_cookie(
+        _cookie_name(request),
+        session,
+        max_age=SESSION_LIFETIME // SECOND,
+        httponly=True,
+        samesite="lax",
+        secure=request.scope["scheme"] == "https",
+    )
+    return response
+
+
+async def sign_out(request: Request) -> Response:
+    response = Response(status_code=204)
+    response.delete_cookie(_cookie_name(request))
+    return response
+
+
+def _ask_for_token(request: Request) -> Response:
+    if is_for_browser(request) and request.method in _READS:
+        query = request.scope["query_string"].decode("latin-1")
+        return _form(request, request.scope["path"] + (query and f"?{query}"))
+    message = "the token is missing or wrong; send it as Authorization: Bearer TOKEN"
+    return refusal(request, HTTPException(401, message, _CHALLENGE))
+
+
+def _form(request: Request, onward: str, problem: str | None = None) -> Response:
+    response = render(request, "sign_in", status=401, onward=onward, problem=problem)
+    response.headers.update(_CHALLENGE)
+    return response
+
+
+def _is_from_elsewhere(request: Request) -> bool:
+    """Another port of the same host is elsewhere too, though to a cookie it is the same site."""
+    headers = request.headers
+    if site := headers.get("sec-fetch-site"):
+        follows_link = request.method in _READS and headers.get("sec-fetch-dest") == "document"
+        return site not in ("same-origin", "none") and not follows_link
+    # Browsers send that header only over HTTPS and to localhost.
+    return "origin" in headers and headers["origin"].partition("://")[2] != _host(request)
+
+
+def _host(request: Request) -> str:
+    return request.headers.get("host", "").lower()
+
+
+def _cookie_name(request: Request) -> str:
+    """With the port in it, so that two dashboards on one host do not sign each other out."""
+    port = re.search(r":([0-9]+)$", _host(request))
+    return f"durable_session_{port[1]}" if port else "durable_session"
+
+
+routes = [Route("/sign-in", sign_in, methods=["GET", "POST"]), Route("/sign-out", sign_out, methods=["POST"])]

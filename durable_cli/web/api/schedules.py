@@ -1,0 +1,100 @@
+"""Adding, reading and steering schedules."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from durable_cli.model.retry import Retry
+from durable_cli.model.schedules import ScheduleOptions
+from durable_cli.model.triggers import trigger_of
+from durable_cli.web.api import shapes
+from durable_cli.web.api.endpoints import Page, endpoint
+from durable_cli.web.fields import Duration, Fields, PastTime
+from durable_cli.web.queries import ScheduleQuery
+from durable_cli.web.site import Site
+
+
+class RetryPolicy(Fields):
+    attempts: int | None
+    """In all; null for no end."""
+    delay: Duration = "1s"
+    backoff: Literal["fixed", "exponential"] = "fixed"
+    max_delay: Duration = "1h"
+    jitter: bool = False
+    exhausted: Literal["fail", "block"] = "fail"
+
+
+class NewSchedule(Fields):
+    """It has exactly one of `cron`, `every` and `delay`."""
+
+    name: str
+    workflow: str
+    """A workflow or a job."""
+    cron: str | None = None
+    tz: str | None = None
+    every: Duration | None = None
+    delay: Duration | None = None
+    data: Any = None
+    retry: RetryPolicy | None = None
+    timeout: Duration | None = None
+    jitter: Duration | None = None
+    overlap: Literal["skip", "queue", "allow"] = "skip"
+    catch_up: Literal["latest", "none", "all"] = "latest"
+
+
+class Backfill(Fields):
+    since: PastTime
+    until: PastTime | None = None
+
+
+@endpoint("GET", "/schedules", list[shapes.Schedule])
+def list_schedules(site: Site, given: ScheduleQuery) -> Page:
+    """List the schedules by name."""
+    found, after = given.read(site.client)
+    return Page([schedule.to_json() for schedule in found], "after", after)
+
+
+@endpoint("POST", "/schedules", shapes.Schedule, 201)
+def add_schedule(site: Site, given: NewSchedule) -> object:
+    """Add a schedule."""
+    options: Any = {name: getattr(given, name) for name in ScheduleOptions.__annotations__}
+    options["retry"] = given.retry and Retry(**dict(given.retry))
+    trigger = trigger_of(given.cron, given.tz, given.every, given.delay)
+    return site.client.schedules.add(given.name, trigger, given.workflow, options).to_json()
+
+
+@endpoint("GET", "/schedules/{name}", shapes.ScheduleWithHistory)
+def inspect_schedule(site: Site, name: str) -> object:
+    """Get a schedule with its latest firings, skips and pauses."""
+    history = [record.to_json() for record in site.client.schedules.history(name)]
+    return {**site.client.schedules.get(name).to_json(), "history": history}
+
+
+@endpoint("DELETE", "/schedules/{name}", None, 204)
+def remove_schedule(site: Site, name: str) -> None:
+    """Remove a schedule. Runs that it has started go on."""
+    site.client.schedules.remove(name)
+
+
+@endpoint("POST", "/schedules/{name}/pause", shapes.Schedule)
+def pause_schedule(site: Site, name: str) -> object:
+    """Pause a schedule."""
+    return site.client.schedules.pause(name).to_json()
+
+
+@endpoint("POST", "/schedules/{name}/resume", shapes.Schedule)
+def resume_schedule(site: Site, name: str) -> object:
+    """Let a schedule go on from its next slot."""
+    return site.client.schedules.resume(name).to_json()
+
+
+@endpoint("POST", "/schedules/{name}/trigger", shapes.Run, 201)
+def trigger_schedule(site: Site, name: str) -> object:
+    """Start a run of a schedule now."""
+    return site.client.schedules.trigger(name).to_json()
+
+
+@endpoint("POST", "/schedules/{name}/backfill", list[shapes.Run], 201)
+def backfill_schedule(site: Site, name: str, given: Backfill) -> object:
+    """Start a run for each past slot that has had none."""
+    return [run.to_json() for run in site.client.schedules.backfill(name, given.since, given.until)]

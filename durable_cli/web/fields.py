@@ -1,0 +1,100 @@
+"""Checks a request's fields against a model, with errors that name the field."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, TypeVar, get_origin
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, PlainValidator, ValidationError, WithJsonSchema
+from pydantic_core import ErrorDetails
+from starlette.requests import Request
+
+from durable_cli.model import times
+from durable_cli.model.documents import read_document
+from durable_cli.model.problems import InputError, did_you_mean
+from durable_cli.model.values import list_problems
+
+
+class Fields(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+F = TypeVar("F", bound=Fields)
+
+
+def _time(given: Any) -> int:
+    return times.parse_time(given) if isinstance(given, str) else times.to_epoch(given)
+
+
+def _time_or_age(given: Any) -> int:
+    try:
+        return _time(given)
+    except InputError as not_a_time:
+        try:
+            # A bare number is more likely a time in seconds, given by mistake.
+            if str(given).isdigit():
+                raise
+            return max(times.wall_clock() - times.to_millis(given), 0)
+        except InputError:
+            raise InputError(
+                not_a_time.message, f"{not_a_time.hint}; or a duration, for that long ago"
+            ) from None
+
+
+def _duration(given: Any) -> Any:
+    times.to_millis(given)
+    return given
+
+
+def _text_or_number(description: str) -> WithJsonSchema:
+    return WithJsonSchema({"type": ["string", "number"], "description": description})
+
+
+Time = Annotated[int, PlainValidator(_time), _text_or_number("ISO 8601, or epoch milliseconds.")]
+PastTime = Annotated[
+    int, PlainValidator(_time_or_age), _text_or_number("ISO 8601, epoch milliseconds, or an age such as 2h.")
+]
+Duration = Annotated[Any, AfterValidator(_duration), _text_or_number("Seconds, or text such as 1h30m.")]
+
+
+def from_query(model: type[F], request: Request) -> F:
+    """An empty parameter counts as not given, since that is how a form sends a blank field."""
+    given: dict[str, Any] = {}
+    for name, value in request.query_params.multi_items():
+        if value and name in model.model_fields and get_origin(model.model_fields[name].annotation) is list:
+            given.setdefault(name, []).append(value)
+        elif value:
+            given[name] = value
+    return _checked(model, given, "the query", strict=False)
+
+
+def from_body(model: type[F], body: bytes) -> F:
+    source = "the request's body"
+    try:
+        given = read_document(body, source) if body.strip() else {}
+    except InputError as error:
+        raise InputError(error.message, "send one JSON object") from None
+    if not isinstance(given, dict):
+        raise InputError(f"{source} is not a JSON object", f"its fields are: {', '.join(model.model_fields)}")
+    return _checked(model, given, source, strict=True)
+
+
+def _checked(model: type[F], given: dict[str, Any], source: str, *, strict: bool) -> F:
+    def explain(problem: ErrorDetails) -> str:
+        if problem["type"] == "extra_forbidden":
+            return f"not known{did_you_mean(str(problem['loc'][-1]), model.model_fields)}"
+        if cause := problem.get("ctx", {}).get("error"):
+            return str(cause).replace("\n", "; ")
+        return (
+            "missing"
+            if problem["type"] == "missing"
+            else problem["msg"].replace("Input should be", "expected")
+        )
+
+    try:
+        return model.model_validate(given, strict=strict)
+    except ValidationError as error:
+        problems = list_problems((problem["loc"], explain(problem)) for problem in error.errors())
+        hint = (
+            f"the fields are: {', '.join(model.model_fields)}" if model.model_fields else "it takes no fields"
+        )
+        raise InputError(f"{source} cannot be used{problems}", hint) from None

@@ -1,0 +1,1 @@
+"""The dashboard. Pages only read: their buttons call the API."""

@@ -1,0 +1,108 @@
+"""The process of `durable web`: it listens, says where, and serves until it is told to stop."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import ipaddress
+import signal
+import socket
+import sys
+
+import uvicorn
+
+from durable_cli.daemon import logs
+from durable_cli.model.problems import DurableError
+from durable_cli.model.times import describe
+from durable_cli.settings import Settings
+from durable_cli.store.schema import NoDatabase
+from durable_cli.web.app import build_app
+from durable_cli.web.credentials import LINK_LIFETIME, Credentials
+from durable_cli.web.paths import url
+from durable_cli.web.site import Site
+from durable_cli.web.token import find_token
+
+_GRACE_SECONDS = 3
+_BACKLOG = 2048
+
+
+def serve(settings: Settings, *, webhooks_only: bool = False) -> None:
+    logs.configure(settings.log_level, settings.log_format, quiet=["uvicorn"])
+    with (
+        contextlib.closing(Site(settings)) as site,
+        _listen(settings.web_host, settings.web_port) as listener,
+    ):
+        _check_database(site)
+        token = None if webhooks_only else find_token(settings)
+        credentials = Credentials(token.value, site.session.clock) if token else None
+        # No access log: a webhook's path is its secret.
+        config = uvicorn.Config(
+            build_app(site, credentials),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            lifespan="off",
+            ws="none",
+            backlog=_BACKLOG,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        server = uvicorn.Server(config)
+        # uvicorn raises the signal again once it has stopped, which by default would be a death by it.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, server.handle_exit)
+        address = _address_of(listener)
+        if token and credentials:
+            print(address + url("sign-in", code=credentials.new_link_code()), flush=True)
+            _remark(
+                f"that link signs a browser in for the next {describe(LINK_LIFETIME)}; the token is in {token.source}"
+            )
+        _remark_on_reach(settings, listener, address, has_token=bool(token))
+        _remark(f"{'webhooks are' if webhooks_only else 'the dashboard is'} ready on {address}")
+        server.run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        listener = socket.create_server(address, family=family, backlog=_BACKLOG)
+    except (OSError, UnicodeError) as error:
+        reason, hint = {
+            errno.EADDRINUSE: ("it is in use", "stop what listens there, or choose another with --port"),
+            errno.EACCES: ("this user may not", "choose a port above 1023 with --port"),
+        }.get(
+            getattr(error, "errno", 0),
+            ("it is not an address of this machine", "give one with --host, such as 127.0.0.1"),
+        )
+        raise DurableError(f"cannot listen on {host} port {port}: {reason}", hint) from None
+    # Connections inherit this. Without it, a response's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _check_database(site: Site) -> None:
+    """One that cannot be used is an error now. One that is missing may be made by a daemon a moment later."""
+    try:
+        site.session.change_stamp()
+    except NoDatabase:
+        _remark(f"there is no database at {site.settings.db} yet; the daemon or the first run will make it")
+
+
+def _address_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _remark_on_reach(settings: Settings, listener: socket.socket, address: str, *, has_token: bool) -> None:
+    if has_token and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+        _remark("other machines can reach this over plain HTTP; put a proxy with TLS in front")
+    # The daemon makes webhook addresses, and knows nothing of this command's flags.
+    if (settings.web_port != Settings.web_port) and settings.webhook_url.startswith("http://127.0.0.1:"):
+        _remark(
+            f"for webhooks to arrive here, the daemon needs web_port or webhook_url set to match {address}"
+        )
+
+
+def _remark(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

@@ -1,0 +1,53 @@
+"""The route that webhooks' callers reach. They are strangers, so errors tell them nothing of the run."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from durable_cli.actions.send import RunEnded
+from durable_cli.client.webhooks import call_webhook, find_hook
+from durable_cli.model.problems import StoreError
+from durable_cli.model.webhooks import PATH, WebhookRequest
+from durable_cli.store.schema import NoDatabase
+from durable_cli.web.access import has_token
+from durable_cli.web.bodies import read_body
+from durable_cli.web.errors import json_response
+from durable_cli.web.site import site_of
+
+log = logging.getLogger("durable.web")
+
+
+async def receive(request: Request) -> Response:
+    site, token = site_of(request), request.path_params["token"]
+    try:
+        # First, so that only somebody who has the address can make us hold a body.
+        await asyncio.to_thread(site.session.read, find_hook, token)
+        body = await read_body(request, site.settings.max_value_size)
+        call = WebhookRequest(
+            body, _headers_to_keep(request), request.scope["query_string"].decode("latin-1")
+        )
+        is_new = await asyncio.to_thread(call_webhook, site.session, token, call)
+    except RunEnded:
+        raise HTTPException(410, "the run has ended, and takes no more calls") from None
+    except NoDatabase:
+        raise HTTPException(404) from None
+    except StoreError as error:
+        log.error("a webhook call was turned away: %s", error.message)
+        raise HTTPException(503, "the call could not be stored; try again later") from None
+    return json_response({"duplicate": not is_new}, 202 if is_new else 200)
+
+
+def _headers_to_keep(request: Request) -> dict[str, str]:
+    """All but our own credentials, which have no place in a journal."""
+    credentials = request.app.state.credentials
+    ours = {"cookie", "authorization"} if credentials and has_token(request, credentials) else {"cookie"}
+    return {name: ", ".join(request.headers.getlist(name)) for name in request.headers if name not in ours}
+
+
+route = Route(PATH + "{token}", receive, methods=["POST"])
