@@ -12,6 +12,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from durable_cli.actions.cancel import cancel
 from durable_cli.actions.finish import Finish
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
@@ -48,6 +49,12 @@ class Plan:
     children: list[str] = field(default_factory=list)
 
     @property
+    def replaced_children(self) -> list[str]:
+        """A spawn that is dropped and asked for again makes a new run, unless the body chose the id."""
+        spawns = [op for op in self.dropped if op.kind == Kind.SPAWN and op.output]
+        return [json.loads(op.output or "") for op in spawns if op.role or json.loads(op.input)["id"] is None]
+
+    @property
     def moves_to_newest(self) -> bool:
         return self.run.status == Status.BLOCKED and self.run.error_code in BLOCKED_BY_CODE
 
@@ -62,6 +69,9 @@ def retry(
     plans = [plan_retry(tx, run, options)]
     for plan in plans:
         _apply(tx, plan)
+        for child in runs.taken(tx, plan.replaced_children).values():
+            if not child.detached:  # or it would run beside the one that replaces it
+                cancel(tx, now, child)
         inherited = RetryOptions(changed=options.changed, force=options.force)
         children = runs.taken(tx, plan.children).values() if plan.children else ()
         plans += [
@@ -98,6 +108,11 @@ def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
     if options.undos:
         _plan_undos(plan, current, cut)
     elif run.status == Status.BLOCKED:
+        if options.from_step is not None and _is_being_cancelled(tx, run, current):
+            raise NotRetried(
+                f"run {run.id} is being cancelled, so it cannot go back",
+                f"let it finish that with: {_command(run)}",
+            )
         _plan_blocked(plan, current, options, ErrorInfo.loads(error or ""))
     else:
         _plan_ended(plan, current, options, cut)
@@ -152,11 +167,9 @@ def _plan_ended(plan: Plan, current: Sequence[Operation], options: RetryOptions,
         _drop_from(plan, kept, starts, undone)
     plan.dropped += leftovers
     plan.redone = _without(plan.redone, plan.dropped)
-    # A child with a default id is a new run once its spawn is dropped.
-    spawns = [op for op in plan.dropped if op.kind == Kind.SPAWN and op.output]
-    replaced = {op.output for op in spawns if op.role or json.loads(op.input)["id"] is None}
-    joins = [op for op in plan.redone if op.kind == Kind.JOIN and op.input not in replaced]
-    plan.children = [json.loads(op.input) for op in joins]
+    replaced = set(plan.replaced_children)
+    joined = (json.loads(op.input) for op in plan.redone if op.kind == Kind.JOIN)
+    plan.children = [child for child in joined if child not in replaced]
 
 
 def _drop_from(
@@ -178,6 +191,10 @@ def _order(op: Operation) -> tuple[float, int]:
 def _without(operations: Iterable[Operation], unwanted: Iterable[Operation]) -> list[Operation]:
     unwanted = set(unwanted)
     return [op for op in operations if op not in unwanted]
+
+
+def _is_being_cancelled(tx: Transaction, run: runs.Head, current: Sequence[Operation]) -> bool:
+    return any(op.kind == Kind.CANCEL for op in current) or inbox.has_unread(tx, run.seq, Mail.CANCEL)
 
 
 def _failed_undos(current: Sequence[Operation]) -> list[Operation]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from durable_cli.model.documents import compact
-from durable_cli.model.runs import Claim
+from durable_cli.model.runs import LIVE, Claim
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG, WOKEN
 from durable_cli.store.scope import within_scope
@@ -43,7 +43,9 @@ def ready(tx: Transaction, count: int, most_bytes: int, *, scoped: bool) -> list
 
 
 def unowned(tx: Transaction, seqs: Sequence[int]) -> list[Claim]:
-    return [Claim(*row) for row in tx.rows(f"{_SELECT} WHERE seq {AMONG} AND owner IS NULL", compact(seqs))]
+    """Those of these runs that can be claimed."""
+    sql = f"{_SELECT} WHERE seq {AMONG} AND owner IS NULL AND +status IN {LIVE}"
+    return [Claim(*row) for row in tx.rows(sql, compact(seqs))]
 
 
 def with_status(tx: Transaction, statuses: Sequence[str], after: int, count: int) -> list[int]:
@@ -112,7 +114,7 @@ def wake_for_fresh_mail(tx: Transaction, now: int) -> None:
 def wake(tx: Transaction, seqs: Sequence[int]) -> None:
     tx.run(
         f"""UPDATE runs SET ready = {WOKEN}, wake_at = NULL, owner = NULL
-            WHERE seq {AMONG} AND coalesce(owner, {HELD}) = {HELD} AND finished_at IS NULL""",
+            WHERE seq {AMONG} AND coalesce(owner, {HELD}) = {HELD} AND +status IN {LIVE}""",
         compact(seqs),
     )
 

@@ -91,14 +91,14 @@ def test_children_from_before_continue_as_new_go_while_their_parent_lives(durabl
 def test_id_used_again_after_a_prune_that_was_cut_short_gets_nothing_stale(durable, world, child):
     @workflow
     async def order(ctx):
-        await ctx.all(world.do, map(str, range(700)))
+        await ctx.all(world.do, map(str, range(2000)))
         await ctx.child(child, "last", id="kid")
         raise KeyError
 
     durable.start(order, id="order")
     pruning = carry_out(durable.client.session, plan_prune(durable.client.session, 0, ["failed"], None))
-    next(pruning), next(pruning)
-    assert 0 < len(durable.steps("order")) < 700
+    while len(durable.steps("order")) == 2000:
+        next(pruning)
     with pytest.raises(DurableError, match="being pruned"):
         durable.retry("order")
 

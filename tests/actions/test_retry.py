@@ -256,3 +256,21 @@ def test_run_that_is_completed_or_waiting_is_refused(durable, order):
     for run in (durable.start(order), durable.start(sleeps)):
         with pytest.raises(DurableError, match=f"is {run.status}, so there is nothing to retry"):
             durable.retry(run)
+
+
+def test_going_back_in_a_blocked_run_cancels_the_children_that_it_replaces(durable, world):
+    @workflow
+    async def child(ctx):
+        await ctx.sleep("1h")
+
+    @workflow
+    async def parent(ctx):
+        handle = await ctx.start_child(child)
+        await ctx.step(world.do.options(retry=Retry(attempts=1, exhausted="block")), "pay")
+        await handle.result()
+
+    world.fail("pay")
+    run = durable.start(parent)
+    durable.result(durable.retry(run, from_step=1))
+
+    assert [each.status for each in durable.client.list(parent=run.run_id)] == ["completed", "cancelled"]

@@ -45,7 +45,11 @@ def test_users_records_carry_their_run_and_step_and_no_payload_is_logged(project
 
 def test_lines_have_priorities_under_journald_and_nobody_can_forge_one(project):
     project.write_module(FLOWS)
-    as_journal = "import os, sys; s = os.fstat(2); os.environ['JOURNAL_STREAM'] = f'{s.st_dev}:{s.st_ino}'; from durable_cli.cli import main; main()"
+    as_journal = """if True:
+        import os, durable_cli.cli
+        os.environ["JOURNAL_STREAM"] = "{0.st_dev}:{0.st_ino}".format(os.fstat(2))
+        durable_cli.cli.main()
+    """
     daemon = project.daemon(program=[sys.executable, "-c", as_journal])
     project.wait_for_status(project.client.start("sale", "x", id="s"), "failed")
 

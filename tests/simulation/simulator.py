@@ -85,6 +85,10 @@ class Simulation:
             await gate
         finally:
             self._in_queue -= bool(options.get("queue"))
+        if (
+            self._meddling_left and self.random.random() < 0.02
+        ):  # at the last moment, which chance seldom finds
+            self._cancel(attempt.run_id)
         return f"{'undoable ' * bool(options.get('undo'))}{self.random.random()}"
 
     def reach_boundary(self):
@@ -165,8 +169,7 @@ class Simulation:
         elif action == "publish":
             client.publish("news", {"name": random.choice(programs.SIGNALS), "n": random.random()})
         elif action == "cancel":
-            if client.cancel(id).status == "cancelling":
-                audit.cancelled.add(id)
+            self._cancel(id)
         elif action == "force":
             client.cancel(id, force=True)
             audit.forced |= set(self._db.column("SELECT id FROM runs WHERE error LIKE '%by force%'"))
@@ -182,6 +185,10 @@ class Simulation:
             self._start()
         elif action == "stop":
             engine.drain(0)
+
+    def _cancel(self, id):
+        if self._client.cancel(id).status == "cancelling":
+            self.audit.cancelled.add(id)
 
     def _start(self):
         name = self.random.choice(["plain", "routed", "timed", "single", "single"])

@@ -73,7 +73,7 @@ def test_no_step_starts_and_no_result_is_shown_before_the_sync_that_covers_it(pr
 
     for number in range(7000, 7003):
         assert_synced_before(events, f'number\\":{number}', f"EFFECT {number}")
-    assert_synced_before(events, "FINISHED", "FINISHED")
+    assert_synced_before(events, "FINISHED", r"\"FINISHED\"\n")
 
 
 def test_no_start_or_signal_is_acknowledged_before_its_sync(project):

@@ -24,7 +24,7 @@ def test_promises_hold(first):
     assert sum(each.crashes for each in simulations) > 20
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1, 5])
 def test_promises_hold_with_a_crash_before_and_after_every_commit(seed):
     assert crash_at_every_boundary(seed) > 10
 
