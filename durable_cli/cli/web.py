@@ -32,4 +32,7 @@ def web(
         raise InputError(
             f"durable web needs the {error.name} package", "install durable with its extra [web]"
         ) from None
+    # The daemon makes the addresses, and knows nothing of this command's flags.
+    if port is not None and place.settings.webhook_url == f"http://127.0.0.1:{port}":
+        place.out.remark("--port does not change webhooks' addresses; for that, set web_port or webhook_url")
     serve(place.settings, webhooks_only=webhooks_only)

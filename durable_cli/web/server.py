@@ -47,6 +47,7 @@ def serve(settings: Settings, *, webhooks_only: bool = False) -> None:
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         server = uvicorn.Server(config)
+        site.is_stopping = lambda: server.should_exit
         # uvicorn raises the signal again once it has stopped, which by default would be a death by it.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, server.handle_exit)
@@ -56,7 +57,8 @@ def serve(settings: Settings, *, webhooks_only: bool = False) -> None:
             _remark(
                 f"that link signs a browser in for the next {describe(LINK_LIFETIME)}; the token is in {token.source}"
             )
-        _remark_on_reach(settings, listener, address, has_token=bool(token))
+            if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+                _remark("other machines can reach this over plain HTTP; put a proxy with TLS in front")
         _remark(f"{'webhooks are' if webhooks_only else 'the dashboard is'} ready on {address}")
         server.run([listener])
 
@@ -92,16 +94,6 @@ def _address_of(listener: socket.socket) -> str:
     host, port, *_ = listener.getsockname()
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def _remark_on_reach(settings: Settings, listener: socket.socket, address: str, *, has_token: bool) -> None:
-    if has_token and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
-        _remark("other machines can reach this over plain HTTP; put a proxy with TLS in front")
-    # The daemon makes webhook addresses, and knows nothing of this command's flags.
-    if (settings.web_port != Settings.web_port) and settings.webhook_url.startswith("http://127.0.0.1:"):
-        _remark(
-            f"for webhooks to arrive here, the daemon needs web_port or webhook_url set to match {address}"
-        )
 
 
 def _remark(text: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 from typing import Any
 
 from starlette.requests import Request
@@ -20,6 +21,7 @@ class Site:
         self.session = Session(settings)
         self.client = Client(self.session)
         self.starter = Starter(Session(settings))
+        self.is_stopping: Callable[[], bool] = lambda: False
 
     def close(self) -> None:
         self.session.close()

@@ -9,8 +9,8 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from durable_cli.client.arguments import StartOptions
-from durable_cli.client.async_client import AsyncClient
 from durable_cli.client.group_start import Start
+from durable_cli.client.waiting import pauses_until_at_rest
 from durable_cli.model.times import MINUTE, to_millis
 from durable_cli.web.api import shapes
 from durable_cli.web.api.endpoints import Page, endpoint
@@ -116,8 +116,10 @@ def inspect_run(site: Site, id: str, given: StepQuery) -> Page:
 @endpoint("GET", "/runs/{id}/wait", shapes.Run)
 async def wait_for_run(site: Site, id: str, given: Patience) -> object:
     """Get a run once it has ended or is blocked, or as it stands at the time-out."""
+    pauses = pauses_until_at_rest(site.session, [id], given.timeout)
     with contextlib.suppress(TimeoutError):
-        await AsyncClient(site.session).wait(id, given.timeout)
+        while not site.is_stopping() and (pause := await asyncio.to_thread(next, pauses, 0.0)):
+            await asyncio.sleep(pause)
     return await asyncio.to_thread(lambda: site.client.get(id).to_json())
 
 

@@ -16,7 +16,7 @@ from durable_cli.web.paths import url
 from durable_cli.web.site import site_of
 
 _LATEST_RUNS = 8
-_MOST_WORKFLOWS = 12
+_MOST_WORKFLOWS = 8
 
 
 def overview(request: Request) -> Response:

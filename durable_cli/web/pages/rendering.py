@@ -21,6 +21,7 @@ from durable_cli.web.paths import url, with_query
 from durable_cli.web.site import site_of
 
 _LONGEST_PAYLOAD = 20_000
+_LONGEST_LINE = 40
 
 
 class Payload(NamedTuple):
@@ -52,7 +53,8 @@ def _payload(stored: str) -> Payload:
     """Stored JSON, laid out if it is whole and short enough."""
     try:
         if len(stored) <= _LONGEST_PAYLOAD:
-            laid_out = json.dumps(json.loads(stored), ensure_ascii=False, indent=2)
+            indent = 2 if len(stored) > _LONGEST_LINE else None
+            laid_out = json.dumps(json.loads(stored), ensure_ascii=False, indent=indent)
             return Payload(shorten(laid_out, _LONGEST_PAYLOAD), len(laid_out) > _LONGEST_PAYLOAD)
     except (ValueError, RecursionError):
         pass

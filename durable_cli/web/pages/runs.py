@@ -36,11 +36,16 @@ def run_list(request: Request) -> Response:
 
 
 def run(request: Request) -> Response:
-    session, id = site_of(request).session, names_in(request)["id"]
+    site, id = site_of(request), names_in(request)["id"]
+    session = site.session
     inspection = session.read(lambda tx: summarize(tx, find_run(tx, id)))
-    moves = wording.next_commands(inspection.run, inspection.entries)
     return render(
-        request, "run", moves=moves, has_daemon=session.ring(), **_timeline(inspection, session.clock())
+        request,
+        "run",
+        moves=wording.next_commands(inspection.run, inspection.entries),
+        has_children=bool(site.client.list(parent=id, limit=1)),
+        has_daemon=session.ring(),
+        **_timeline(inspection, session.clock()),
     )
 
 

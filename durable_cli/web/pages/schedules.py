@@ -31,19 +31,20 @@ def schedule(request: Request) -> Response:
         request,
         "schedule",
         schedule=found,
-        firings=_next_firings(found),
+        firings=_next_firings(found, site.session.clock()),
         history=site.client.schedules.history(name),
         has_daemon=site.session.ring(),
     )
 
 
-def _next_firings(schedule: Schedule) -> list[int | None]:
+def _next_firings(schedule: Schedule, now: int) -> list[int | None]:
+    """The first is in the past if it is overdue."""
     trigger, first = schedule.trigger, schedule.next_slot
     if schedule.paused or first is None:
         return []
     later = (
         ()
         if isinstance(trigger, Delay)
-        else itertools.islice(slots_after(trigger, first), _FIRINGS_SHOWN - 1)
+        else itertools.islice(slots_after(trigger, max(first, now)), _FIRINGS_SHOWN - 1)
     )
     return [due_time(schedule.name, schedule.policy, slot) for slot in (first, *later)]

@@ -1,0 +1,74 @@
+"""What the web tests run, besides the command line's gallery."""
+
+import asyncio
+from typing import Any
+
+from pydantic import BaseModel
+
+from durable_cli import Context, Queue, WebhookRequest, step, workflow
+
+post = Queue("post", concurrency=2)
+
+
+class Payment(BaseModel):
+    amount: int
+
+
+class Basket(BaseModel):
+    owner: str
+    payments: list[Payment]
+    gift: bool = True
+
+
+@step(queue=post)
+def stamp(letter: str) -> str:
+    return f"stamped {letter}"
+
+
+@workflow
+async def mailing(ctx: Context, letter: str) -> str:
+    return await ctx.step(stamp, letter)
+
+
+@workflow
+async def total(ctx: Context, basket: Basket) -> int:
+    return sum(payment.amount for payment in basket.payments)
+
+
+@workflow
+async def relay(ctx: Context, signals: int) -> list[Any]:
+    return [await ctx.wait_for_signal("pass") for _ in range(signals)]
+
+
+@workflow
+async def collecting(ctx: Context, calls: int) -> list[int]:
+    """Takes no call until it is told to go, so a test can make early ones."""
+    hook = await ctx.webhook(Payment)
+    ctx.set_state("url", hook.url)
+    await ctx.wait_for_signal("go")
+    return [(await hook.wait()).amount for _ in range(calls)]
+
+
+@workflow
+async def verifying(ctx: Context) -> dict[str, Any]:
+    hook = await ctx.webhook(WebhookRequest)
+    ctx.set_state("url", hook.url)
+    call = await hook.wait()
+    return {"body": call.body.hex(), "headers": call.headers, "query": call.query}
+
+
+@workflow
+async def twin_hooks(ctx: Context) -> list[Any]:
+    hooks = await asyncio.gather(ctx.webhook(), ctx.webhook())
+    ctx.set_state("url", [hook.url for hook in hooks])
+    return [await hook.wait() for hook in hooks]
+
+
+@workflow
+async def impatient(ctx: Context) -> str:
+    hook = await ctx.webhook()
+    ctx.set_state("url", hook.url)
+    try:
+        return await hook.wait("1ms")
+    except TimeoutError:
+        return "gave up"

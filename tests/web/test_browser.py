@@ -1,0 +1,253 @@
+"""The dashboard in a real Chromium."""
+
+import json
+import threading
+from collections.abc import Iterator
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+
+from durable_cli.web.paths import url
+from tests.support.parts import require
+from tests.support.project import Project
+from tests.support.waiting import PATIENCE_SECONDS
+from tests.web.server import ODD_IDS, TOKEN, Server
+
+MARKUP = '<img src=x onerror="alert(1)"><script>alert(2)</script>{{ 7*7 }}'
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+
+expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+
+
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    executable = require("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=QUIET)
+
+
+@pytest.fixture
+def visitor(browser: Browser, server: Server) -> Iterator[Page]:
+    """Not signed in. The test fails if a script does, or if a page breaks its own policy."""
+    with browser.new_context(base_url=server.url) as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", faults.append)
+        page.on(
+            "console",
+            lambda message: "Content Security Policy" in message.text and faults.append(message.text),
+        )
+        yield page
+        assert faults == []
+
+
+@pytest.fixture
+def page(visitor: Page, server: Server) -> Page:
+    visitor.goto(server.link)
+    return visitor
+
+
+def button(page: Page, name: str) -> Locator:
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def test_the_link_signs_in_and_leaves_nothing_in_the_address_bar(page: Page, server: Server) -> None:
+    expect(page.get_by_text("daemon running")).to_be_visible()
+    assert page.evaluate("[location.href, document.referrer, document.cookie]") == [f"{server.url}/", "", ""]
+    button(page, "Sign out").click()
+    expect(page.get_by_label("Token")).to_be_visible()
+
+
+def test_the_form_signs_in_and_goes_on_to_the_page_that_was_asked_for(visitor: Page, server: Server) -> None:
+    visitor.goto("/runs?status=failed")
+    visitor.get_by_label("Token").fill("a guess")
+    button(visitor, "Sign in").click()
+    expect(visitor.get_by_role("alert")).to_have_text("That is not the token.")
+    visitor.get_by_label("Token").fill(TOKEN)
+    button(visitor, "Sign in").click()
+    expect(visitor).to_have_url(f"{server.url}/runs?status=failed")
+
+
+def test_a_run_is_started_from_the_outline_of_its_input(page: Page, server: Server) -> None:
+    page.get_by_role("link", name="Start a run").click()
+    page.get_by_role("link", name="total").click()
+    page.wait_for_url("**/start?workflow=total")
+    input = page.get_by_label("Input, as JSON")
+    assert json.loads(input.input_value()) == {"owner": "", "payments": [{"amount": 0}], "gift": True}
+    for text, problem in (("{", "not valid JSON"), ('{"owner": "", "payments": [{}]}', "payments[0].amount")):
+        input.fill(text)
+        button(page, "Start").click()
+        expect(page.get_by_role("alert")).to_contain_text(problem)
+    input.fill('{"owner": "", "payments": [{"amount": 9007199254740993}]}')
+    page.get_by_label("Id", exact=True).fill("basket/1?%")
+    page.get_by_label("Tags").fill("a, b")
+    button(page, "Start").click()
+    expect(page.locator("#output pre")).to_have_text("9007199254740993")
+    assert server.project.client.get("basket/1?%").tags == ["a", "b"]
+
+
+def test_an_update_keeps_the_focus_open_rows_and_what_was_typed(page: Page, server: Server) -> None:
+    id, client = server.start("relay", 3, until="suspended"), server.project.client
+    page.goto(f"/runs/{id}")
+    expect(page.locator("#waiting")).to_contain_text("signal pass")
+    rows = page.locator(".waterfall details")
+    rows.locator("summary").press("Enter")
+    client.signal(id, "pass", "first")
+    expect(rows.first.locator("pre")).to_have_text('"first"')
+    expect(rows.first.locator("pre")).to_be_visible()
+    expect(rows.first.locator("summary")).to_be_focused()
+
+    button(page, "Signal…").press("Enter")
+    data = page.get_by_label("Data, as JSON")
+    data.fill('"thi')
+    client.signal(id, "pass", "second")
+    expect(rows).to_have_count(3)
+    page.keyboard.type('rd"')
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#status")).to_have_text("completed")
+    assert client.get(id).output == ["first", "second", "third"]
+
+
+def test_a_new_run_enters_the_list_without_moving_the_focus(page: Page, server: Server) -> None:
+    server.start("echo", id="older", tags=["arriving"], until="completed")
+    page.goto("/runs?tag=arriving")
+    page.get_by_label("Created since").fill("2 ho")
+    page.get_by_role("link", name="older", exact=True).focus()
+    server.start("echo", id="newer", tags=["arriving"], until="completed")
+    expect(page.locator("#runs .lead")).to_have_text(["newer", "older"])
+    expect(page.get_by_role("link", name="older", exact=True)).to_be_focused()
+    expect(page.get_by_label("Created since")).to_have_value("2 ho")
+
+
+def test_a_run_is_cancelled_and_retried(page: Page, server: Server) -> None:
+    page.goto(f"/runs/{server.start('approval', until='suspended')}")
+    button(page, "Cancel…").click()
+    button(page, "Cancel the run").click()
+    expect(page.locator("#status")).to_have_text("cancelled")
+    expect(page.locator(".waterfall summary").first).to_contain_text("undone")
+    button(page, "Retry from…").click()
+    page.get_by_label("Go back to step").fill("boook")
+    button(page, "Retry the run").click()
+    expect(page.locator("#retry .problem")).to_contain_text("did you mean 'book'")
+    page.keyboard.press("Escape")
+    button(page, "Retry").click()
+    expect(page.locator("#status")).to_have_text("suspended")
+
+
+def test_schedules_and_queues_are_steered(page: Page, server: Server) -> None:
+    client, name = server.project.client, "new/year"
+    client.schedules.cron(name, "0 0 1 1 *", "mailing", data="card")
+    page.goto("/queues")
+    button(page, "Pause post").click()
+    expect(button(page, "Resume post")).to_be_focused()
+
+    page.goto("/schedules")
+    button(page, f"Pause {name}").click()
+    button(page, f"Resume {name}").click()
+    expect(button(page, f"Pause {name}")).to_be_visible()
+    page.get_by_role("link", name=name).click()
+    page.wait_for_url(f"**{url('schedules', name)}")
+    expect(page.locator("#about dd", has_text="-01-01 00:00:00")).to_have_count(5)
+    button(page, f"Trigger {name}").click()
+    page.locator("#history a").click()
+    page.get_by_role("link", name="queue post").click()
+    page.wait_for_url("**/queues")
+    button(page, "Resume post").click()
+    assert server.project.output_of(client.schedules.get(name).last_run_id) == "stamped card"
+
+
+def test_runs_are_filtered_and_paged(page: Page, server: Server) -> None:
+    server.project.client.start_many("echo", range(51), tags=["many"])
+    page.goto("/runs")
+    page.get_by_label("Tag").fill("many")
+    button(page, "Filter").click()
+    page.wait_for_url("**tag=many**")
+    page.get_by_role("link", name="Older", exact=True).click()
+    expect(page.locator("#runs tbody tr")).to_have_count(1)
+    page.get_by_role("link", name="failed", exact=True).click()
+    expect(page.get_by_text("No runs match.")).to_be_visible()
+
+
+def test_a_finding_leads_to_its_runs_and_their_children(page: Page, server: Server) -> None:
+    id = server.start("family", until="failed")
+    page.goto("/")
+    page.get_by_role("link", name="failed in the last day: family").click()
+    page.wait_for_url("**workflow=family**")
+    page.get_by_role("link", name=id).click()
+    expect(page.locator("#error")).to_contain_text("the road is closed to crate")
+    expect(page.locator(".title")).to_have_text(
+        ["child doubling", "double", "child delivery", "double", "deliver"]
+    )
+
+
+def test_a_fan_is_one_row_and_a_long_journal_has_a_gap(page: Page, server: Server) -> None:
+    page.goto(f"/runs/{server.start('wide', 200, until='completed')}")
+    page.locator(".waterfall summary", has_text="195 completed, 5 failed").click()
+    page.get_by_role("link", name="5 failed").click()
+    expect(page.locator(".note")).to_contain_text([f"line {line} has" for line in range(7, 200, 40)])
+    page.goto(f"/runs/{server.start('long', 70, until='completed')}")
+    page.get_by_role("link", name="10 more").click()
+    expect(page.locator(".number").first).to_have_text("16")
+
+
+def test_users_text_stays_text(page: Page, server: Server) -> None:
+    server.start("noisy", MARKUP + "\u202e", id=MARKUP, tags=[MARKUP], until="failed")
+    for path in (
+        "/",
+        url("runs", tag=MARKUP),
+        url("runs", MARKUP),
+        url("steps", MARKUP),
+        url("runs", f"{MARKUP}!"),
+    ):
+        page.goto(path)
+        expect(page.locator("main")).to_contain_text(MARKUP)
+        assert page.locator("main img, main script").count() == 0
+        assert "\u202e" not in page.content()
+
+
+def test_a_run_with_any_id_is_found_from_the_keyboard(page: Page, server: Server) -> None:
+    for id in ODD_IDS:
+        server.project.client.start("relay", 1, id=id)
+        page.keyboard.press("/")
+        page.keyboard.insert_text(id)
+        page.keyboard.press("Enter")
+        page.wait_for_url(server.url + url("runs", id))
+        assert page.locator(".heading .id").text_content() == id
+
+
+def test_pages_fit_a_phone(page: Page, server: Server) -> None:
+    id = server.start("noisy", "w" * 3000, id="w" * 255, tags=["w" * 255], until="failed")
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in ("/", "/runs", f"/runs/{id}", f"/steps/{id}", "/start", "/schedules", "/queues"):
+        page.goto(path)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+
+
+def test_a_page_on_another_port_cannot_act_in_the_session(page: Page, server: Server) -> None:
+    id = server.start("relay", 1, until="suspended")
+    form = f'<form method="post" action="{server.url}/api/runs/{id}/cancel"><button>Go</button></form>'
+
+    class Neighbour(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            self.wfile.write(f"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n{form}".encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Neighbour) as neighbour:
+        threading.Thread(target=neighbour.serve_forever, args=[0.01], daemon=True).start()
+        page.goto(f"http://127.0.0.1:{neighbour.server_port}/")
+        with page.expect_response("**/cancel") as answer:
+            button(page, "Go").click()
+        neighbour.shutdown()
+    assert answer.value.status == 403
+    assert server.project.client.get(id).status == "suspended"
+
+
+def test_a_page_fills_in_when_the_database_appears_and_says_when_its_server_goes(
+    visitor: Page, project: Project
+) -> None:
+    own = Server(project)
+    visitor.goto(own.link)
+    expect(visitor.get_by_role("heading", name="Nothing here yet")).to_be_visible()
+    project.client.start("echo", id="the-first")
+    expect(visitor.get_by_role("link", name="the-first")).to_be_visible()
+    own.process.stop()
+    expect(visitor.get_by_text("the server cannot be reached")).to_be_visible()
