@@ -16,6 +16,7 @@ from benchmarks.systems import OURS
 
 VERDICT_STYLES = {"met": "green", "missed": "red", "failed": "bold red", "untested": "dim"}
 PIPED_WIDTH = 160
+LEGEND = "n is the count that each system ran. A ratio above 1 is in durable's favour."
 
 
 @dataclass(frozen=True)
@@ -93,18 +94,18 @@ def number(value: float) -> str:
     return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
 
 
-def _footnotes(rows: list[Row], setting: Setting) -> list[str]:
+def conditions(setting: Setting) -> list[str]:
     machine = setting.machine
-    lines = ["n is the count that each system ran. A ratio above 1 is in durable's favour."]
-    lines += [f"{row.name}: {row.note}" for row in rows if row.note]
-    lines += [f"{name} was left out: {reason}." for name, reason in setting.left_out.items()]
-    if setting.scale != 1:
-        lines.append(f"Counts are scaled by {setting.scale:g}; the goals are set for the full counts.")
     versions = {"Python": machine.python, "SQLite": machine.sqlite, **setting.versions}
+    scaled = [f"counts scaled by {setting.scale:g}, though the goals are set for the full counts"]
     return [
-        *lines,
-        "",
         f"{machine.processor}, {machine.cores} cores, {machine.memory_gb:.0f} GB, {machine.system}",
         ", ".join(f"{name} {version}" for name, version in versions.items()),
-        f"Bare synced SQLite commits: {machine.synced_commits_per_second:,.0f} a second",
+        f"{machine.synced_commits_per_second:,.0f} bare synced SQLite commits a second",
+        *(scaled if setting.scale != 1 else []),
+        *(f"{name} left out: {reason}" for name, reason in setting.left_out.items()),
     ]
+
+
+def _footnotes(rows: list[Row], setting: Setting) -> list[str]:
+    return [LEGEND, *(f"{row.name}: {row.note}" for row in rows if row.note), "", *conditions(setting)]

@@ -14,7 +14,7 @@ from benchmarks.steady import workflows
 from benchmarks.systems.process import Process
 from durable_cli import Client
 
-ROUNDS_A_SECOND = 10
+ROUNDS_A_SECOND = 15
 # A round's results are checked this many rounds later: long after they are due, and before they are pruned.
 CHECK_AFTER_ROUNDS = 10
 TIMEOUT = "30s"

@@ -6,6 +6,7 @@ from importlib import metadata, util
 OURS = "durable"
 PEER_PACKAGES = {"dbos": "dbos", "temporal": "temporalio"}
 PEERS = list(PEER_PACKAGES)
+LABELS = {OURS: "durable", "dbos": "DBOS", "temporal": "Temporal"}
 
 
 def why_absent(peer: str) -> str | None:

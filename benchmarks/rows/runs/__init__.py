@@ -23,14 +23,14 @@ ROWS = [
     ),
     Row(
         "single-starts",
-        "the async runs, with one Client.start call for each",
+        "runs of three async def steps, a Client.start call for each",
         Unit.rate("runs/s"),
         goals=TWICE_THE_PEERS,
         probes={"durable": Probe("single_starts", 3_000), **PEERS_RUNS},
     ),
     Row(
         "start-each",
-        "the async runs, through durable start --each --wait",
+        "runs of three async def steps, by durable start --each --wait",
         Unit.rate("runs/s"),
         goals=TWICE_THE_PEERS,
         probes={"durable": Probe("start_each", 10_000), **PEERS_RUNS},

@@ -8,14 +8,14 @@ GOALS = [Beats("dbos", 2)]
 ROWS = [
     Row(
         "models-1kb",
-        "runs of three def steps that pass on a pydantic model of 1 KB",
+        "runs of three def steps on a pydantic model of 1 KB",
         RUNS,
         GOALS,
         probes={"durable": Probe("small_models", 3_000), "dbos": Probe("small_models", 400)},
     ),
     Row(
         "models-1mb",
-        "the same with a model of 1 MB",
+        "runs of three def steps on a pydantic model of 1 MB",
         RUNS,
         GOALS,
         probes={system: Probe("large_models", 15) for system in ("durable", "dbos")},
@@ -30,7 +30,7 @@ ROWS = [
     ),
     Row(
         "mix",
-        "runs with a model, I/O, a retry, a fan, a child, a timer and a signal",
+        "runs with a model, I/O, retry, fan, child, timer and signal",
         RUNS,
         GOALS,
         probes={"durable": Probe("mix", 1_500), "dbos": Probe("mix", 150)},

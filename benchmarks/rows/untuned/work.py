@@ -12,7 +12,7 @@ FAN_WIDTH = 5
 FLAKY_EVERY = 10
 
 # As JSON, an order with this many lines takes 1 KB and 1 MB.
-SMALL, LARGE = 10, 10_500
+SMALL, LARGE = 10, 10_750
 
 
 class Line(BaseModel):

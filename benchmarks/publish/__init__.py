@@ -1,0 +1,1 @@
+"""Turns saved results into the table and the chart of the docs."""

@@ -1,0 +1,35 @@
+"""The dashboard and the HTTP API."""
+
+from dataclasses import replace
+
+from benchmarks.harness import AtMost, Beats, Probe, Row, Unit
+from benchmarks.rows.crowd import CROWD
+from benchmarks.rows.runs import PEERS_RUNS
+
+ROWS = [
+    Row(
+        "crowd-pages",
+        "the slowest page, /metrics included, on the crowded database",
+        Unit.cost("ms"),
+        goals=[AtMost(100)],
+        probes={"durable": Probe("crowd_pages", CROWD)},
+    ),
+    Row(
+        "fan-pages",
+        "the slowest page with a run that has a large fan of steps or children",
+        Unit.cost("ms"),
+        goals=[AtMost(100)],
+        probes={"durable": Probe("fan_pages", 40_000)},
+    ),
+    Row(
+        "http-starts",
+        "runs of three async def steps, started over 50 HTTP connections",
+        Unit.rate("runs/s"),
+        goals=[Beats("dbos", 5)],
+        probes={
+            "durable": Probe("http_starts", 5_000),
+            "dbos": replace(PEERS_RUNS["dbos"], group="runs"),
+        },
+        note="Timed until the last run has ended. DBOS is called directly, with no HTTP.",
+    ),
+]
