@@ -25,9 +25,9 @@ def start(tx: Transaction, now: int, wanted: Sequence[NewRun]) -> list[Run[Any]]
         made: Run[Any] = Run(run.id, run.workflow, Status.PENDING, now, seq, None, run.priority)
         found[run.id] = made
         made.input_text, made.tags, made.waiting_on = run.input, run.tags, for_engine
-        if run.start_at is not None and run.start_at > now:
-            made.status, made.wake_ms = Status.SUSPENDED, run.start_at
-            made.waiting_on = [Wait("timer", "start", created, to_datetime(run.start_at))]
+        if wake_at := run.wake_at(now):
+            made.status, made.wake_ms = Status.SUSPENDED, wake_at
+            made.waiting_on = [Wait("timer", "start", created, to_datetime(wake_at))]
     return [found[run.id] for run in wanted]
 
 

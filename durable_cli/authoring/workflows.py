@@ -79,6 +79,14 @@ class Workflow(Generic[I, R_co]):
     def __repr__(self) -> str:
         return f"<workflow {self.name} v{self.version}>"
 
+    if not TYPE_CHECKING:  # so that type checkers still flag the call
+
+        def __call__(self, *args, **kwargs):
+            raise DefinitionError(
+                f"workflow {self.name} cannot be called like a function",
+                f"use ctx.child({self.name}, ...) in a workflow, and client.start({self.name}, ...) elsewhere",
+            )
+
     @property
     def source(self) -> str:
         """The file and line that define it."""

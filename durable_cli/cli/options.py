@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from durable_cli.cli.completion import complete_runs, complete_workflows
-from durable_cli.model.problems import InputError
-from durable_cli.model.times import parse_time, to_millis, wall_clock
+from durable_cli.model.times import parse_time_or_age, wall_clock
 
 if TYPE_CHECKING:
     from durable_cli.client.arguments import Filters
@@ -57,20 +56,7 @@ Until = Annotated[
 
 
 def past_time(text: str | None) -> int | None:
-    """A time, or a duration that counts back from now."""
-    if text is None:
-        return None
-    try:
-        return parse_time(text)
-    except InputError as error:
-        try:
-            if text.strip().isdigit():
-                raise
-            return max(wall_clock() - to_millis(text), 0)
-        except InputError:
-            raise InputError(
-                error.message, f"{error.hint}; or a duration such as 2h for that long ago"
-            ) from None
+    return None if text is None else parse_time_or_age(text, wall_clock())
 
 
 def filters_of(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from durable_cli.model.names import LARGEST_COUNT, check_choice, check_count, check_name
 from durable_cli.model.problems import InputError, InvalidValue
 from durable_cli.model.runs import STATUSES, NewRun, Run, RunFilter, new_run_id
-from durable_cli.model.times import Duration, Time, to_epoch, to_millis
+from durable_cli.model.times import Duration, Time, field_millis, to_epoch
 
 if TYPE_CHECKING:
     from durable_cli.client.targets import Target
@@ -39,7 +39,7 @@ def id_of(run: Run[Any] | str) -> str:
 
 
 def new_runs(
-    target: Target, inputs: Iterable[tuple[str, Any]], now: int, options: StartOptions, id: str | None = None
+    target: Target, inputs: Iterable[tuple[str, Any]], options: StartOptions, id: str | None = None
 ) -> list[NewRun]:
     """`inputs` are pairs of where a value came from, for errors, and the value."""
     for option in options:
@@ -47,7 +47,7 @@ def new_runs(
     start_at, delay = options.get("start_at"), options.get("delay")
     if start_at is not None and delay is not None:
         raise InputError("a run cannot have both a start time and a delay", "give one of them")
-    when = to_epoch(start_at) if start_at is not None else None if delay is None else now + to_millis(delay)
+    when, wait = None if start_at is None else to_epoch(start_at), field_millis(delay or 0, "delay")
     tags = sorted({check_name(tag, "tag") for tag in _several(options.get("tags"))})
     priority = check_count(options.get("priority", 0), "priority", least=-LARGEST_COUNT)
     try:
@@ -57,10 +57,11 @@ def new_runs(
             error.message, error.hint or f"see the expected shape with: durable workflows {target.name}"
         ) from None
     if id is None:
-        return [NewRun(new_run_id(), target.name, text, when, priority, tags) for text in texts]
+        return [NewRun(new_run_id(), target.name, text, when, wait, priority, tags) for text in texts]
     check_name(id, "id")
     return [
-        NewRun(id, target.name, text, when, priority, tags, same_input=target.same_input) for text in texts
+        NewRun(id, target.name, text, when, wait, priority, tags, same_input=target.same_input)
+        for text in texts
     ]
 
 

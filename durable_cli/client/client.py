@@ -103,7 +103,7 @@ class Client:
     ) -> builtins.list[Run[Any]]:
         """What the ways of starting share. Each input comes with the name by which an error calls it."""
         target = self._target(workflow)
-        wanted = new_runs(target, inputs, self.session.clock(), options, id)
+        wanted = new_runs(target, inputs, options, id)
 
         if traceparent := _current_trace():
             for new in wanted:

@@ -290,7 +290,6 @@ class Engine:
     def _schedule_turns(self) -> None:
         if not self._turns_are_scheduled:
             self._turns_are_scheduled = True
-            # From a plain callback, because Python 3.14 refuses to enter a task from within another.
             self._loop.call_soon(self._take_turns, context=contextvars.Context())
 
     def _take_turns(self) -> None:

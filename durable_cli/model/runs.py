@@ -147,6 +147,7 @@ class NewRun:
     workflow: str
     input: str
     start_at: int | None = None
+    delay: int = 0
     priority: int = 0
     tags: Sequence[str] = ()
     parent: int | None = None
@@ -157,6 +158,11 @@ class NewRun:
     trace: str | None = None
     # Set where the caller chose the id, which may be in use: tells whether two inputs are the same.
     same_input: Callable[[str, str], bool] | None = None
+
+    def wake_at(self, now: int) -> int | None:
+        """When it starts if it is created now; None for at once."""
+        due = now + self.delay if self.start_at is None else self.start_at
+        return due if due > now else None
 
 
 class Claim(NamedTuple):

@@ -117,6 +117,16 @@ def parse_time(text: str) -> int:
         ) from None
 
 
+def parse_time_or_age(text: str, now: int) -> int:
+    """A time, or a duration with a unit that counts back from now."""
+    if not text.strip().isdigit() and (age := _parse_duration(text.strip())) <= LONGEST:
+        return max(now - math.ceil(age), 0)
+    try:
+        return parse_time(text)
+    except InputError as error:
+        raise InputError(error.message, f"{error.hint}; or a duration such as 2h for that long ago") from None
+
+
 def to_datetime(epoch: int) -> datetime:
     return _EPOCH + timedelta(milliseconds=min(epoch, _LATEST))
 

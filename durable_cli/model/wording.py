@@ -11,11 +11,13 @@ from durable_cli.model.inspections import Entry, FanSummary
 from durable_cli.model.operations import SETTLED, Kind, State
 from durable_cli.model.runs import BLOCKED_BY_CODE, CANCELLED, LIVE, Run, Status, Wait
 from durable_cli.model.times import SECOND, describe, to_epoch
+from durable_cli.model.webhooks import signal_name
 
 _WAITS = {
     "timer": "{name}",
     "signal": "signal {name}",
     "event": "event {name}",
+    "webhook": "a call to its webhook",
     "child": "child {name}",
     "step": "step {name}",
     "retry": "next attempt of {name}",
@@ -69,6 +71,8 @@ def title_of(entry: Entry) -> str:
     if op.kind == Kind.TIMER:
         length = json.loads(op.input).get("ms")
         return op.name if length is None else f"{op.name} {describe(length)}"
+    if op.kind == Kind.RECEIVE and op.name.startswith(signal_name("")):
+        return "webhook call"
     if op.kind == Kind.CANCEL:
         return "cancel" if op.name == CANCELLED.code else op.name
     if op.kind == Kind.MARK:

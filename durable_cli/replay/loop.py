@@ -237,12 +237,17 @@ class RunLoop(BodyLoop):
 def hosting_turns() -> Iterator[None]:
     """Lend this thread to runs' loops. It is set up once for many turns, because that costs as much as one."""
     loop, hooks = asyncio._get_running_loop(), sys.get_asyncgen_hooks()
+    # Python 3.14 refuses to enter a task from within another, even one of another loop.
+    if task := loop and asyncio.current_task(loop):
+        asyncio._leave_task(loop, task)
     sys.set_asyncgen_hooks(_keep_generator, None)
     try:
         yield
     finally:
         sys.set_asyncgen_hooks(*hooks)
         asyncio._set_running_loop(loop)
+        if loop and task:
+            asyncio._enter_task(loop, task)
 
 
 def _keep_generator(generator: AsyncGenerator[Any, Any]) -> None:

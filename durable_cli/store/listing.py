@@ -10,6 +10,7 @@ from durable_cli.model.documents import compact
 from durable_cli.model.operations import Kind, State
 from durable_cli.model.runs import LIVE, Run, RunFilter, Status, Wait
 from durable_cli.model.times import to_datetime
+from durable_cli.model.webhooks import signal_name
 from durable_cli.store import singletons
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG
@@ -127,14 +128,19 @@ def _waits(tx: Transaction, run: Run[Any]) -> list[Wait]:
     if not rows and run.wake_ms:
         return [Wait("retry", run.workflow, run.created_at, to_datetime(run.wake_ms))]
     return [
-        Wait(_wait_kind(kind, status, has_topic), name or "", to_datetime(since), wake and to_datetime(wake))
+        Wait(
+            _wait_kind(kind, status, name or "", has_topic),
+            name or "",
+            to_datetime(since),
+            wake and to_datetime(wake),
+        )
         for kind, status, name, has_topic, since, wake in rows
     ]
 
 
-def _wait_kind(kind: str, status: str, has_topic: bool) -> str:
+def _wait_kind(kind: str, status: str, name: str, has_topic: bool) -> str:
     if kind == Kind.RECEIVE:
-        return "event" if has_topic else "signal"
+        return "event" if has_topic else "webhook" if name.startswith(signal_name("")) else "signal"
     if kind in (Kind.JOIN, Kind.SPAWN):
         return "child"
     return {State.RETRYING: "retry", State.QUEUED: "queue", State.BLOCKED: "person"}.get(status, kind)

@@ -44,8 +44,8 @@ def insert(tx: Transaction, now: int, runs: Sequence[NewRun]) -> int:
     )
     rows = []
     for seq, run in enumerate(runs, first):
-        if run.start_at is not None and run.start_at > now:
-            place: tuple[object, ...] = (Status.SUSPENDED, None, run.start_at)
+        if wake_at := run.wake_at(now):
+            place: tuple[object, ...] = (Status.SUSPENDED, None, wake_at)
         else:
             place = (Status.PENDING, NEW if run.scheduled_at is None else WOKEN, None)
         rows.append(

@@ -207,7 +207,10 @@ class TestEngine:
             options["side_effect" if acts else "return_value"] = replacement
         name = step if isinstance(step, str) else step.name
         self._mocks[name] = mock = Mock(name=name, **{"return_value": None, **options})
-        self._registry.add(self._mocking)
+        if self._mocking not in self._registry.middleware:
+            self._registry.add(self._mocking)
+            if self._rig and self._rig.engine.residents.tracing:  # it has made its own list of middleware
+                self.stop()
         return mock
 
     def load(self, *definitions: object) -> None:
