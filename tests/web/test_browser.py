@@ -12,7 +12,7 @@ from durable_cli.web.paths import url
 from tests.support.parts import require
 from tests.support.project import Project
 from tests.support.waiting import PATIENCE_SECONDS
-from tests.web.server import ODD_IDS, TOKEN, Server
+from tests.web.server import TOKEN, Server
 
 MARKUP = '<img src=x onerror="alert(1)"><script>alert(2)</script>{{ 7*7 }}'
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
@@ -134,6 +134,17 @@ def test_a_run_is_cancelled_and_retried(page: Page, server: Server) -> None:
     expect(page.locator("#status")).to_have_text("suspended")
 
 
+def test_a_failed_undo_is_offered_its_own_retry(page: Page, server: Server) -> None:
+    project, id = server.project, server.start("approval", until="suspended")
+    project.open("trouble")
+    project.wait_for_status(project.client.cancel(id), "cancelled")
+    project.open("mended")
+    page.goto(f"/runs/{id}")
+    button(page, "Retry the undos").click()
+    expect(page.locator(".waterfall summary").first).to_contain_text("undone")
+    expect(page.locator("#status")).to_have_text("cancelled")
+
+
 def test_schedules_and_queues_are_steered(page: Page, server: Server) -> None:
     client, name = server.project.client, "new/year"
     client.schedules.cron(name, "0 0 1 1 *", "mailing", data="card")
@@ -206,7 +217,7 @@ def test_users_text_stays_text(page: Page, server: Server) -> None:
 
 
 def test_a_run_with_any_id_is_found_from_the_keyboard(page: Page, server: Server) -> None:
-    for id in ODD_IDS:
+    for id in ("x/y?z=%2F#", ".."):
         server.project.client.start("relay", 1, id=id)
         page.keyboard.press("/")
         page.keyboard.insert_text(id)

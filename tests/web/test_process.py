@@ -1,4 +1,7 @@
+import contextlib
+import json
 import stat
+from http.client import HTTPConnection
 
 from tests.support.project import Project
 from tests.web.server import TOKEN, Server
@@ -32,6 +35,18 @@ def test_with_no_database_it_says_so_and_makes_one_only_for_a_start(project: Pro
     assert "no daemon is running" in server.api.get("/").text
     server.process.kill()
     assert project.client.get("first").status == "pending"
+
+
+def test_a_stop_answers_those_who_wait(project: Project) -> None:
+    server = Server(project)
+    project.client.start("echo", id="awaited")
+    with contextlib.closing(HTTPConnection("127.0.0.1", server.port)) as waiter:
+        waiter.request(
+            "GET", "/api/runs/awaited/wait?timeout=5m", headers={"authorization": f"Bearer {TOKEN}"}
+        )
+        server.get("/api/runs")  # sent later, so by its answer the wait has been taken up
+        assert "Traceback" not in server.process.stop().stderr
+        assert json.load(waiter.getresponse())["status"] == "pending"
 
 
 def test_a_busy_port_is_a_clear_error(project: Project, server: Server) -> None:
