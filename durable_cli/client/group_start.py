@@ -30,7 +30,7 @@ def start_together(session: Session, starts: Sequence[Start]) -> list[Run[Any] |
     for index, (workflow, input, id, options) in enumerate(starts):
         try:
             checked[index] = new_runs(
-                target_of(workflow), [("the input", input)], session.clock(), options, id
+                target_of(workflow), [("the input", input)], options, id
             )
         except DurableError as error:
             outcomes[index] = error
