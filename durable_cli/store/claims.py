@@ -9,7 +9,7 @@ from typing import NamedTuple
 from durable_cli.model.documents import compact
 from durable_cli.model.runs import LIVE, Claim
 from durable_cli.store.database import Transaction
-from durable_cli.store.runs import AMONG, WOKEN
+from durable_cli.store.runs import AMONG, ANY_WORKFLOW, WOKEN
 from durable_cli.store.scope import within_scope
 
 HELD = 0
@@ -50,7 +50,8 @@ def unowned(tx: Transaction, seqs: Sequence[int]) -> list[Claim]:
 
 def with_status(tx: Transaction, statuses: Sequence[str], after: int, count: int) -> list[int]:
     """A page of runs to `peek` at, in one order whatever their status, so none is missed as it changes."""
-    sql = "SELECT seq FROM runs WHERE status = ? AND seq > ? ORDER BY seq LIMIT ?"
+    sql = f"SELECT seq FROM runs INDEXED BY runs_by_status WHERE status = ? AND {ANY_WORKFLOW} AND seq > ?"
+    sql += " ORDER BY seq LIMIT ?"
     return sorted(seq for status in statuses for seq in tx.column(sql, status, after, count))[:count]
 
 

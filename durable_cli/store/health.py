@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from durable_cli.model.health import Group, Overdue, RunningStep
 from durable_cli.store.database import Transaction
-from durable_cli.store.runs import NEW
+from durable_cli.store.runs import ANY_WORKFLOW, NEW
 
 # Groups are made of this many of the newest runs.
 SAMPLE = 2000
@@ -38,7 +38,7 @@ def longest_running(tx: Transaction) -> RunningStep | None:
 
 
 def blocked(tx: Transaction) -> list[Group]:
-    return _groups(tx, "WHERE status = 'blocked' ORDER BY seq DESC")
+    return _groups(tx, f"WHERE status = 'blocked' AND {ANY_WORKFLOW} ORDER BY seq DESC")
 
 
 def failed_since(tx: Transaction, since: int) -> list[Group]:

@@ -8,14 +8,15 @@ from typing import Any
 
 from durable_cli.model.documents import compact
 from durable_cli.model.operations import Kind, State
-from durable_cli.model.runs import LIVE, Run, RunFilter, Status, Wait
+from durable_cli.model.runs import LIVE, STATUSES, Run, RunFilter, Status, Wait
 from durable_cli.model.times import to_datetime
 from durable_cli.model.webhooks import signal_name
 from durable_cli.store import singletons
 from durable_cli.store.database import Transaction
-from durable_cli.store.runs import AMONG
+from durable_cli.store.runs import AMONG, ANY_WORKFLOW
 
 MOST_WAITS = 20
+_FEW = 20_000
 _COLUMNS = """runs.id, workflow, status, created_at, seq, version, priority,
     (SELECT id FROM runs AS above WHERE above.seq = runs.parent), began_at, finished_at, wake_at, error, state"""
 _TAGS = "(SELECT nullif(json_group_array(tag), '[]') FROM tags WHERE tags.run = seq)"
@@ -58,12 +59,12 @@ def matching(
     tx: Transaction, filter: RunFilter, limit: int | None, before: int | None = None
 ) -> list[Run[Any]]:
     """Newest first, without payloads. `before` is the `seq` of the previous page's last run."""
-    clauses, parameters = _selection(filter, before)
+    clauses, parameters = _selection(tx, filter, before)
     return [_run(tx, row) for row in tx.rows(f"{_BRIEF} {clauses} LIMIT ?", *parameters, limit or -1)]
 
 
 def matching_ids(tx: Transaction, filter: RunFilter) -> list[str]:
-    clauses, parameters = _selection(filter, None)
+    clauses, parameters = _selection(tx, filter, None)
     return tx.column(f"SELECT id FROM {clauses}", *parameters)
 
 
@@ -76,11 +77,13 @@ def location_of(tx: Transaction, seq: int) -> str | None:
     return tx.value("SELECT location FROM runs WHERE seq = ?", seq)  # type: ignore[no-any-return]
 
 
-def _selection(filter: RunFilter, before: int | None) -> tuple[str, list[object]]:
-    """Each filter alone is served by an index that is already in the order wanted."""
-    source, order = "runs", "seq DESC"
+def _selection(tx: Transaction, filter: RunFilter, before: int | None) -> tuple[str, list[object]]:
+    """Each filter has an index that is already in the order wanted. Of several, the narrowest is used."""
+    index = None if filter.tag else _narrowest_index(tx, filter)
+    statuses = filter.status or (STATUSES if index == "status" else None)
     conditions: list[tuple[str, object]] = [
         ("workflow = ?", filter.workflow),
+        (f"status {AMONG}", statuses and compact(statuses)),
         ("parent = (SELECT seq FROM runs WHERE id = ?)", filter.parent),
         ("error_step = ?", filter.step),
         ("error_code = ?", filter.code),
@@ -89,18 +92,33 @@ def _selection(filter: RunFilter, before: int | None) -> tuple[str, list[object]
         ("seq < ?", before),
         *(("EXISTS (SELECT 1 FROM tags WHERE tag = ? AND run = seq)", tag) for tag in filter.tag[1:]),
     ]
-    if len(filter.status) == 1:
-        conditions.append(("status = ?", filter.status[0]))
-    elif filter.status:
-        conditions.append((f"status {AMONG}", compact(filter.status)))
+    order = "seq DESC"
     if filter.tag:
         source, order = "tags AS wanted CROSS JOIN runs ON seq = wanted.run", "wanted.run DESC"
         conditions.append(("wanted.tag = ?", filter.tag[0]))
-    elif filter.since is not None or filter.until is not None:
-        order = "created_at DESC, seq DESC"
+    else:
+        source = f"runs INDEXED BY runs_by_{index}" if index else "runs"
+        order = "created_at DESC, seq DESC" if index == "creation" else order
     given = [(condition, value) for condition, value in conditions if value is not None]
     where = " AND ".join(condition for condition, _ in given) or "TRUE"
+    where += f" AND {ANY_WORKFLOW}" * (index == "status" and filter.workflow is None)
     return f"{source} WHERE {where} ORDER BY {order}", [value for _, value in given]
+
+
+def _narrowest_index(tx: Transaction, filter: RunFilter) -> str | None:
+    for index, value in (("parent", filter.parent), ("error_code", filter.code), ("error_step", filter.step)):
+        if value is not None:
+            return index
+    has_span = filter.since is not None or filter.until is not None
+    if not (filter.status or filter.workflow):
+        return "creation" if has_span else None
+    # How many runs a span of time holds is not known, so it is taken for the narrower unless the others are few.
+    fitting = sum(
+        count
+        for workflow, _, status, count in (counts(tx) if has_span else ())
+        if status in (filter.status or STATUSES) and filter.workflow in (None, workflow)
+    )
+    return "creation" if fitting > _FEW else "status"
 
 
 def _run(tx: Transaction, row: Any) -> Run[Any]:

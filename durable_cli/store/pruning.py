@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from durable_cli.model.documents import compact
 from durable_cli.model.runs import LIVE, Status
 from durable_cli.store.database import Transaction
-from durable_cli.store.runs import AMONG
+from durable_cli.store.runs import AMONG, ANY_WORKFLOW
 
 Cursor = tuple[int, int]
 
@@ -32,21 +32,11 @@ def mark_old(
     tx: Transaction, status: str, before: int, workflow: str | None, after: Cursor, count: int
 ) -> Cursor | None:
     """Look at the next old runs, and mark those that nothing needs. None once there are no more."""
-    rows = tx.rows(
-        """SELECT finished_at, seq FROM runs INDEXED BY runs_by_end WHERE status = ?1 AND finished_at < ?2
-            AND finished_at = ?3 AND seq > ?4 ORDER BY seq LIMIT ?5""",
-        status,
-        before,
-        *after,
-        count,
-    ) or tx.rows(
-        """SELECT finished_at, seq FROM runs INDEXED BY runs_by_end WHERE status = ? AND finished_at < ?
-           AND finished_at > ? ORDER BY finished_at, seq LIMIT ?""",
-        status,
-        before,
-        after[0],
-        count,
-    )
+    # Two queries, since many runs end in one millisecond and SQLite cannot seek to a pair within this index.
+    ended = "SELECT finished_at, seq FROM runs INDEXED BY runs_by_end WHERE status = ?"
+    rows = tx.rows(f"{ended} AND finished_at = ? AND seq > ? ORDER BY seq LIMIT ?", status, *after, count)
+    later = f"{ended} AND finished_at > ? AND finished_at < ? ORDER BY finished_at, seq LIMIT ?"
+    rows += tx.rows(later, status, after[0], before, count - len(rows))
     tx.run(
         f"""UPDATE runs SET pruned = 1 WHERE seq {AMONG} AND (?2 IS NULL OR workflow = ?2)
             AND NOT {_IN_A_JOURNAL.format("")} AND NOT {_UNHEARD}
@@ -95,7 +85,7 @@ def sweep_all(tx: Transaction) -> None:
 
 def delete_events(tx: Transaction, before: int, count: int) -> int:
     """Only those from before every unfinished run, since a run may wait for any event since its start."""
-    oldest = "SELECT events_after FROM runs WHERE status = ? ORDER BY seq LIMIT 1"
+    oldest = f"SELECT events_after FROM runs WHERE status = ? AND {ANY_WORKFLOW} ORDER BY seq LIMIT 1"
     needed = [after for status in (*LIVE, Status.BLOCKED) if (after := tx.value(oldest, status)) is not None]
     first: Sequence[tuple[int, int, bool]] = tx.rows(
         "SELECT id, at, fresh FROM events ORDER BY id LIMIT ?", count

@@ -12,6 +12,8 @@ from durable_cli.store.scope import within_scope
 
 WOKEN, NEW = 1, 2
 AMONG = "IN (SELECT value FROM json_each(?))"
+# With this, a query by status finds each workflow's runs already in order, and stops early at its limit.
+ANY_WORKFLOW = "workflow IN (SELECT workflow FROM run_counts)"
 UNFINISHED = "finished_at IS NULL"
 
 

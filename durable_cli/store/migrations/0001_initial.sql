@@ -67,8 +67,8 @@ CREATE INDEX runs_ready ON runs (priority DESC, ready) WHERE ready IS NOT NULL;
 CREATE INDEX runs_asleep ON runs (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX runs_owned ON runs (owner) WHERE owner IS NOT NULL;
 CREATE INDEX runs_pruned ON runs (pruned) WHERE pruned = 1;
-CREATE INDEX runs_by_status ON runs (status);
-CREATE INDEX runs_by_workflow ON runs (workflow);
+-- It also serves either column alone, by naming all the values that `run_counts` has for the other.
+CREATE INDEX runs_by_status ON runs (status, workflow);
 CREATE INDEX runs_by_creation ON runs (created_at);
 CREATE INDEX runs_by_end ON runs (status, finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX runs_by_parent ON runs (parent) WHERE parent IS NOT NULL;
