@@ -29,6 +29,8 @@ def main() -> int:
     if reason := slow_sync.why_absent():
         absent |= {row.name: reason for row in rows if row.slow_sync}
         rows = [row for row in rows if not row.slow_sync]
+    if not options.rows:
+        absent |= {row.name: "it is slow, so name it" for row in catalog.all_rows() if row.only_if_named}
     scale = options.scale or (QUICK_SCALE if options.quick else 1.0)
     setting = report.Setting(machine.describe(), systems.versions(peers), absent, scale)
 

@@ -28,7 +28,7 @@ def select(names: list[str]) -> list[Row]:
     for name in names:
         if name not in known:
             raise LookupError(f"no row or group {name!r}; choose from {', '.join(sorted(known))}")
-    chosen = [row for row in rows if not names or _names_of(row) & set(names)]
+    chosen = [row for row in rows if (_names_of(row) & set(names) if names else not row.only_if_named)]
     baselines = {goal.of for row in chosen for goal in row.goals if isinstance(goal, Within)}
     return [row for row in rows if row in chosen or row.name in baselines]
 

@@ -49,6 +49,7 @@ class Row:
     probes: dict[str, Probe]
     note: str = ""
     slow_sync: bool = False
+    only_if_named: bool = False  # For a row that would take too much of the default run's time.
     group: str = field(default="", kw_only=True)  # The catalog fills this in.
 
     @property

@@ -14,7 +14,7 @@ from benchmarks.harness.trial import Figure
 REPEATS = 3
 # A longer trial averages out its own noise, and repeating it would take most of the benchmark's time.
 SHORT_TRIAL_SECONDS = 7
-TRIAL_TIMEOUT_SECONDS = 300
+TRIAL_TIMEOUT_SECONDS = 600
 
 
 @dataclass

@@ -5,7 +5,7 @@ from benchmarks.harness import AtMost, Probe, Row, Unit, Within
 SHORT, LONG = 5_000, 100_000
 
 
-def _rows(name: str, behind: str) -> list[Row]:
+def _rows(name: str, behind: str, *, is_slow: bool = False) -> list[Row]:
     return [
         Row(
             name,
@@ -20,6 +20,7 @@ def _rows(name: str, behind: str) -> list[Row]:
             Unit.rate("runs/s"),
             goals=[Within(1.5, of=name)],
             probes={"durable": Probe(name, LONG, figure="rate")},
+            only_if_named=is_slow,
         ),
         Row(
             f"long-{name}-memory",
@@ -27,8 +28,9 @@ def _rows(name: str, behind: str) -> list[Row]:
             Unit.cost("MB"),
             goals=[AtMost(150)],
             probes={"durable": Probe(name, LONG, figure="peak_memory")},
+            only_if_named=is_slow,
         ),
     ]
 
 
-ROWS = [*_rows("queue", "a queue of 50 slots"), *_rows("singleton", "one singleton key")]
+ROWS = [*_rows("queue", "a queue of 50 slots"), *_rows("singleton", "one singleton key", is_slow=True)]

@@ -3,6 +3,7 @@ import subprocess
 
 from benchmarks.harness import Figure, Trial, expect
 from benchmarks.rows.replay import workflows
+from benchmarks.rows.replay.journal import lengthen
 from benchmarks.systems.durable import command, database_of, running, wait_for_count
 from benchmarks.systems.process import Process
 from durable_cli.testing import TestEngine
@@ -12,8 +13,9 @@ STEPS_BEFORE_THE_WAIT = 5
 
 def replay(trial: Trial) -> float:
     with running(trial, workflows) as (client, _):
-        run = client.start(workflows.count_then_wait, trial.count)
+        run = client.start(workflows.count_then_wait, 1)
         wait_for_count(client, "suspended", 1)
+    lengthen(database_of(trial), trial.count)
     with running(trial, workflows) as (client, _), trial.timed():
         client.signal(run, "go")
         output = client.result(run)
