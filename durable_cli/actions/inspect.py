@@ -6,9 +6,10 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 
+from durable_cli.actions.find import find_run
 from durable_cli.model.inspections import Entry, FanSummary, Inspection
 from durable_cli.model.operations import FAN, Kind, Operation, Role, State, key_of
-from durable_cli.store import inbox, listing, operations, runs
+from durable_cli.store import excerpts, inbox, listing, operations, runs
 from durable_cli.store.database import Transaction
 
 _FIRST, _LAST = 15, 45
@@ -27,7 +28,10 @@ def summarize(tx: Transaction, run: runs.Head, depth: int = 0, *, everything: bo
     """What fits on a screen, with the tree of children. `everything` leaves out nothing but fans' items."""
     first, last = (2**31, 0) if everything else (_FIRST, _LAST) if depth == 0 else (3, 7)
     inspection = _inspection(
-        tx, run, *operations.outline(tx, run.seq, first, last, whole=everything), payloads=depth == 0
+        tx,
+        run,
+        *excerpts.outline(tx, run.seq, first, last, None if everything else excerpts.SHORT),
+        payloads=depth == 0,
     )
     inspection.omitted_at = first
     _sum_up_fans(tx, run, inspection.entries)
@@ -41,6 +45,19 @@ def summarize(tx: Transaction, run: runs.Head, depth: int = 0, *, everything: bo
                 else Inspection(listing.brief(tx, [child.id])[child.id], [])
             )
     return inspection
+
+
+def browse(
+    tx: Transaction, id: str, part: excerpts.Part, longest: int | None = None
+) -> tuple[Inspection, int | None]:
+    """One page of the journal, and the `after` of the next page if there is one."""
+    run = find_run(tx, id)
+    ops = excerpts.page(tx, run.seq, part._replace(limit=part.limit + 1), longest)
+    inspection = _inspection(tx, run, ops[: part.limit], 0)
+    undone = excerpts.undone(tx, run.seq, part.after)
+    for entry in inspection.entries:
+        entry.undone = entry.op.number in undone
+    return inspection, ops[part.limit - 1].number if len(ops) > part.limit else None
 
 
 def _inspection(
@@ -62,9 +79,10 @@ def _sum_up_fans(tx: Transaction, run: runs.Head, entries: Sequence[Entry]) -> N
         if (entry.op.kind, entry.op.name) == (Kind.MARK, FAN):
             header = json.loads(entry.op.input)
             entry.fan = fans[entry.op.number] = FanSummary(header["target"], header["items"])
-    for number, status, count, ended_at in operations.fan_counts(tx, run.seq) if fans else ():
+    for number, status, count, ended_at in excerpts.fan_counts(tx, run.seq) if fans else ():
         if fan := fans.get(number):
             fan.counts[status] = count
             fan.ended_at = max(fan.ended_at or 0, ended_at or 0) or None
             if status == State.FAILED:
-                fan.failed = operations.failed_items(tx, run.seq, number, _FAILED_ITEMS)
+                failed = excerpts.Part(number, _FAILED_ITEMS, number, State.FAILED)
+                fan.failed = excerpts.page(tx, run.seq, failed, excerpts.SHORT)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from durable_cli.cli.completion import complete_runs, complete_workflows
+from durable_cli.cli.place import Place
+from durable_cli.client.arguments import Filters
 from durable_cli.model.times import parse_time_or_age, wall_clock
 
-if TYPE_CHECKING:
-    from durable_cli.client.arguments import Filters
+R = TypeVar("R")
 
 
 def _option(name: str, metavar: str, help: str, **more: Any) -> Any:
@@ -59,22 +63,37 @@ def past_time(text: str | None) -> int | None:
     return None if text is None else parse_time_or_age(text, wall_clock())
 
 
-def filters_of(
-    status: list[str] | None,
-    workflow: str | None,
-    tag: list[str] | None,
-    parent: str | None,
-    step: str | None,
-    code: str | None,
-    since: str | None,
-    until: str | None,
+def with_filters(function: Callable[..., R]) -> Callable[..., R]:
+    """Replace the function's second parameter with the options that filter runs."""
+
+    @functools.wraps(function)
+    def run(place: Place, **given: Any) -> R:
+        filters = _filters(place, **{option.name: given.pop(option.name) for option in options})
+        return function(place, filters, **given)
+
+    place, _, *own = inspect.signature(function, eval_str=True).parameters.values()
+    _, *options = inspect.signature(_filters, eval_str=True).parameters.values()
+    run.__signature__ = inspect.Signature([place, *own, *options])  # type: ignore[attr-defined]
+    return run
+
+
+def _filters(
+    place: Place,
+    status: ByStatus = None,
+    workflow: ByWorkflow = None,
+    tag: ByTag = None,
+    parent: ByParent = None,
+    step: ByStep = None,
+    code: ByCode = None,
+    since: Since = None,
+    until: Until = None,
 ) -> Filters:
     statuses = [name.strip().lower() for each in status or () for name in each.split(",")]
     return {
         "status": statuses or None,
         "workflow": workflow,
         "tag": tag or None,
-        "parent": parent,
+        "parent": parent and place.find_run(parent),
         "step": step,
         "code": code,
         "since": past_time(since),

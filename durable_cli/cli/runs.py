@@ -10,6 +10,7 @@ from durable_cli.cli import options as o
 from durable_cli.cli.app import command, new_group
 from durable_cli.cli.place import Place
 from durable_cli.cli.upkeep import prune
+from durable_cli.client.arguments import Filters, run_filter
 from durable_cli.model.problems import InputError
 
 app = new_group("List, inspect, retry, cancel and prune runs.")
@@ -17,25 +18,17 @@ app = new_group("List, inspect, retry, cancel and prune runs.")
 
 @app.command("list")
 @command
+@o.with_filters
 def list_runs(
     place: Place,
-    status: o.ByStatus = None,
-    workflow: o.ByWorkflow = None,
-    tag: o.ByTag = None,
-    parent: o.ByParent = None,
-    step: o.ByStep = None,
-    code: o.ByCode = None,
-    since: o.Since = None,
-    until: o.Until = None,
+    filters: Filters,
     limit: Annotated[
         int, typer.Option("--limit", "-n", metavar="N", min=0, max=10**9, help="The most to list; 0 for all.")
     ] = 50,
 ) -> None:
     """List runs, newest first."""
-    from durable_cli.client.arguments import run_filter
     from durable_cli.store import listing
 
-    filters = o.filters_of(status, workflow, tag, parent and place.find_run(parent), step, code, since, until)
     found = place.session.read(listing.matching, run_filter(filters), limit and limit + 1)
     runs = found[: limit or None]
     if place.json:
@@ -99,8 +92,10 @@ def wait(
 
 @app.command()
 @command
+@o.with_filters
 def retry(
     place: Place,
+    filters: Filters,
     ids: o.RunIds = None,
     from_step: Annotated[
         str | None, typer.Option("--from", metavar="STEP", help="Go back to this step, by number or name.")
@@ -118,14 +113,6 @@ def retry(
     ] = False,
     wait: o.Wait = False,
     yes: o.Yes = False,
-    status: o.ByStatus = None,
-    workflow: o.ByWorkflow = None,
-    tag: o.ByTag = None,
-    parent: o.ByParent = None,
-    step: o.ByStep = None,
-    code: o.ByCode = None,
-    since: o.Since = None,
-    until: o.Until = None,
 ) -> int:
     """Let failed, cancelled or blocked runs go on. Recorded steps do not run again."""
     from durable_cli.actions.retry import RetryOptions
@@ -135,7 +122,6 @@ def retry(
     if undos and (from_step or changed):
         raise InputError("--undos runs no other step", "leave out --from and --changed")
     choice = None if changed is None else check_choice(changed, ("keep", "redo"), "--changed")
-    filters = o.filters_of(status, workflow, tag, parent and place.find_run(parent), step, code, since, until)
     options = RetryOptions(from_step, choice, undos, force)
     return retry_runs(
         place, Selection(ids or [], filters, yes or dry_run), options, dry_run=dry_run, wait=wait
@@ -144,27 +130,20 @@ def retry(
 
 @app.command()
 @command
+@o.with_filters
 def cancel(
     place: Place,
+    filters: Filters,
     ids: o.RunIds = None,
     force: Annotated[
         bool, typer.Option("--force", help="End at once, running no clean-up and no undo.")
     ] = False,
     wait: o.Wait = False,
     yes: o.Yes = False,
-    status: o.ByStatus = None,
-    workflow: o.ByWorkflow = None,
-    tag: o.ByTag = None,
-    parent: o.ByParent = None,
-    step: o.ByStep = None,
-    code: o.ByCode = None,
-    since: o.Since = None,
-    until: o.Until = None,
 ) -> int:
     """Cancel runs and their children, and undo what they have done."""
     from durable_cli.cli.steering import Selection, cancel_runs
 
-    filters = o.filters_of(status, workflow, tag, parent and place.find_run(parent), step, code, since, until)
     return cancel_runs(place, Selection(ids or [], filters, yes), force=force, wait=wait)
 
 

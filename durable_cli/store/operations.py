@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from operator import attrgetter
@@ -20,9 +19,7 @@ _KEPT_ATTEMPTS = 100
 _ALL = [field.name for field in dataclasses.fields(Operation)]
 _FIXED = {"run", "number", "kind", "name", "input", "asked_at", "role"}
 _CHANGING = [name for name in _ALL if name not in _FIXED]
-_SELECT = f"SELECT {', '.join(_ALL)} FROM operations"
-_SELECT_SHORT = re.sub(r"\b(input|output)\b", r"substr(\1, 1, 2000)", _SELECT)
-_ITEMS = "run = ?1 AND item IS NOT NULL AND kind != 'spawn' AND turn IS NOT NULL"
+SELECT = f"SELECT {', '.join(_ALL)} FROM operations"
 _INSERT = f"INSERT INTO operations ({', '.join(_ALL)}) VALUES ..."
 # SQLite runs this much faster than UPDATE ... FROM (VALUES ...), which builds two temporary tables.
 _UPSERT = f"{_INSERT} ON CONFLICT (run, number) DO UPDATE SET " + ", ".join(
@@ -53,7 +50,7 @@ def replace_inputs(tx: Transaction, inputs: Sequence[tuple[int, int, str]]) -> N
 
 def journals(tx: Transaction, runs: Sequence[int]) -> dict[int, list[Operation]]:
     found = defaultdict(list)
-    for row in tx.rows(f"{_SELECT} WHERE run {AMONG} ORDER BY run, number", compact(runs)):
+    for row in tx.rows(f"{SELECT} WHERE run {AMONG} ORDER BY run, number", compact(runs)):
         found[row[0]].append(Operation(*row))
     return found
 
@@ -63,40 +60,12 @@ def journal(tx: Transaction, run: int) -> list[Operation]:
 
 
 def one(tx: Transaction, run: int, number: int) -> Operation | None:
-    row = tx.row(f"{_SELECT} WHERE run = ? AND number = ?", run, number)
+    row = tx.row(f"{SELECT} WHERE run = ? AND number = ?", run, number)
     return Operation(*row) if row else None
 
 
 def has_journal(tx: Transaction, run: int) -> bool:
     return bool(tx.value("SELECT 1 FROM operations WHERE run = ? LIMIT 1", run))
-
-
-def outline(
-    tx: Transaction, run: int, first: int, last: int, *, whole: bool = False
-) -> tuple[list[Operation], int]:
-    """The first and last operations, leaving out fans' items and joins, and how many lie between them."""
-    where = "WHERE run = ? AND item IS NULL AND kind != 'join'"
-    head = tx.rows(
-        f"{_SELECT if whole else _SELECT_SHORT} {where} ORDER BY number LIMIT ?", run, first + last + 1
-    )
-    if len(head) <= first + last:
-        return [Operation(*row) for row in head], 0
-    tail = tx.rows(f"{_SELECT_SHORT} {where} ORDER BY number DESC LIMIT ?", run, last)
-    total = tx.value(f"SELECT count(*) FROM operations {where}", run)
-    return [Operation(*row) for row in head[:first] + tail[::-1]], total - first - last
-
-
-def fan_counts(tx: Transaction, run: int) -> list[tuple[int, str, int, int | None]]:
-    """For each fan and status: the number of items, and the latest end."""
-    return tx.rows(
-        f"SELECT parent, status, count(*), max(ended_at) FROM operations WHERE {_ITEMS} GROUP BY parent, status",
-        run,
-    )
-
-
-def failed_items(tx: Transaction, run: int, fan: int, limit: int) -> list[Operation]:
-    sql = f"{_SELECT_SHORT} WHERE {_ITEMS} AND number > ?2 AND parent = ?2 AND status = 'failed' LIMIT ?3"
-    return [Operation(*row) for row in tx.rows(sql, run, fan, limit)]
 
 
 def delete_journals(tx: Transaction, runs: Sequence[int]) -> None:

@@ -18,8 +18,7 @@ from durable_cli.web.credentials import SESSION_LIFETIME, Credentials
 from durable_cli.web.errors import is_for_browser, refusal
 from durable_cli.web.pages.rendering import render
 
-# The style sheet and the icon are for the sign-in form, and are the same for every installation.
-_OPEN = {"/healthz", "/sign-in", "/static/style.css", "/static/icon.svg"}
+_OPEN = {"/healthz", "/sign-in"}
 _READS = ("GET", "HEAD")
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 _LARGEST_FORM = 16 * 1024

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import hashlib
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -20,11 +22,13 @@ from durable_cli.web.pages.rendering import compile_templates
 from durable_cli.web.paths import RouteAsSent
 from durable_cli.web.site import Site
 
+_SIGN_IN_STYLE = (Path(__file__).with_name("templates") / "sign_in.css").read_bytes().rstrip()
 _HEADERS = [
     (
         b"content-security-policy",
-        b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        b"form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+        b"default-src 'none'; script-src 'self'; style-src 'self' 'sha256-%s'; img-src 'self'; "
+        b"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        % base64.b64encode(hashlib.sha256(_SIGN_IN_STYLE).digest()),
     ),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),

@@ -26,18 +26,7 @@ def _time(given: Any) -> int:
 
 
 def _time_or_age(given: Any) -> int:
-    try:
-        return _time(given)
-    except InputError as not_a_time:
-        try:
-            # A bare number is more likely a time in seconds, given by mistake.
-            if str(given).isdigit():
-                raise
-            return max(times.wall_clock() - times.to_millis(given), 0)
-        except InputError:
-            raise InputError(
-                not_a_time.message, f"{not_a_time.hint}; or a duration, for that long ago"
-            ) from None
+    return times.parse_time_or_age(given, times.wall_clock()) if isinstance(given, str) else _time(given)
 
 
 def _duration(given: Any) -> Any:

@@ -6,14 +6,14 @@ from typing import Any, cast
 
 from pydantic import Field
 
-from durable_cli.actions.browse import browse
+from durable_cli.actions.inspect import browse
 from durable_cli.client.arguments import Filters
 from durable_cli.client.client import Client
 from durable_cli.model.inspections import Inspection
 from durable_cli.model.names import LARGEST_COUNT
 from durable_cli.model.runs import Run
 from durable_cli.model.schedules import Schedule
-from durable_cli.store.journal_pages import Part
+from durable_cli.store.excerpts import Part
 from durable_cli.web.fields import Fields, PastTime
 
 _LARGEST_PAGE = 1000

@@ -23,7 +23,7 @@ def session(server: Server) -> httpx.Client:
     "authorization", ["", "Bearer", "Bearer wrong", f"Bearer {TOKEN}x", f"Basic {TOKEN}", "Bearer é"]
 )
 def test_no_route_answers_without_the_token(server: Server, authorization: str) -> None:
-    others = ["/metrics", "/api/openapi.json", "/static/live.js", "/nothing", f"/api/runs?token={TOKEN}"]
+    others = ["/metrics", "/api/openapi.json", "/static/style.css", "/nothing", f"/api/runs?token={TOKEN}"]
     requests = [(each.method, each.path) for each in ENDPOINTS]
     requests += [("GET", path) for path in [*(page.path for page in pages), *others]]
     for method, path in requests:
