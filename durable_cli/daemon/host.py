@@ -134,6 +134,6 @@ def _tune_interpreter() -> None:
     # What is loaded by now stays for good, so the collector need not walk it again and again.
     gc.collect()
     gc.freeze()
-    gc.set_threshold(20_000, 10, 20)
+    gc.set_threshold(20_000, 4, 4)
     # The commit thread asks for the interpreter after every statement, and waits this long while it is busy.
     sys.setswitchinterval(0.0005)
