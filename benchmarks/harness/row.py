@@ -38,6 +38,12 @@ class Probe:
     count: int = 1
     figure: str = "value"
     group: str | None = None
+    scales_up: bool = True
+
+    def count_at(self, scale: float) -> int:
+        if self.count == 1:
+            return 1
+        return max(1, round(self.count * (scale if self.scales_up else min(scale, 1))))
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Runner:
 
     def _cell(self, row: Row, system: str) -> Cell:
         probe = row.probes[system]
-        count = max(1, round(probe.count * self.scale)) if probe.count > 1 else 1
+        count = probe.count_at(self.scale)
         module = f"benchmarks.rows.{probe.group or row.group}.on_{system}"
         call = Call(module, probe.function, count, row.slow_sync)
         if call not in self._outcomes:

@@ -22,11 +22,12 @@ TASK_QUEUE = "benchmark"
 async def running(
     trial: Trial, workflows: Sequence[type], activities: Sequence[Callable[..., Any]]
 ) -> AsyncIterator[Client]:
-    port = _free_port()
+    port, log = _free_port(), trial.folder / "temporal.log"
     with background(
         _server_command(trial, port),
-        log=trial.folder / "temporal.log",
-        is_ready=lambda: _is_listening(port),
+        log=log,
+        # The port alone is no proof: a connection can succeed once before the server has it for good.
+        is_ready=lambda: f":{port}" in log.read_text() and _is_listening(port),
         env={"TEMPORAL_VERSION_CHECK_DISABLED": "1"},
     ):
         client = await Client.connect(f"{HOST}:{port}")

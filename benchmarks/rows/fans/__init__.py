@@ -13,7 +13,7 @@ ROWS = [
         probes={
             "durable": Probe("fan", 20_000, figure="rate"),
             "dbos": Probe("fan", 2_000),
-            "temporal": Probe("fan", 2_000),
+            "temporal": Probe("fan", 2_000, scales_up=False),
         },
     ),
     Row(
@@ -24,7 +24,7 @@ ROWS = [
         probes={
             "durable": Probe("children", 5_000),
             "dbos": Probe("children", 600),
-            "temporal": Probe("children", 200),
+            "temporal": Probe("children", 200, scales_up=False),
         },
     ),
     Row(

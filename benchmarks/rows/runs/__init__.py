@@ -41,7 +41,11 @@ ROWS = [
         "one run of sequential def steps",
         Unit.rate("steps/s"),
         goals=TWICE_THE_PEERS,
-        probes={system: Probe("sequence", 2_000) for system in ("durable", "dbos", "temporal")},
+        probes={
+            "durable": Probe("sequence", 2_000),
+            "dbos": Probe("sequence", 2_000),
+            "temporal": Probe("sequence", 2_000, scales_up=False),
+        },
         note="Temporal stores local activities in batches; the others sync after each step.",
     ),
     Row(

@@ -9,7 +9,7 @@ from benchmarks.rows.untuned import work
 from benchmarks.rows.untuned.work import Order
 from benchmarks.systems.dbos import running
 
-IO_THREADS = 1
+IO_THREADS = 4
 MIX_THREADS = 8
 
 _failed_once: set[int] = set()
