@@ -12,16 +12,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from durable_cli.actions.cancel import cancel, cancel_children
-from durable_cli.actions.finish import Finish, answer_joins, finish
-from durable_cli.actions.retry import retry_later
+from durable_cli.actions.cancel import cancel_children
+from durable_cli.actions.conclude import conclude
+from durable_cli.actions.finish import Finish, answer_joins
+from durable_cli.actions.retry import revive_child
 from durable_cli.actions.send import answer_event_waits, start_listeners
 from durable_cli.actions.start import start_each
+from durable_cli.model.events import Shape
 from durable_cli.model.messages import Message
 from durable_cli.model.operations import Attempt, Operation
 from durable_cli.model.problems import Conflict, DurableError
 from durable_cli.model.queues import Queue
-from durable_cli.model.runs import Claim, NewRun, Status
+from durable_cli.model.runs import Claim, NewRun
 from durable_cli.model.times import Clock
 from durable_cli.store import claims, engines, inbox, operations, queues, runs, scope, singletons, statistics
 from durable_cli.store.database import Transaction
@@ -55,9 +57,11 @@ class Changes:
     consumed: list[tuple[int, int]] = field(default_factory=list)
     set_aside: list[tuple[int, int, str]] = field(default_factory=list)
     spawns: list[tuple[int, int, NewRun]] = field(default_factory=list)
+    revived: list[tuple[int, str, str | None]] = field(default_factory=list)
+    inputs: list[tuple[int, str]] = field(default_factory=list)
     joins: list[tuple[int, int, str]] = field(default_factory=list)
     child_cancels: list[tuple[int, int, str]] = field(default_factory=list)
-    event_waits: list[tuple[int, str, list[str], str]] = field(default_factory=list)
+    event_waits: list[tuple[int, str, Shape, str]] = field(default_factory=list)
     # Of several for one run, the last counts.
     states: list[tuple[int, str]] = field(default_factory=list)
     standings: list[tuple[int, str, str | None]] = field(default_factory=list)
@@ -168,6 +172,8 @@ def _carry_out(tx: Transaction, seat: Seat, changes: Changes, news: News) -> Non
         news.spawned = [
             (run, number, child.id, conflicts.get(n)) for n, (run, number, child) in enumerate(spawns)
         ]
+    for _, child_id, cut in changes.revived:
+        revive_child(tx, now, child_id, cut)
     if changes.joins:
         answer_joins(tx, now, changes.joins)
     if changes.child_cancels:
@@ -176,31 +182,25 @@ def _carry_out(tx: Transaction, seat: Seat, changes: Changes, news: News) -> Non
         answer_event_waits(tx, changes.event_waits)
     if seat.scoped:
         attached = [child.id for _, _, child in spawns if not child.detached]
-        if needed := attached + [child for _, _, child in changes.joins]:
+        if (
+            needed := attached
+            + [child for _, _, child in changes.joins]
+            + [child for _, child, _ in changes.revived]
+        ):
             scope.widen(tx, needed)
 
 
 def _store_runs(tx: Transaction, changes: Changes, news: News) -> None:
     runs.set_state(tx, list(dict(changes.states).items()))
     runs.set_standing(tx, list({standing[0]: standing for standing in changes.standings}.values()))
+    runs.set_inputs(tx, changes.inputs)
     runs.set_traces(tx, changes.traces)
     claims.acquit(tx, changes.acquitted)
     claims.release(tx, changes.releases)
     if changes.keyed:
-        singletons.note_keys(tx, changes.keyed)
-        singletons.line_up(tx, changes.keyed)
+        singletons.take_keys(tx, changes.keyed)
     if changes.finishes:
-        news.overtaken = runs.being_cancelled(
-            tx, [each.run for each in changes.finishes if not each.despite_cancel]
-        )
-        finishes = [each for each in changes.finishes if each.run not in news.overtaken]
-        finishes = [each for each in finishes if each.retry_in is None or not retry_later(tx, news.now, each)]
-        finish(tx, news.now, finishes)
-        for each in finishes:
-            # Children from before a `continue_as_new` are in no journal, so the body cannot cancel them.
-            if each.ending.status == Status.CANCELLED:
-                for child in runs.unfinished_children(tx, each.run):
-                    cancel(tx, news.now, child)
+        news.overtaken = conclude(tx, news.now, changes.finishes)
 
 
 def _gather(tx: Transaction, seat: Seat, demand: Demand, news: News) -> None:
@@ -220,13 +220,13 @@ def _gather(tx: Transaction, seat: Seat, demand: Demand, news: News) -> None:
         claims.wake_due(tx, now)
         news.more_runs = True
         news.next_wake = now if outlook.fresh_events and not seat.scoped else engines.outlook(tx).next_wake
+    if seat.scoped and (holders := scope.key_holders(tx)):
+        scope.widen(tx, holders)
     taken = _grant_steps(tx, seat, demand, news, outlook.queued_steps)
     if demand.suspect is not None:
         claims.wake(tx, [demand.suspect])
         taken += claims.unowned(tx, [demand.suspect])
     if news.more_runs and demand.runs:
-        if seat.scoped and (holders := scope.key_holders(tx)):
-            scope.widen(tx, holders)
         next_in_line = claims.ready(tx, demand.runs, _CLAIMED_BYTES, scoped=seat.scoped)
         full = (
             len(next_in_line) == demand.runs or sum(len(run.input) for run in next_in_line) > _CLAIMED_BYTES

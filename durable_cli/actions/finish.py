@@ -10,6 +10,7 @@ from typing import NamedTuple
 from durable_cli.actions.start import start_each
 from durable_cli.model.failures import ErrorInfo, failure_text
 from durable_cli.model.messages import Mail
+from durable_cli.model.operations import end_topic
 from durable_cli.model.runs import Ending, NewRun, Status
 from durable_cli.store import inbox, operations, runs, singletons, statistics, workflows
 from durable_cli.store.database import Transaction
@@ -24,11 +25,6 @@ class Finish(NamedTuple):
     despite_cancel: bool = True
     # Set where the failed run's schedule wants it retried after this long.
     retry_in: int | None = None
-
-
-def end_topic(run_id: str) -> str:
-    """What a join subscribes to."""
-    return f"run:{run_id}"
 
 
 def finish(tx: Transaction, now: int, finishes: Sequence[Finish]) -> None:

@@ -40,6 +40,7 @@ def catalog_entry(workflow: Workflow[Any, Any]) -> workflows.Entry:
         storable((workflow.__doc__ or "").strip().partition("\n")[0]),
         storable(workflow.source),
         compact(workflow.input_codec.schema()),
+        compact(workflow.input_codec.schema(by_alias=False)),
         compact(workflow.output_codec.schema()),
         workflow.is_alarm,
     )

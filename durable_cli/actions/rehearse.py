@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from durable_cli.actions.retry import Plan, RetryOptions, plan_retry
+from durable_cli.actions.retry_plan import Plan, RetryOptions, plan_retry
 from durable_cli.model.operations import SETTLED, Kind, Operation, State
 from durable_cli.model.runs import AT_REST, Claim, Ending
 from durable_cli.replay.rehearsal import Rehearsal
@@ -64,7 +64,9 @@ def dry_run(tx: Transaction, run: runs.Head, options: RetryOptions, rehearse: Re
         )
     plan = plan_retry(tx, run, options)
     recorded = [op for op in plan.journal if not op.superseded and op.status in SETTLED and op.seen_at]
-    result = DryRun(run.id, [], _shown(plan.redone), _shown(plan.dropped), _shown(recorded), plan.children)
+    result = DryRun(
+        run.id, [], _shown(plan.redone), _shown(plan.dropped), _shown(recorded), plan.cut.children
+    )
     if rehearse and (claim := claims.peek(tx, run.seq)):
         rehearsal = rehearse(_after_retry(claim, plan), plan.journal)
         result.reused = [op for op in result.kept if op.turn is not None and op.position]

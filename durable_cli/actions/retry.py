@@ -1,87 +1,44 @@
-"""Retries a run, by cutting its journal loose.
-
-Every operation becomes *spare*, and the body starts again from the top: whatever it asks for that has a
-spare outcome is reused, in the old order and with the old time. Before that, the failures that ended the run
-are reopened, so they run again under their old keys, and whatever must not be reused is superseded.
-"""
+"""Retries runs, by the plans of `retry_plan`."""
 
 from __future__ import annotations
 
-import json
-import shlex
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import contextlib
 
 from durable_cli.actions.cancel import cancel
 from durable_cli.actions.finish import Finish
+from durable_cli.actions.retry_plan import NotRetried, Plan, RetryOptions, nothing_to_retry, plan_retry
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
-from durable_cli.model.operations import SETTLED, Kind, Operation, Role, State
-from durable_cli.model.problems import DurableError, InputError, did_you_mean
-from durable_cli.model.runs import AT_REST, BLOCKED_BY_CODE, Cut, Status
+from durable_cli.model.operations import Kind, Role
+from durable_cli.model.runs import AT_REST, Cut, Status
 from durable_cli.model.schedules import line_of, load_policy
 from durable_cli.store import inbox, operations, runs, singletons
 from durable_cli.store.database import Transaction
 from durable_cli.store.inbox import Letter
 
-
-class NotRetried(DurableError):
-    """The run cannot be retried as asked. Nothing was changed."""
+_STOPPED = (Status.FAILED, Status.CANCELLED, Status.BLOCKED)
 
 
-@dataclass(frozen=True)
-class RetryOptions:
-    from_step: int | str | None = None
-    changed: str | None = None
-    undos: bool = False
-    force: bool = False
-
-
-@dataclass
-class Plan:
-    """A run's journal as it is to be after the retry, and what that means for each operation."""
-
-    run: runs.Head
-    cut: Cut
-    journal: list[Operation]
-    redone: list[Operation] = field(default_factory=list)
-    dropped: list[Operation] = field(default_factory=list)
-    children: list[str] = field(default_factory=list)
-
-    @property
-    def replaced_children(self) -> list[str]:
-        """A spawn that is dropped and asked for again makes a new run, unless the body chose the id."""
-        spawns = [op for op in self.dropped if op.kind == Kind.SPAWN and op.output]
-        return [json.loads(op.output or "") for op in spawns if op.role or json.loads(op.input)["id"] is None]
-
-    @property
-    def moves_to_newest(self) -> bool:
-        return self.run.status == Status.BLOCKED and self.run.error_code in BLOCKED_BY_CODE
-
-
-def retry(
-    tx: Transaction, now: int, run: runs.Head, options: RetryOptions, *, keeps_its_place: bool = False
-) -> None:
-    """Retry the run, and in place those of its children that it waits for again."""
+def retry(tx: Transaction, now: int, run: runs.Head, options: RetryOptions) -> None:
     if run.status not in AT_REST:
         _hurry(tx, now, run)
         return
-    plans = [plan_retry(tx, run, options)]
-    for plan in plans:
-        _apply(tx, plan)
-        for child in runs.taken(tx, plan.replaced_children).values():
-            if not child.detached:  # or it would run beside the one that replaces it
-                cancel(tx, now, child)
-        inherited = RetryOptions(changed=options.changed, force=options.force)
-        children = runs.taken(tx, plan.children).values() if plan.children else ()
-        plans += [
-            plan_retry(tx, child, inherited)
-            for child in children
-            if child.status in (Status.FAILED, Status.CANCELLED, Status.BLOCKED)
-        ]
-    has_left_its_line = run.status != Status.BLOCKED and not keeps_its_place
-    if has_left_its_line and run.schedule and load_policy(run.policy).overlap != "allow":
+    _apply(tx, now, _plan_tree(tx, run, options)[0])
+    if run.status != Status.BLOCKED and run.schedule and load_policy(run.policy).overlap != "allow":
         singletons.join_lines(tx, [(run.seq, line_of(run.schedule))])
+
+
+def revive_child(tx: Transaction, now: int, child_id: str, parents_cut: str | None) -> None:
+    """Retry a child in place, now that its parent has come to it again. Sooner, it could act out of order."""
+    child = runs.head(tx, child_id)
+    if child and child.status in _STOPPED:
+        # What would need force was refused, or allowed, when the parent was retried.
+        with contextlib.suppress(NotRetried):
+            _apply(
+                tx,
+                now,
+                plan_retry(tx, child, RetryOptions(changed=Cut.loads(parents_cut).changed, force=True)),
+            )
 
 
 def retry_later(tx: Transaction, now: int, failure: Finish) -> bool:
@@ -89,175 +46,47 @@ def retry_later(tx: Transaction, now: int, failure: Finish) -> bool:
     try:
         with tx.savepoint():
             runs.stop(tx, now, failure.run, failure.ending)
-            retry(tx, now, runs.heads(tx, [failure.run])[0], RetryOptions(), keeps_its_place=True)
+            plans = _plan_tree(tx, runs.heads(tx, [failure.run])[0], RetryOptions())
+            if any(_was_interrupted(tx, plan.run) for plan in plans):
+                raise NotRetried("a step that may run at most once was cut off")
+            _apply(tx, now, plans[0])
             runs.put_off(tx, failure.run, now + (failure.retry_in or 0))
     except NotRetried:
         return False
     return True
 
 
-def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
-    if run.status not in AT_REST or run.status == Status.COMPLETED:
-        raise _nothing_to_retry(run)
-    if run.pruned:
-        raise NotRetried(f"run {run.id} is being pruned", "start a new run")
-    cut, error = runs.cut_and_error(tx, run.seq)
-    journal = operations.journal(tx, run.seq)
-    current = [op for op in journal if not op.superseded]
-    plan = Plan(run, Cut(changed=options.changed), journal)
-    if options.undos:
-        _plan_undos(plan, current, cut)
-    elif run.status == Status.BLOCKED:
-        if options.from_step is not None and _is_being_cancelled(tx, run, current):
-            raise NotRetried(
-                f"run {run.id} is being cancelled, so it cannot go back",
-                f"let it finish that with: {_command(run)}",
-            )
-        _plan_blocked(plan, current, options, ErrorInfo.loads(error or ""))
-    else:
-        _plan_ended(plan, current, options, cut)
-    for op in plan.dropped:
-        op.superseded, op.topic = 1, op.topic if op.kind == Kind.SPAWN else None
-    for op in plan.redone:
-        op.reopen()
-    for op in current:
-        op.turn = None
-        if op.status in (State.QUEUED, State.RETRYING, State.BLOCKED) or (op.topic and op.kind != Kind.SPAWN):
-            op.reopen()
-    return plan
+def _plan_tree(tx: Transaction, run: runs.Head, options: RetryOptions) -> list[Plan]:
+    """The run's plan, and those of the children that it will retry, so that any refusal comes now."""
+    plans, inherited = (
+        [plan_retry(tx, run, options)],
+        RetryOptions(changed=options.changed, force=options.force),
+    )
+    for plan in plans:
+        children = runs.taken(tx, plan.cut.children).values()
+        plans += [plan_retry(tx, child, inherited) for child in children if child.status in _STOPPED]
+    return plans
 
 
-def _plan_undos(plan: Plan, current: Sequence[Operation], cut: Cut) -> None:
-    plan.redone = _failed_undos(current)
-    plan.cut = cut
-    if not plan.redone:
-        raise NotRetried(f"run {plan.run.id} has no failed undo", "to run it again, leave out --undos")
+def _was_interrupted(tx: Transaction, run: runs.Head) -> bool:
+    errors = (op.error for op in operations.journal(tx, run.seq) if not op.superseded)
+    return any(error and ErrorInfo.loads(error).code == "interrupted" for error in errors)
 
 
-def _plan_blocked(plan: Plan, current: Sequence[Operation], options: RetryOptions, error: ErrorInfo) -> None:
-    if options.from_step is not None:
-        _drop_from(plan, current, [_find_step(plan.run, current, options.from_step)])
-    elif (
-        options.changed is None and isinstance(error.details, dict) and error.details.get("changed_arguments")
-    ):
-        raise NotRetried(
-            f"run {plan.run.id} recorded a step with other arguments than the code now gives it\n"
-            f"  recorded:  {error.details['recorded']}\n  requested: {error.details['requested']}",
-            f"keep the recorded result with: {_command(plan.run)} --changed keep\n"
-            f"or run the step again with:    {_command(plan.run)} --changed redo",
-        )
-    plan.redone += [op for op in current if op.status == State.BLOCKED and op not in plan.dropped]
-
-
-def _plan_ended(plan: Plan, current: Sequence[Operation], options: RetryOptions, cut: Cut) -> None:
-    redo, cleanup = set(cut.redo), set(cut.cleanup)
-    undone = {op.parent for op in current if op.role == Role.UNDO and op.status == State.COMPLETED}
-    if not options.force:
-        _refuse_if_half_undone(plan.run, current)
-        if options.from_step is None:
-            _refuse_if_cleaned_up(plan.run, [op for op in current if op.number in cleanup])
-    leftovers = [op for op in current if op.number in cleanup or op.role or op.kind == Kind.CANCEL]
-    kept = _without(current, leftovers)
-    starts = [op for op in kept if op.number in undone]
-    if options.from_step is not None:
-        starts.append(_find_step(plan.run, kept, options.from_step))
-    # A child that was cancelled by force has no recorded outcome, and is wanted again like the others.
-    plan.redone = [op for op in kept if op.number in redo or (op.kind == Kind.JOIN and op.output is op.error)]
-    if starts:
-        _drop_from(plan, kept, starts, undone)
-    plan.dropped += leftovers
-    plan.redone = _without(plan.redone, plan.dropped)
-    replaced = set(plan.replaced_children)
-    joined = (json.loads(op.input) for op in plan.redone if op.kind == Kind.JOIN)
-    plan.children = [child for child in joined if child not in replaced]
-
-
-def _drop_from(
-    plan: Plan, kept: Sequence[Operation], starts: Sequence[Operation], undone: Iterable[int | None] = ()
-) -> None:
-    """Reuse nothing from the first of `starts` on. A step that failed keeps its key unless it was undone."""
-    first, undone = min(map(_order, starts)), set(undone)
-    later = [op for op in kept if _order(op) >= first]
-    failed = [op for op in later if op.kind in (Kind.STEP, Kind.JOIN) and op.status != State.COMPLETED]
-    again = [op for op in failed if op.number not in undone]
-    plan.redone = list(dict.fromkeys([*plan.redone, *again]))
-    plan.dropped += _without(later, again)
-
-
-def _order(op: Operation) -> tuple[float, int]:
-    return (float("inf") if op.turn is None else op.turn, op.number)
-
-
-def _without(operations: Iterable[Operation], unwanted: Iterable[Operation]) -> list[Operation]:
-    unwanted = set(unwanted)
-    return [op for op in operations if op not in unwanted]
-
-
-def _is_being_cancelled(tx: Transaction, run: runs.Head, current: Sequence[Operation]) -> bool:
-    return any(op.kind == Kind.CANCEL for op in current) or inbox.has_unread(tx, run.seq, Mail.CANCEL)
-
-
-def _failed_undos(current: Sequence[Operation]) -> list[Operation]:
-    return [op for op in current if op.role == Role.UNDO and op.status in SETTLED - {State.COMPLETED}]
-
-
-def _refuse_if_half_undone(run: runs.Head, current: Sequence[Operation]) -> None:
-    if failed := _failed_undos(current):
-        raise NotRetried(
-            f"run {run.id} has undos that failed, so it is not known what still stands{_listed(failed)}",
-            f"try them again first with: {_command(run)} --undos\n"
-            f"or treat their steps as not undone with: {_command(run)} --force",
-        )
-
-
-def _refuse_if_cleaned_up(run: runs.Head, cleanup: Sequence[Operation]) -> None:
-    if done := [op for op in cleanup if op.status == State.COMPLETED]:
-        raise NotRetried(
-            f"run {run.id} ran steps while it handled its error, which may have reversed earlier work"
-            + _listed(done),
-            f"run that work again with: {_command(run)} --from STEP\n"
-            f"or, if it still stands, go on with: {_command(run)} --force",
-        )
-
-
-def _find_step(run: runs.Head, current: Sequence[Operation], wanted: int | str) -> Operation:
-    text = str(wanted)
-    named = [op for op in current if op.name == text and op.kind != Kind.JOIN]
-    found = [op for op in current if str(op.number) == text] or named
-    hint = f"see the steps' numbers with: durable runs inspect {shlex.quote(run.id)}"
-    if not found:
-        suggestion = did_you_mean(text, {op.name for op in current})
-        raise InputError(f"run {run.id} has no step {text!r} to go back to{suggestion}", hint)
-    if len(found) > 1:
-        raise InputError(f"run {run.id} has {len(found)} steps named {text!r}: give a number", hint)
-    return found[0]
-
-
-def _apply(tx: Transaction, plan: Plan) -> None:
+def _apply(tx: Transaction, now: int, plan: Plan) -> None:
     run = plan.run
     operations.update(tx, [operations.changed_row(op) for op in plan.journal])
     keeps_cancel = run.status == Status.BLOCKED
     inbox.discard(tx, run.seq, [Mail.RESULT, Mail.HURRY, *([] if keeps_cancel else [Mail.CANCEL])])
     handlers = sum(op.role == Role.HANDLER and op.kind == Kind.SPAWN for op in plan.dropped)
     runs.reopen(tx, run.seq, plan.cut, handlers=handlers, newest_version=plan.moves_to_newest)
+    for child in runs.taken(tx, plan.replaced_children).values():
+        if not child.detached:  # or it would run beside the one that replaces it
+            cancel(tx, now, child)
 
 
 def _hurry(tx: Transaction, now: int, run: runs.Head) -> None:
-    if not operations.has_back_off(tx, run.seq):
-        raise _nothing_to_retry(run)
-    inbox.post(tx, [Letter(run.seq, now, Mail.HURRY)])
-
-
-def _nothing_to_retry(run: runs.Head) -> NotRetried:
-    return NotRetried(
-        f"run {run.id} is {run.status}, so there is nothing to retry",
-        "only a run that failed, was cancelled, is blocked or waits out a back-off can be retried",
-    )
-
-
-def _listed(operations: Sequence[Operation]) -> str:
-    return "".join(f"\n  {op.number} {op.name}" for op in operations[:20])
-
-
-def _command(run: runs.Head) -> str:
-    return f"durable runs retry {shlex.quote(run.id)}"
+    if operations.has_back_off(tx, run.seq):
+        inbox.post(tx, [Letter(run.seq, now, Mail.HURRY)])
+    elif not runs.end_back_off(tx, now, run.seq):
+        raise nothing_to_retry(run)

@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from durable_cli.actions.start import start_each
-from durable_cli.model.events import event_topic
+from durable_cli.model.events import Shape, event_topic
 from durable_cli.model.messages import Mail
 from durable_cli.model.problems import DurableError
 from durable_cli.model.runs import ENDED, NewRun, new_run_id
@@ -48,9 +48,9 @@ def publish(tx: Transaction, now: int, name: str, data: str, key: str | None) ->
     return True
 
 
-def answer_event_waits(tx: Transaction, waits: Sequence[tuple[int, str, list[str], str]]) -> None:
+def answer_event_waits(tx: Transaction, waits: Sequence[tuple[int, str, Shape, str]]) -> None:
     """Give each new wait the first event that was published before it and fits."""
-    for name, shape in {(name, tuple(shape)) for _, name, shape, _ in waits}:
+    for name, shape in {repr(wait[1:3]): wait[1:3] for wait in waits}.values():
         if events.add_shape(tx, name, shape):
             found = [
                 (topic, event.id) for event in events.named(tx, name) for topic in _topics(event, [shape])
@@ -70,7 +70,7 @@ def start_listeners(tx: Transaction, now: int, listeners: Mapping[str, Sequence[
     start_each(tx, now, wanted)
 
 
-def _topics(event: Event, shapes: Sequence[Sequence[str]]) -> list[str]:
+def _topics(event: Event, shapes: Sequence[Shape]) -> list[str]:
     data = json.loads(event.data)
     return [topic for shape in shapes if (topic := event_topic(event.name, shape, data))]
 

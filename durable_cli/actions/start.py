@@ -55,6 +55,10 @@ def _existing(tx: Transaction, wanted: Sequence[NewRun]) -> tuple[dict[str, runs
         index: conflict
         for index, run in enumerate(wanted if existing else ())
         if (head := existing.get(run.id))
+        and not (
+            run.fingerprint
+            and (head.workflow, runs.fingerprint_of(tx, head.seq)) == (run.workflow, run.fingerprint)
+        )
         and (conflict := _conflict(run, head.workflow, runs.input_of(tx, head.seq)))
     }
     return existing, conflicts

@@ -35,6 +35,8 @@ def _declare(registry: Registry, name: str, table: Any, folder: Path) -> None:
             "it is not a table", "write [schedules.NAME], with cron = ... and command = ... below"
         )
     for key in table:
+        if "zone" in key:
+            raise InputError(f"key: {key!r} is not known", "give the time zone as tz")
         check_choice(key, _KEYS, "key")
     trigger = trigger_of(table.get("cron"), table.get("tz"), table.get("every"), table.get("delay"))
     options: Any = {key: table[key] for key in _OPTIONS if key in table} | {

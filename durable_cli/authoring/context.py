@@ -67,7 +67,7 @@ class Context(Protocol):
 
     @property
     def scheduled_at(self) -> datetime | None:
-        """The slot of a run that a schedule started."""
+        """The slot of a run that a schedule started, in the schedule's zone."""
 
     @property
     def random(self) -> Random:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import importlib.util
+import os
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -86,7 +87,8 @@ def explained(source: str) -> Iterator[None]:
             frame
             for frame in traceback.extract_tb(error.__traceback__)
             if not is_our_code(frame.filename) and "importlib" not in frame.filename
-            if frame.filename != contextlib.__file__ and not frame.filename.startswith("<")
+            if os.path.dirname(frame.filename) != os.path.dirname(os.__file__)
+            and not frame.filename.startswith("<")
         ]
         where = f"\n  at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
         if isinstance(error, SyntaxError):

@@ -11,6 +11,7 @@ import fnmatch
 import functools
 import inspect
 import linecache
+import re
 import typing
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -47,6 +48,9 @@ _CALLS = [
         "asyncio.to_thread asyncio.open_connection asyncio.create_subprocess_* threading.Thread concurrent.futures.*",
     ),
 ]
+_AWAITABLE = re.compile(
+    r"(\w*ctx)\.(step|sleep|sleep_until|all|all_settled|child|start_child|wait_for_\w+|continue_as_new)\("
+)
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -133,6 +137,12 @@ class _Reader:
                     "loops over a set, whose order differs between processes",
                     "loop over sorted(...)",
                 )
+            elif (
+                isinstance(node, ast.Expr)
+                and (call := _AWAITABLE.match(ast.unparse(node)))
+                and call[1] in parameters
+            ):
+                yield node.value, f"{call[0]}...) is never awaited", "put await before it"
             elif isinstance(node, ast.Subscript) and self._full_name(node.value, local) == "os.environ":
                 yield node, "os.environ reads the environment", _IN_A_STEP
             elif isinstance(node, ast.Call):

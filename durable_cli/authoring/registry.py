@@ -13,7 +13,6 @@ from durable_cli.model.documents import MAX_VALUE_SIZE
 from durable_cli.model.problems import DefinitionError, InvalidValue, NotFound, did_you_mean
 from durable_cli.model.queues import Queue
 from durable_cli.model.schedules import Spec
-from durable_cli.model.triggers import dump_trigger
 
 _KINDS = (Workflow, Step, Queue, Middleware, Lifespan)
 
@@ -25,6 +24,7 @@ class Registry:
         self.newest: dict[str, int] = {}
         self.listeners: dict[str, list[str]] = {}
         self.schedules: dict[str, tuple[Declaration, Workflow[Any, Any]]] = {}
+        self._undoable: dict[str, set[Step[..., Any]]] = {}
         self.queues: dict[str, Queue] = {}
         self.middleware: list[Middleware] = []
         self.lifespans: list[Lifespan] = []
@@ -46,6 +46,8 @@ class Registry:
             self._add_workflow(definition)
         elif isinstance(definition, Step):
             definition.check()
+            if definition.undo:
+                self._undoable.setdefault(definition.name, set()).add(definition)
             if definition.queue:
                 self.add(definition.queue)
         elif isinstance(definition, Queue):
@@ -72,18 +74,17 @@ class Registry:
                 "give one of them another name=",
             )
         _encode_data(declaration, target, MAX_VALUE_SIZE)
+        if (retry := declaration.policy.retry) and retry.exhausted == "block" and not target.is_job:
+            raise DefinitionError(
+                f'schedule {declaration.name}: exhausted="block" is for steps and jobs',
+                "give it to the workflow's steps",
+            )
         if other is None or other.version < target.version:
             self.schedules[declaration.name] = declaration, target
 
     def schedule_specs(self, limit: int) -> list[Spec]:
         return [
-            Spec(
-                name,
-                dump_trigger(each.trigger),
-                target.name,
-                _encode_data(each, target, limit),
-                each.policy.dumps(),
-            )
+            Spec.of(name, each.trigger, target.name, _encode_data(each, target, limit), each.policy)
             for name, (each, target) in self.schedules.items()
         ]
 
@@ -101,6 +102,11 @@ class Registry:
                 "put that version back, or move the run to the newest with: durable runs retry",
             )
         return versions[version or max(versions)]
+
+    def undoable_step(self, name: str) -> Step[..., Any] | None:
+        """The step of that name that has an undo, if there is just one."""
+        found = self._undoable.get(name, set())
+        return next(iter(found)) if len(found) == 1 else None
 
     def resolve(self, target: Workflow[Any, Any] | str) -> Workflow[Any, Any]:
         """The workflow that a new run of `target` would take."""

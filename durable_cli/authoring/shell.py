@@ -71,7 +71,11 @@ async def shell(
             process_group=group,
         )
         with contextlib.closing(transport):
-            await tail.exited.wait()
+            try:
+                await tail.exited.wait()
+            except asyncio.CancelledError as interruption:
+                interruption.add_note(tail.output.decode(errors="replace").rstrip())
+                raise
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(tail.closed.wait(), _LINGER_SECONDS)
     result = ShellResult(transport.get_returncode() or 0, tail.output.decode(errors="replace"))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import functools
 import inspect
 import os
+import types
 from collections.abc import Callable
-from typing import Any, Generic, ParamSpec, Protocol, TypedDict, TypeVar, Unpack, overload
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypedDict, TypeVar, Unpack, overload
 
 from durable_cli.model.names import check_choice, check_name
 from durable_cli.model.problems import DefinitionError
@@ -17,6 +19,7 @@ from durable_cli.model.signatures import Signature
 from durable_cli.model.times import Duration, positive_millis
 
 P = ParamSpec("P")
+Q = ParamSpec("Q")
 R = TypeVar("R")
 R_co = TypeVar("R_co", covariant=True)
 
@@ -51,13 +54,18 @@ class Step(Generic[P, R_co]):
         functools.update_wrapper(self, function, updated=())
         self.function = function
         self.base: Step[..., Any] = base or self
-        self.name = check_name(options.get("name") or getattr(function, "__name__", None), "step name")
+        if not (name := options.get("name") or getattr(function, "__name__", None)):
+            raise DefinitionError(
+                f"{function!r:.80} has no name of its own", 'use step(name="...")(function)'
+            )
+        self.name = check_name(name, "step name")
         self.is_async = inspect.iscoroutinefunction(function)
         self.retry = self._checked(options.get("retry"), Retry, "retry=Retry(attempts=3)")
         self.queue = self._checked(options.get("queue"), Queue, 'queue=Queue("name", concurrency=5)')
         timeout, undo = options.get("timeout"), options.get("compensate")
         self.timeout = None if timeout is None else positive_millis(timeout, f"timeout of step {self.name}")
-        self.undo: Step[..., Any] | None = undo if undo is None or isinstance(undo, Step) else Step(undo, {})
+        self._undo = undo if undo is None or isinstance(undo, Step) else Step(undo, {})
+        self._undoes: Step[..., Any] | None = None
         self.isolate = options.get("isolate", False)
         self.at_most_once = options.get("at_most_once", False)
         self.queue = self.queue or (ISOLATED if self.isolate else None)
@@ -73,6 +81,29 @@ class Step(Generic[P, R_co]):
             )
         return self.function(*args, **kwargs)
 
+    @overload
+    def __get__(self, instance: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self: Step[Concatenate[Any, Q], R], instance: object, owner: type) -> Step[Q, R]: ...
+    def __get__(self, instance: object, owner: type) -> Any:
+        """A method's step is bound to its object, which is not stored. So is an undo from the same class."""
+        if (
+            instance is None
+            or "." not in getattr(self.function, "__qualname__", "").rpartition("<locals>.")[2]
+        ):
+            return self
+        options, undo = self._options.copy(), self._undo
+        if undo and any(
+            undo.function is getattr(each, "function", each)
+            for kind in owner.__mro__
+            for each in vars(kind).values()
+        ):
+            options["compensate"] = undo.__get__(instance, owner)
+        bound = Step(types.MethodType(self.function, instance), options)
+        with contextlib.suppress(TypeError):
+            vars(instance)[self.function.__name__] = bound
+        return bound
+
     def __repr__(self) -> str:
         return f"<step {self.name}>"
 
@@ -83,7 +114,20 @@ class Step(Generic[P, R_co]):
     @functools.cached_property
     def signature(self) -> Signature:
         """Made on first use, so that type hints may name what the module defines further down."""
-        return Signature(self.function, self.name) if self.base is self else self.base.signature
+        if self.base is not self:
+            return self.base.signature
+        return Signature(self.function, self.name, self._undoes.signature if self._undoes else None)
+
+    @functools.cached_property
+    def undo(self) -> Step[..., Any] | None:
+        """This step's own copy of its undo, which borrows its type hints. A worker could not, so not if isolated."""
+        if self._undo is None or self._undo.isolate:
+            return self._undo
+        if self.base is not self and self._undo is self.base._undo:
+            return self.base.undo
+        undo = Step(self._undo.function, self._undo._options)
+        undo._undoes = self
+        return undo
 
     def check(self) -> None:
         """Raise now whatever would be wrong with every call."""

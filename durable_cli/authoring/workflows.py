@@ -12,7 +12,7 @@ from durable_cli.model.names import check_choice, check_count, check_name
 from durable_cli.model.problems import DefinitionError, InvalidValue
 from durable_cli.model.signatures import resolve_hint
 from durable_cli.model.times import Duration, positive_millis
-from durable_cli.model.values import Codec
+from durable_cli.model.values import Codec, encode_loosely
 
 if TYPE_CHECKING:
     from durable_cli.authoring.context import Context
@@ -114,6 +114,13 @@ class Workflow(Generic[I, R_co]):
         """The body's coroutine. With no input, a parameter's default applies."""
         return self.function(ctx) if input is None and self.input_is_optional else self.function(ctx, input)
 
+    def encode_output(self, value: Any, limit: int) -> str:
+        """With no type hint the result is stored as plain data: refusing it would undo a run whose work is done."""
+        codec = self.output_codec
+        return (
+            encode_loosely(value, limit, codec.label) if codec.hint is Any else codec.encode(value, limit)[0]
+        )
+
     def decode_output(self, text: str) -> Any:
         """A run's output, which an error handler may have made in place of the body."""
         try:
@@ -129,7 +136,7 @@ class Workflow(Generic[I, R_co]):
     def on_error(self, code: Route = None) -> Callable[[Handler], Handler]:
         """Route failures with this code, or with none given all the others, to a handler workflow."""
         if isinstance(code, type) and issubclass(code, FatalError):
-            code = code.code or code
+            code = code if code.code is None else str(code.code)
         elif code is not None and not isinstance(code, str):
             raise DefinitionError(
                 f"{self.name}.on_error got {code!r}",

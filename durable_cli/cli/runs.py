@@ -11,7 +11,7 @@ from durable_cli.cli.app import command, new_group
 from durable_cli.cli.place import Place
 from durable_cli.cli.upkeep import prune
 from durable_cli.client.arguments import Filters, run_filter
-from durable_cli.model.problems import InputError
+from durable_cli.model.problems import InputError, did_you_mean
 
 app = new_group("List, inspect, retry, cancel and prune runs.")
 
@@ -38,7 +38,9 @@ def list_runs(
 
         place.out.show(RunTable(runs, place.session.clock()))
     else:
-        place.out.remark("no runs match" if any(filters.values()) else "no runs yet")
+        known, name = {row[0] for row in place.session.read(listing.counts)}, filters["workflow"]
+        suggestion = did_you_mean(name, known) if name and name not in known else ""
+        place.out.remark(f"no runs match{suggestion}" if any(filters.values()) else "no runs yet")
     if len(found) > len(runs):
         place.out.remark(f"these are the newest {limit:,}; see more with --limit")
 
@@ -115,7 +117,7 @@ def retry(
     yes: o.Yes = False,
 ) -> int:
     """Let failed, cancelled or blocked runs go on. Recorded steps do not run again."""
-    from durable_cli.actions.retry import RetryOptions
+    from durable_cli.actions.retry_plan import RetryOptions
     from durable_cli.cli.steering import Selection, retry_runs
     from durable_cli.model.names import check_choice
 

@@ -167,7 +167,8 @@ def backfill(
     if not slots:
         place.out.remark("no slot in that range is without a run")
     elif not yes:
-        confirm(f"Start {count_of(len(slots), 'run')}, for {iso(slots[0])} to {iso(slots[-1])}?")
+        first, last = (in_own_zone(place.client.schedules.get(name).trigger, slots[n]) for n in (0, -1))
+        confirm(f"Start {count_of(len(slots), 'run')}, for {first} to {last}?")
     runs = place.client.schedules.backfill(name, slots[0], slots[-1] + 1) if slots else []
     return report_started(place, runs, as_list=True, wait=wait)
 

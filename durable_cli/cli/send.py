@@ -24,8 +24,13 @@ def signal(
     """Send a signal to a run."""
     _, value = read_value(input, data, place.settings.max_value_size)
     run_id = place.find_run(id)
+    awaited = [wait.name for wait in place.client.get(run_id).waiting_on if wait.kind == "signal"]
     is_new = place.client.signal(run_id, name, value, key)
     _report(place, {"run_id": run_id, "name": name}, is_new, f"sent {name} to run {run_id}")
+    if is_new and awaited and name not in awaited:
+        place.out.remark(
+            f"the run waits for {', '.join(awaited)}; {name} stays unread until it asks for that"
+        )
 
 
 @command

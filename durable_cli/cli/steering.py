@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from durable_cli.actions.cancel import cancel
-from durable_cli.actions.retry import RetryOptions, retry
+from durable_cli.actions.retry import retry
+from durable_cli.actions.retry_plan import RetryOptions
 from durable_cli.cli import waiting
 from durable_cli.cli.output import print_error
 from durable_cli.cli.place import Place

@@ -37,8 +37,10 @@ def systemd(
     force: Annotated[bool, typer.Option("--force", help="Replace an installed unit that differs.")] = False,
 ) -> None:
     """Print or install a systemd unit that runs the daemon with this interpreter and these settings."""
-    if user and run_as:
-        raise InputError("a unit of your own systemd runs as you", "leave out --user or --run-as")
+    if user and (run_as or writable):
+        raise InputError(
+            "a unit of your own systemd runs as you, with no sandbox", "leave out --run-as and --writable"
+        )
     account = None if user else _plain(run_as or _usual_account(place.settings.db), "--run-as")
     folders = [Path(folder).absolute() for folder in writable or ()]
     unit = Unit(_plain(name, "--name"), place.settings, account, folders, _variables(place))

@@ -14,6 +14,7 @@ from durable_cli.cli.output import new_console
 from durable_cli.cli.place import Place
 from durable_cli.model.documents import describe_size
 from durable_cli.model.text import count_of
+from durable_cli.model.times import describe, to_millis
 
 
 @command
@@ -48,7 +49,7 @@ def prune(
     statuses = [name.strip() for each in status or () for name in each.split(",")]
     plan = plan_prune(place.session, older_than, statuses, workflow and check_name(workflow, "workflow"))
     count = place.session.read(plan.count)
-    matches = f"{count_of(count, 'run')} that ended over {older_than} ago, with any children"
+    matches = f"{count_of(count, 'run')} that ended over {describe(to_millis(older_than), None)} ago, with any children"
     if not dry_run:
         if count and not yes:
             confirm(f"Delete {matches}?")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -50,19 +52,31 @@ def new_runs(
     when, wait = None if start_at is None else to_epoch(start_at), field_millis(delay or 0, "delay")
     tags = sorted({check_name(tag, "tag") for tag in _several(options.get("tags"))})
     priority = check_count(options.get("priority", 0), "priority", least=-LARGEST_COUNT)
+    runs = []
+    for source, value in inputs:
+        try:
+            text = target.encode_input(value, source)
+        except InvalidValue as error:
+            hint = error.hint or f"see the expected shape with: durable workflows {target.name}"
+            raise InvalidValue(error.message, hint) from None
+        run = NewRun(new_run_id(), target.name, text, when, wait, priority, tags, is_raw=not target.has_code)
+        if id is not None:
+            run.id, run.same_input, run.fingerprint = (
+                check_name(id, "id"),
+                target.same_input,
+                _fingerprint(value, text),
+            )
+        runs.append(run)
+    return runs
+
+
+def _fingerprint(given: Any, text: str) -> str:
+    """Of the input before defaults were filled in, by which a repeated start is known whatever has become of it."""
     try:
-        texts = [target.encode_input(value, source) for source, value in inputs]
-    except InvalidValue as error:
-        raise InvalidValue(
-            error.message, error.hint or f"see the expected shape with: durable workflows {target.name}"
-        ) from None
-    if id is None:
-        return [NewRun(new_run_id(), target.name, text, when, wait, priority, tags) for text in texts]
-    check_name(id, "id")
-    return [
-        NewRun(id, target.name, text, when, wait, priority, tags, same_input=target.same_input)
-        for text in texts
-    ]
+        canonical = json.dumps(given, sort_keys=True)
+    except (TypeError, ValueError):
+        canonical = json.dumps(json.loads(text), sort_keys=True)
+    return hashlib.sha256(canonical.encode()).hexdigest()[:32]
 
 
 def run_filter(filters: Filters) -> RunFilter:

@@ -10,9 +10,9 @@ from durable_cli.actions import schedules as actions
 from durable_cli.client.session import Session
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.runs import Run
-from durable_cli.model.schedules import Policy, Record, Schedule, ScheduleOptions, Spec, check_schedule_name
+from durable_cli.model.schedules import Policy, Record, Schedule, ScheduleOptions, Spec
 from durable_cli.model.times import Duration, Time, to_epoch
-from durable_cli.model.triggers import Trigger, dump_trigger, trigger_of
+from durable_cli.model.triggers import Trigger, trigger_of
 from durable_cli.store import listing, schedules
 from durable_cli.store.database import Transaction
 
@@ -64,7 +64,7 @@ class Schedules:
             raise InvalidValue(
                 error.message, f"see the expected shape with: durable workflows {found.name}"
             ) from None
-        spec = Spec(check_schedule_name(name), dump_trigger(trigger), found.name, data, policy.dumps())
+        spec = Spec.of(name, trigger, found.name, data, policy)
         return self._session.write(lambda tx, now: actions.add(tx, now, spec), create=True)
 
     def get(self, name: str) -> Schedule:

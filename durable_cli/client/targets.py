@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import json
+from collections.abc import Iterable
 from typing import Any, Protocol
 
 from durable_cli.authoring.workflows import Workflow
@@ -18,6 +19,7 @@ from durable_cli.store.schema import NoDatabase
 
 class Target(Protocol):
     name: str
+    has_code: bool
 
     def encode_input(self, value: Any, source: str) -> str: ...
 
@@ -27,6 +29,8 @@ class Target(Protocol):
 
 
 class _ByObject:
+    has_code = True
+
     def __init__(self, workflow: Workflow[Any, Any], limit: int) -> None:
         self.name = workflow.name
         self._workflow = workflow
@@ -45,15 +49,18 @@ class _ByObject:
 class _ByName:
     """Input is checked against the schema that the last engine stored, so no user code is imported."""
 
-    def __init__(self, name: str, schema: str, limit: int) -> None:
+    has_code = False
+
+    def __init__(self, name: str, schemas: Iterable[str], limit: int) -> None:
         self.name = name
-        self._validator = None if schema == "{}" else _validator(schema)
+        self._validators = [each for schema in schemas if schema != "{}" and (each := _validator(schema))]
         self._limit = limit
 
     def encode_input(self, value: Any, source: str) -> str:
         text = encode_loosely(value, self._limit, f"{self.name}'s input")
-        if self._validator and not self._validator.is_valid(plain := json.loads(text)):
-            problems = (_explain(error) for error in self._validator.iter_errors(plain))
+        plain = json.loads(text) if self._validators else None
+        if self._validators and not any(validator.is_valid(plain) for validator in self._validators):
+            problems = (_explain(error) for error in self._validators[0].iter_errors(plain))
             raise InvalidValue(f"{source} does not fit {self.name}'s input{list_problems(problems)}")
         return text
 
@@ -76,13 +83,13 @@ def find_target(session: Session, workflow: Workflow[Any, Any] | str) -> Target:
     check_name(workflow, "workflow")
     with contextlib.suppress(NoDatabase):
         if entry := session.read(workflows.newest, workflow):
-            return _ByName(workflow, entry.input_schema, limit)
+            return _ByName(workflow, [entry.input_schema, entry.stored_input_schema], limit)
         if known := session.read(workflows.names):
             raise NotFound(
                 f"no workflow is named {workflow!r}{did_you_mean(workflow, known)}",
                 "see them with: durable workflows. A new one is known once the daemon has been restarted",
             )
-    return _ByName(workflow, "{}", limit)
+    return _ByName(workflow, [], limit)
 
 
 @functools.lru_cache(maxsize=256)

@@ -109,7 +109,6 @@ class Unit:
             "# The daemon alone hears of a stop and lets its steps finish, and a step's death is not its own.",
             "KillMode=mixed",
             "OOMPolicy=continue",
-            f"UMask={'0007' if settings.group else '0077'}",
         ]
 
     def _sandbox(self) -> list[str]:

@@ -15,7 +15,7 @@ from durable_cli.authoring.hooks import Middleware, StepCall
 from durable_cli.engine.threads import Threads
 from durable_cli.engine.workers import Workers, recorded_form
 from durable_cli.model.errors import RetryAfter
-from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.failures import ErrorInfo, storable
 from durable_cli.model.operations import Role, key_of
 from durable_cli.model.problems import DefinitionError, InvalidValue
 from durable_cli.model.progress import progress_text
@@ -222,7 +222,9 @@ class RunningAttempt:
             message = (
                 f"the attempt took longer than its time-out of {describe(self.request.step.timeout or 0)}"
             )
-            self._end(Outcome(error=ErrorInfo("TimeoutError", message, "timeout", step=self.name)))
+            where = None if error is None else ErrorInfo.capture(error).traceback
+            message = storable("\n".join([message, *getattr(error, "__notes__", ())]).rstrip())
+            self._end(Outcome(error=ErrorInfo("TimeoutError", message, "timeout", None, self.name, where)))
         elif error is not None:
             self._end(self._outcome_of(error))
         else:

@@ -168,7 +168,7 @@ class Engine:
         """The time at which a run next needs the engine, as far as it knows."""
         if self.is_draining:
             return math.inf
-        times = [self.residents.next_timer(), self._trials.next_time(self.residents)]
+        times = [self.residents.next_timer(), self._trials.next_time(self.residents.is_suspect)]
         times += [alarm() for alarm in self.alarms]
         if self._news.next_wake is not None:
             times.append(self._news.next_wake)
@@ -223,7 +223,7 @@ class Engine:
             demand.attempt_totals, self._totals_stored_at = self.steps.take_totals(), now
         demand.queues, demand.pace = self.steps.gates.take_unstored()
         if not self.is_draining:
-            demand.suspect = self._trials.next_suspect(now, self.residents)
+            demand.suspect = self._trials.next_suspect(now, self.residents.is_suspect)
             demand.runs = self._room()
             demand.steps = (
                 {} if self._trials.holds_everyone or self._is_resuming else self.steps.gates.rooms(now)

@@ -52,7 +52,7 @@ class Gates:
         self.by_name: dict[str, Gate] = {}
         # The queues in which steps were waiting at the last commit.
         self.backlogs: Sequence[str] = ()
-        self._undeclared: list[Queue] = []
+        self._unstored: list[Queue] = []
 
     def load(self, stored: Iterable[tuple[Queue, float]]) -> None:
         self.by_name = {queue.name: Gate(queue, next_at) for queue, next_at in stored}
@@ -62,14 +62,14 @@ class Gates:
         gate = self.by_name.get(queue.name)
         if gate is None or gate.queue != queue:
             self.by_name.setdefault(queue.name, Gate(queue)).set_limits(queue)
-            self._undeclared.append(queue)
+            self._unstored.append(queue)
 
     def rooms(self, now: int) -> dict[str, int]:
         return {name: gate.room(now) for name, gate in self.by_name.items()}
 
     def take_unstored(self) -> tuple[list[Queue], dict[str, float]]:
         """The queues and paces that have changed since the last call."""
-        queues, self._undeclared = self._undeclared, []
+        queues, self._unstored = self._unstored, []
         pace = {
             name: gate.next_at for name, gate in self.by_name.items() if gate.next_at != gate.stored_next_at
         }

@@ -13,9 +13,9 @@ from durable_cli.engine.waits import Waits
 from durable_cli.model.documents import compact
 from durable_cli.model.failures import ErrorInfo, storable
 from durable_cli.model.messages import Message
-from durable_cli.model.operations import SETTLED, Kind, Operation, State, key_of
+from durable_cli.model.operations import SETTLED, Kind, Operation, State, child_topic, key_of
 from durable_cli.model.problems import Conflict
-from durable_cli.model.runs import Block, Ending, NewRun, Status, blockage
+from durable_cli.model.runs import CANCELLED, Block, Ending, NewRun, Status, blockage
 from durable_cli.model.schedules import load_policy
 from durable_cli.replay.execution import Execution
 from durable_cli.replay.requests import Request, SpawnRequest, StepRequest
@@ -164,6 +164,8 @@ class Resident:
             return
         if execution.context.state_changed:
             outbox.changes.states.append((self.run.seq, execution.context.take_state()))
+        while execution.revived:
+            outbox.changes.revived.append((self.run.seq, execution.revived.pop(), self.run.cut))
         while execution.journal.rewritten:
             op = execution.journal.rewritten.pop()
             outbox.changes.new_inputs.append((op.run, op.number, op.input))
@@ -185,11 +187,12 @@ class Resident:
     def _spawn(self, request: SpawnRequest) -> None:
         run, number = self.run, request.op.number
         child = NewRun(request.child_id or key_of(run.seed, number), request.name, request.child_input)
+        child.is_raw = False
         child.priority, child.parent, child.detached = run.priority, run.seq, request.detach
         # A default id is taken only if a crash came between the child's creation and this spawn's outcome.
         is_ours = request.child_id is None or request.role is not None
         child.same_input = _always if is_ours else request.workflow.input_codec.same
-        child.trace, request.op.topic = run.trace, f"child:{child.id}"
+        child.trace, request.op.topic = run.trace, child_topic(child.id)
         self._spawning += 1
         self.shared.outbox.touch(request.op)
         self.shared.outbox.changes.spawns.append((run.seq, number, child))
@@ -211,7 +214,7 @@ class Resident:
 
     def _report_standing(self) -> None:
         changes, is_working = self.shared.outbox.changes, self.attempts or self.in_line or self._spawning
-        if self.execution.conclusion.cancelled and self.execution.conclusion.cancelled.code == "cancelled":
+        if self.execution.conclusion.cancelled == CANCELLED:
             status: str = Status.CANCELLING
         else:
             status = Status.RUNNING if is_working else Status.SUSPENDED

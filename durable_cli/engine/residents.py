@@ -14,7 +14,8 @@ from durable_cli.engine.agenda import Agenda
 from durable_cli.engine.resident import Resident
 from durable_cli.engine.shared import Shared
 from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.problems import NotFound
+from durable_cli.model.messages import Mail
+from durable_cli.model.problems import InvalidValue, NotFound
 from durable_cli.model.runs import Block, Claim, Ending, Status, blockage
 from durable_cli.model.times import HOUR, SECOND
 from durable_cli.model.values import encode_loosely
@@ -46,9 +47,9 @@ class Residents:
         self._timers: Agenda[Resident] = Agenda()
         self._idle: Agenda[Resident] = Agenda()
 
-    def __contains__(self, seq: object) -> bool:
+    def is_suspect(self, seq: int) -> bool:
         """Whether this run is here, and not yet cleared of a crash."""
-        resident = self.by_seq.get(seq)  # type: ignore[call-overload]
+        resident = self.by_seq.get(seq)
         return resident is not None and resident.cut_off is not None
 
     def next_timer(self) -> float:
@@ -108,6 +109,8 @@ class Residents:
             if addressee := self.by_seq.get(message.run):
                 addressee.waits.mailbox.put(message)
                 addressee.rouse()
+                if message.kind == Mail.CANCEL and addressee.exhausted and addressee.execution.loop.dead:
+                    self._shared.steps.drop_all(addressee)  # it takes no turn until those have settled
         for arrival in news.arrivals:
             self._take_in(arrival, news.now)
         for seq, number, queue in news.grants:
@@ -128,6 +131,8 @@ class Residents:
         except NotFound as unknown:
             self._block(run, unknown_workflow_error(unknown))
             return
+        if run.is_raw and not arrival.journal:
+            run = self._with_defaults(run, workflow)
         is_starting = run.status == Status.PENDING or (
             not arrival.journal and run.status != Status.CANCELLING
         )
@@ -140,6 +145,16 @@ class Residents:
         execution = Execution(workflow, run, arrival.journal, now, self._setting)
         resident = self.by_seq[run.seq] = Resident(self._shared, execution, arrival.mail)
         resident.rouse()
+
+    def _with_defaults(self, run: Claim, workflow: Workflow[Any, Any]) -> Claim:
+        codec = workflow.input_codec
+        try:
+            text = codec.pinned(run.input, codec.decode(run.input), self._setting.max_value_size)
+        except InvalidValue:
+            return run  # its execution says what is wrong
+        if text != run.input:
+            self._shared.outbox.changes.inputs.append((run.seq, text))
+        return run._replace(input=text)
 
     def _line_up(self, run: Claim, workflow: Workflow[Any, Any]) -> None:
         assert workflow.singleton is not None

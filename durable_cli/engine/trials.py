@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Iterable
 
 from durable_cli.actions.recover import SUSPECT_AFTER
 from durable_cli.model.times import MINUTE
@@ -31,14 +31,14 @@ class Trials:
         """At first only the other suspects wait: the many that were bystanders should not stop all work."""
         return self._current is not None and self._current.crashes > SUSPECT_AFTER
 
-    def next_time(self, uncleared: Container[int]) -> float:
+    def next_time(self, is_suspect: Callable[[int], bool]) -> float:
         if self._current is None:
             return 0 if self._waiting else math.inf
-        return self._until if self._current.seq in uncleared else 0
+        return self._until if is_suspect(self._current.seq) else 0
 
-    def next_suspect(self, now: int, uncleared: Container[int]) -> int | None:
+    def next_suspect(self, now: int, is_suspect: Callable[[int], bool]) -> int | None:
         """The run to let in with this commit, if it is time for one."""
-        if self.next_time(uncleared) > now:
+        if self.next_time(is_suspect) > now:
             return None
         self._current = suspect = self._waiting.popleft() if self._waiting else None
         if suspect is None:

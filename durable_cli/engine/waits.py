@@ -8,12 +8,11 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from durable_cli.actions.finish import end_topic
 from durable_cli.engine.agenda import Agenda
 from durable_cli.engine.mailbox import Mailbox
 from durable_cli.model.failures import ErrorInfo, storable
 from durable_cli.model.messages import Mail, Message
-from durable_cli.model.operations import State
+from durable_cli.model.operations import State, end_topic
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.runs import CANCELLED
 from durable_cli.model.times import describe
@@ -109,7 +108,8 @@ class Waits:
                 changes.set_aside.append((message.run, message.id, storable(problem.message)))
                 return
             self.end(wait)
-            wait.op.settle(State.COMPLETED, now, message.data)
+            text = wait.codec.pinned(message.data or "null", wait.value, execution.setting.max_value_size)
+            wait.op.settle(State.COMPLETED, now, text)
             execution.deliver(wait.op, now)
         elif message.kind == Mail.RESULT:
             self._take_result(message, now)
@@ -120,6 +120,8 @@ class Waits:
         # A turn that blocks the run is not stored, so its message stays unread.
         if not execution.loop.dead:
             changes.consumed.append((message.run, message.id))
+        elif wait is not None:
+            wait.op.reopen()
 
     def _take_result(self, message: Message, now: int) -> None:
         join = self._execution.open.get(message.operation or 0)

@@ -114,7 +114,7 @@ def find_zone(name: str) -> ZoneInfo:
     # Checked against the list, since ZoneInfo would also open files such as `localtime`, which differ by host.
     if name != "UTC" and name not in _zone_names():
         raise InputError(
-            f"tz: there is no time zone {name!r:.80}{did_you_mean(name, _zone_names())}",
+            f"tz: there is no time zone {name!r:.80}{did_you_mean(name, _places())}",
             "give an IANA name, such as Europe/Berlin or UTC",
         )
     return ZoneInfo(name)
@@ -123,6 +123,11 @@ def find_zone(name: str) -> ZoneInfo:
 @functools.cache
 def _zone_names() -> set[str]:
     return available_timezones() - {"localtime"}
+
+
+def _places() -> list[str]:
+    """An abbreviation that is one letter away, such as EST for CEST, is hours away."""
+    return [name for name in _zone_names() if "/" in name or name == "UTC"]
 
 
 def _plain(values: set[int], possible: int) -> str:
@@ -195,6 +200,8 @@ def _wrong_form(expression: str, parts: list[str]) -> InputError:
         hint = f"use one of {', '.join(_ALIASES)}; to run once after each start, declare a delay"
     elif parts and "tz=" in parts[0]:
         problem, hint = "has a time zone in front", "give the zone as tz"
+    elif len(parts) > 5 and not re.fullmatch(r"[0-9*?/,-]+|(sun|mon|tue|wed|thu|fri|sat)\S*", parts[5]):
+        hint = "give only the five fields of the time, without a user or a command"
     elif len(parts) == 6:
         hint = "tools disagree on where seconds stand, so they are not taken; for seconds, use every"
     return InputError(f"cron {expression!r:.200} {problem}", hint)

@@ -76,7 +76,7 @@ def _parse(text: str, source: str, lines_before: int = 0) -> Any:
         where = f"line {lines_before + error.lineno}, column {error.colno}"
         hint = "correct it there and try again"
         if error.msg == "Extra data":
-            hint = "give one JSON value; to start a run for each line, use --each"
+            hint = "give one JSON value, or with --each, one on each line"
         raise InputError(f"{source} is not valid JSON: {error.msg} ({where})", hint) from None
     except RecursionError:
         raise InvalidValue(f"{source} cannot be read: {TOO_DEEP}", "flatten the value") from None

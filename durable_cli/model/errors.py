@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,7 @@ class FatalError(Exception):
         if details is not None:
             self.details = details
 
-    @property
+    @functools.cached_property  # not a property, so that a subclass may assign to it
     def message(self) -> str:
         return str(self)
 

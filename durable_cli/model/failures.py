@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 from typing import Any, Generic, TypeVar
 
 from durable_cli.model.documents import compact
@@ -16,6 +19,8 @@ I = TypeVar("I")
 
 _LONGEST_TEXT = 20_000
 _LARGEST_DETAILS = 2**20
+# An attribute of any other type comes back as plain JSON data.
+_KEPT_TYPES: dict[str, Any] = {kind.__name__: kind for kind in (Decimal, date, datetime, timedelta)}
 _OUR_CODE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
@@ -29,9 +34,10 @@ class ErrorInfo:
     details: Any = None
     step: str | None = field(default=None, compare=False)
     traceback: str | None = field(default=None, repr=False, compare=False)
-    # Only a FatalError has these two: its class and bases by name, and its own attributes.
+    # Only a FatalError has these: its class and bases by name, its own attributes, and the types of some.
     classes: list[str] = field(default_factory=list, repr=False, compare=False)
     attributes: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    attribute_types: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     def __str__(self) -> str:
         return f"{self.type}: {self.message}" if self.message else self.type
@@ -56,11 +62,20 @@ class ErrorInfo:
         kind, message, trace = type(error).__name__, _text_of(error), _traceback_of(error)
         if isinstance(error, FatalError):
             classes = [_class_name(base) for base in type(error).__mro__ if issubclass(base, FatalError)]
-            own = {name: _plain(value) for name, value in vars(error).items() if not name.startswith("__")}
+            own = _attributes_of(error)
             code = None if error.code is None else _text_of(_plain(error.code))
-            return cls(kind, message, code, _plain(error.details), step, trace, classes, own)
+            plain = {name: _plain(value) for name, value in own.items()}
+            types = {
+                name: type(value).__name__
+                for name, value in own.items()
+                if type(value) in _KEPT_TYPES.values()
+            }
+            return cls(kind, message, code, _plain(error.details), step, trace, classes, plain, types)
         if isinstance(error, RecordedError):
-            return cls(error.type, error.message, error.code, error.details, step, trace)
+            code = None if error.code is None else _text_of(error.code)
+            return cls(
+                _text_of(error.type), _text_of(error.message), code, _plain(error.details), step, trace
+            )
         if isinstance(error, DurableError | GatherError):
             return cls(kind, message, error.code, getattr(error, "details", None), step, trace)
         return cls(kind, message, None, None, step, trace)
@@ -70,11 +85,14 @@ class ErrorInfo:
         if not self.fatal:
             kind = ChildError if from_child else StepError
             return kind(name, self.type, self.message, self.code, self.details)
-        # The class's own constructor is not called: nothing says what it takes.
-        fatal_class = _find_class(self.classes)
-        error = fatal_class.__new__(fatal_class)
-        error.args = (self.message,)
-        vars(error).update(self.attributes, code=self.code, details=self.details)
+        # None of the class's own code is called: nothing says what it takes, and it may be frozen.
+        error = Exception.__new__(_find_class(self.classes), self.message)
+        typed = {name: _restored(self.attributes[name], kind) for name, kind in self.attribute_types.items()}
+        code = type(error).code if str(type(error).code) == self.code else self.code
+        recorded = {"message": self.message, "code": code, "details": self.details}
+        for attribute, value in (recorded | self.attributes | typed).items():
+            with contextlib.suppress(AttributeError):  # a property of the class
+                object.__setattr__(error, attribute, value)
         return error
 
 
@@ -95,6 +113,18 @@ def failure_text(run_id: str, workflow: str, input: str, error: str) -> str:
 
 def is_our_code(filename: str) -> bool:
     return filename.startswith(_OUR_CODE)
+
+
+def _attributes_of(error: FatalError) -> dict[str, Any]:
+    slots = [name for kind in type(error).__mro__ for name in vars(kind).get("__slots__", ())]
+    own = {name: getattr(error, name) for name in slots if hasattr(error, name)} | vars(error)
+    return {name: value for name, value in own.items() if not name.startswith("__")}
+
+
+def _restored(value: Any, kind: str) -> Any:
+    from durable_cli.model.values import codec_for
+
+    return codec_for(_KEPT_TYPES[kind], "an error's attribute").decode(compact(value))
 
 
 def _class_name(kind: type) -> str:

@@ -40,7 +40,7 @@ class Group(NamedTuple):
     def __str__(self) -> str:
         return (
             self.workflow
-            + (f" at {self.step}" if self.step else "")
+            + (f" at {self.step}" if self.step not in (None, self.workflow) else "")
             + (f" ({self.code})" if self.code else "")
         )
 

@@ -69,6 +69,7 @@ class Operation:
     wake_at: int | None = None
     queue: str | None = None
     priority: int | None = None
+    undoable: int | None = None
     topic: str | None = None
     progress: str | None = None
     output: str | None = None
@@ -101,6 +102,16 @@ class Attempt(NamedTuple):
     started_at: int | None
     ended_at: int | None
     error: str
+
+
+def end_topic(run_id: str) -> str:
+    """What a join subscribes to."""
+    return f"run:{run_id}"
+
+
+def child_topic(run_id: str) -> str:
+    """What a spawn keeps, so that its child is not pruned."""
+    return f"child:{run_id}"
 
 
 def key_of(seed: str, number: int) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, Final, Generic, NamedTuple, TypeVar
 
@@ -47,6 +47,7 @@ class Block:
 BLOCKED_BY_CODE: Final = (Block.MISMATCH, Block.UNKNOWN_WORKFLOW, Block.UNREADABLE, Block.STUCK)
 
 CANCELLED: Final = ErrorInfo("CancelledError", "the run was cancelled", "cancelled")
+UNDONE: Final = ErrorInfo("Undone", "the run had begun to undo its steps, and has finished that", "undone")
 
 
 def blockage(code: str, message: str, details: Any = None, step: str | None = None) -> ErrorInfo:
@@ -156,6 +157,8 @@ class NewRun:
     schedule: str | None = None
     policy: str | None = None
     trace: str | None = None
+    is_raw: bool = True
+    fingerprint: str | None = None
     # Set where the caller chose the id, which may be in use: tells whether two inputs are the same.
     same_input: Callable[[str, str], bool] | None = None
 
@@ -187,6 +190,7 @@ class Claim(NamedTuple):
     handled: int
     cut: str | None
     state: str | None
+    is_raw: bool
     input: str
 
 
@@ -198,11 +202,14 @@ class Cut:
     redo: list[int] = field(default_factory=list)
     # What the body asked for while it handled them.
     cleanup: list[int] = field(default_factory=list)
-    # Set by a retry: what to do about a completed step whose arguments have changed.
+    # The rest is set by a retry. What to do about a completed step whose arguments have changed:
     changed: str | None = None
+    was_blocked: bool = False
+    # The children to retry in place, each once the body has asked for it again.
+    children: list[str] = field(default_factory=list)
 
     def dumps(self) -> str:
-        return compact({"redo": self.redo, "cleanup": self.cleanup, "changed": self.changed})
+        return compact(asdict(self))
 
     @classmethod
     def loads(cls, text: str | None) -> Cut:

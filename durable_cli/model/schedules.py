@@ -26,10 +26,12 @@ from durable_cli.model.times import (
     to_millis,
 )
 from durable_cli.model.triggers import (
+    Cron,
     Delay,
     Every,
     Recurring,
     Trigger,
+    dump_trigger,
     load_trigger,
     slot_before,
     slots_after,
@@ -72,6 +74,7 @@ class Policy:
     jitter: int = 0
     overlap: str = "skip"
     catch_up: str = "latest"
+    tz: str = "UTC"
 
     @classmethod
     def checked(cls, options: ScheduleOptions) -> Policy:
@@ -111,6 +114,11 @@ class Spec(NamedTuple):
     workflow: str
     data: str
     policy: str
+
+    @classmethod
+    def of(cls, name: str, trigger: Trigger, workflow: str, data: str, policy: Policy) -> Spec:
+        zoned = dataclasses.replace(policy, tz=trigger.tz) if isinstance(trigger, Cron) else policy
+        return cls(check_schedule_name(name), dump_trigger(trigger), workflow, data, zoned.dumps())
 
 
 @dataclass(slots=True)

@@ -35,19 +35,41 @@ def resolve_hint(function: Callable[..., Any], hint: Any, label: str) -> Any:
 class Signature:
     """Stores and loads the arguments and the result of one step."""
 
-    def __init__(self, function: Callable[..., Any], name: str) -> None:
+    result: Codec
+
+    def __init__(self, function: Callable[..., Any], name: str, undone: Signature | None = None) -> None:
+        """In an undo, a parameter with no hint takes that of what it is given from the `undone` step."""
         self._name = name
         self._signature = inspect.signature(function)
         parameters = self._signature.parameters.values()
-        self.codecs = {parameter.name: self._codec(function, parameter) for parameter in parameters}
+        given = [undone.result.hint | None, *undone.positional_hints] if undone else []
+        usual = dict(
+            zip(
+                (each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD),
+                given,
+                strict=False,
+            )
+        )
+        self.codecs = {
+            each.name: self._codec(function, each, usual.get(each.name, Any)) for each in parameters
+        }
         label = f"the result of step {name}"
         self.result = Codec(resolve_hint(function, self._signature.return_annotation, label), label)
         self._fields = [(f'"{name}":', codec) for name, codec in self.codecs.items()]
         self._all_positional = all(each.kind <= Parameter.POSITIONAL_OR_KEYWORD for each in parameters)
 
-    def _codec(self, function: Callable[..., Any], parameter: Parameter) -> Codec:
+    @property
+    def positional_hints(self) -> list[Any]:
+        parameters = self._signature.parameters.values()
+        return [self.codecs[each.name].hint for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+
+    def _codec(self, function: Callable[..., Any], parameter: Parameter, usual: Any) -> Codec:
         label = f"argument {parameter.name!r} of step {self._name}"
-        hint = resolve_hint(function, parameter.annotation, label)
+        hint = (
+            usual
+            if parameter.annotation is Parameter.empty
+            else resolve_hint(function, parameter.annotation, label)
+        )
         if parameter.kind is Parameter.VAR_POSITIONAL:
             hint = tuple[hint, ...]  # type: ignore[valid-type]
         elif parameter.kind is Parameter.VAR_KEYWORD:

@@ -54,8 +54,8 @@ def to_millis(duration: Duration) -> int:
         millis = math.nan
     if not 0 <= millis <= LONGEST:
         raise InputError(
-            f"{duration!r:.80} is not a duration between zero and 1,000 years",
-            "give seconds as a number, or text such as 200ms, 1h30m or '7 days'",
+            f"{duration!r:.80} is not a duration",
+            "give seconds as a number, or text in ms, s, m, h, d or w, such as 1h30m or '7 days'; at most 1,000 years",
         )
     return math.ceil(round(millis, 3))
 

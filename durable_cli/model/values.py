@@ -30,9 +30,11 @@ class Codec:
             adapter = TypeAdapter(tuple[self.hint], config=_CONFIG)  # type: ignore[name-defined]
             adapter.rebuild()
         except (PydanticUserError, NameError, TypeError) as error:
+            advice = "use plain data, a dataclass or a pydantic model; make connections inside the step"
+            if getattr(error, "code", None) == "typed-dict-version":
+                advice = "before Python 3.12, import TypedDict from typing_extensions"
             raise DefinitionError(
-                f"{label} has a type that cannot be stored as JSON: {hint!r}",
-                "use plain data, a dataclass or a pydantic model; make connections inside the step",
+                f"{label} has a type that cannot be stored as JSON: {hint!r}", advice
             ) from error
         self._dump = adapter.serializer.to_json
         self._load = adapter.validator.validate_json
@@ -90,6 +92,13 @@ class Codec:
         except InvalidValue as error:
             raise InvalidValue(f"{source} {error.message}") from None
 
+    def pinned(self, text: str, value: Any, limit: int) -> str:
+        """`text` with what loading it as `value` filled in, so that a default such as a new id stays the same."""
+        try:
+            return text if self.hint is Any else self.encode(value, limit)[0]
+        except InvalidValue:
+            return text
+
     def same(self, text: str, other: str) -> bool:
         """Whether two texts load as equal values."""
         try:
@@ -97,10 +106,10 @@ class Codec:
         except InvalidValue:
             return False
 
-    def schema(self) -> dict[str, Any]:
+    def schema(self, *, by_alias: bool = True) -> dict[str, Any]:
         """The JSON Schema of the type, which is empty where the type has none."""
         try:
-            return TypeAdapter(self.hint).json_schema()
+            return TypeAdapter(self.hint).json_schema(by_alias=by_alias)
         except (PydanticUserError, ValueError):
             return {}
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from durable_cli.model.documents import compact
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.operations import Kind, Operation, State
-from durable_cli.model.problems import NotFound
+from durable_cli.model.problems import InvalidValue, NotFound
 from durable_cli.model.runs import Block, blockage
 from durable_cli.model.times import describe, iso
 from durable_cli.replay.journal import Mismatch
@@ -27,7 +27,9 @@ def mismatch_error(mismatch: Mismatch, location: str, body_ended: str | None) ->
         "recorded": _listed(recorded) or "nothing more",
         "requested": _listed(requested) or body_ended or "nothing",
         "location": location,
-        "changed_arguments": any(op.status == State.COMPLETED for op in changed),
+        "changed_arguments": any(
+            op.status == State.COMPLETED or (op.attempts and not op.ended_at) for op in changed
+        ),
         # Without arguments, so that runs which block for the same edit can be counted together.
         "cause": f"recorded {_named(recorded) or 'nothing more'}, requested "
         + ("other arguments" if changed else _named(requested) or body_ended or "nothing"),
@@ -36,6 +38,7 @@ def mismatch_error(mismatch: Mismatch, location: str, body_ended: str | None) ->
         "the code no longer does what this run recorded\n"
         f"  recorded:  {details['recorded']}\n  requested: {details['requested']}\n  at {location}"
     )
+    message += f"\n  {mismatch.note}" if mismatch.note else ""
     return blockage(Block.MISMATCH, message, details, recorded[0].name if recorded else None)
 
 
@@ -46,6 +49,10 @@ def unknown_workflow_error(unknown: NotFound) -> ErrorInfo:
 def unreadable_error(what: str, problem: str, location: str) -> ErrorInfo:
     details = {"location": location, "cause": f"{what} no longer fits its type"}
     return blockage(Block.UNREADABLE, f"{what} {problem}\n  at {location}", details)
+
+
+def unreadable_input_error(location: str, problem: InvalidValue) -> ErrorInfo:
+    return unreadable_error("the run's input", problem.message, location)
 
 
 def stuck_error(reason: str, location: str) -> ErrorInfo:

@@ -15,7 +15,10 @@ from uuid import UUID
 
 from durable_cli.authoring.schedules import Firing
 from durable_cli.authoring.steps import Step
+from durable_cli.authoring.workflows import Workflow
+from durable_cli.model.cron import find_zone
 from durable_cli.model.documents import compact, loads
+from durable_cli.model.events import shape_of
 from durable_cli.model.names import check_count, check_name
 from durable_cli.model.operations import SLEEP
 from durable_cli.model.problems import DefinitionError, InputError, InvalidValue, NestedWorkflowCall
@@ -23,6 +26,7 @@ from durable_cli.model.schedules import load_policy
 from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, to_millis
 from durable_cli.model.values import codec_for, encode_loosely
 from durable_cli.replay.children import ChildCall, StartedChild
+from durable_cli.replay.cuts import set_origins
 from durable_cli.replay.fans import Fan
 from durable_cli.replay.requests import ReceiveRequest, Request, SpawnRequest, StepRequest, TimerRequest
 from durable_cli.replay.tasks import Pending, RunTask
@@ -67,7 +71,7 @@ class RunContext:
     @property
     def scheduled_at(self) -> datetime | None:
         slot = self._execution.run.scheduled_at
-        return None if slot is None else to_datetime(slot)
+        return None if slot is None else to_datetime(slot).astimezone(find_zone(self.firing.policy.tz))
 
     @property
     def firing(self) -> Firing:
@@ -146,7 +150,7 @@ class RunContext:
                 f"match: {match!r:.80} is not a dict", 'give the fields, such as {"order_id": 7}'
             )
         wanted = json.loads(encode_loosely(dict(match or {}), self._limit, "match"))
-        return self._receive(ReceiveRequest(name, codec, wanted), timeout)
+        return self._receive(ReceiveRequest(name, codec, wanted, shape_of(match or {}, type)), timeout)
 
     def webhook(self, type: Any = Any) -> Pending:
         self._check_in_body()
@@ -159,7 +163,7 @@ class RunContext:
         if self._state is None:
             self._state = loads(self._execution.run.state) or {}
         text = encode_loosely(value, self._limit, f"state {check_name(key, 'state key')}")
-        self._state[key] = json.loads(text)
+        self._state[key] = json.loads(text, parse_constant=str)
         self.state_changed |= not self._execution.in_history
 
     def clear_undos(self) -> None:
@@ -210,6 +214,8 @@ class RunContext:
     def _spawn(self, target: Any, input: Any, id: str | None, detach: bool) -> SpawnRequest:
         self._check_in_body()
         workflow = self._execution.setting.registry.resolve(target)
+        if id == self.run_id:
+            raise InputError(f"a child cannot have its parent's id, {id!r}", "choose another, or give none")
         text = workflow.input_codec.accept(input, self._limit, "the child's input")
         return SpawnRequest(workflow, text, None if id is None else check_name(id, "child id"), detach)
 
@@ -219,6 +225,11 @@ class RunContext:
             check_count(concurrency, "concurrency")
         if isinstance(inputs, set | frozenset):
             raise InputError("a set has another order on replay, so it cannot feed a fan", "pass sorted(...)")
+        if not isinstance(target, Step | Workflow | str):
+            raise DefinitionError(
+                f"a fan needs a step of one argument, or a workflow, and got {target!r:.80}",
+                "to pass more, make each input a dataclass or a tuple that holds it",
+            )
         if not isinstance(target, Step):
             target = self._execution.setting.registry.resolve(target)
         outcome = Fan(self._execution, target, list(inputs), concurrency, **mode).outcome
@@ -232,7 +243,9 @@ class RunContext:
 
             def time_out() -> None:
                 request.abandon()
-                outcome.fail(request, TimeoutError(f"{request.name} did not arrive in time"))
+                error = TimeoutError(f"{request.name} did not arrive in time")
+                set_origins(error, filter(None, [self._execution.trail.last_timeout]))
+                outcome.fail(request, error)
 
             timer = self._loop.call_later(millis / 1000, time_out)
             outcome.add_done_callback(lambda _: timer.cancel())
@@ -245,5 +258,6 @@ def _not_a_step(value: object) -> DefinitionError:
     name = getattr(value, "__name__", "it")
     return DefinitionError(
         f"ctx.step needs a step, and got {value!r:.80}",
-        f"mark {name} with @step and pass it uncalled: ctx.step({name}, ...). For a workflow, use ctx.child",
+        f"mark {name} with @step, above any other decorator, and pass it uncalled: ctx.step({name}, ...). "
+        "For a workflow, use ctx.child",
     )

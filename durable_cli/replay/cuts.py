@@ -74,7 +74,7 @@ class Trail:
         elif isinstance(error, BaseExceptionGroup):
             for member in error.exceptions:
                 yield from self._follow(member)
-        elif isinstance(error, TimeoutError) and self.last_timeout:
+        elif self.last_timeout and _is_from_timer(error, self.last_timeout.position > self.last_success):
             yield self.last_timeout
         elif error.__cause__:
             yield from self._follow(error.__cause__)
@@ -93,3 +93,9 @@ def _with_members(error: BaseException) -> Iterator[BaseException]:
     if isinstance(error, BaseExceptionGroup):
         for member in error.exceptions:
             yield from _with_members(member)
+
+
+def _is_from_timer(error: BaseException, has_just_fired: bool) -> bool:
+    """asyncio turns a cancellation into its TimeoutError. The body's own is no reason to redo an old timer."""
+    is_asyncios = isinstance(error.__cause__ or error.__context__, asyncio.CancelledError)
+    return isinstance(error, TimeoutError) and (is_asyncios or has_just_fired)

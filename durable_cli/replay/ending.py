@@ -13,11 +13,13 @@ import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from durable_cli.model.failures import ErrorInfo, failure_text
-from durable_cli.model.operations import Role, State
-from durable_cli.model.problems import InvalidValue, NestedWorkflowCall
-from durable_cli.model.runs import Ending, Status
+from durable_cli.model.operations import Role
+from durable_cli.model.problems import NestedWorkflowCall
+from durable_cli.model.runs import CANCELLED, Ending, Status
 from durable_cli.replay.children import ChildCall
+from durable_cli.replay.context import ContinueAsNew
 from durable_cli.replay.requests import JoinRequest, Request, SpawnRequest, StepRequest
+from durable_cli.replay.undos import Undos
 
 if TYPE_CHECKING:
     from durable_cli.authoring.workflows import Workflow
@@ -31,8 +33,7 @@ class Conclusion:
     def __init__(self, execution: Execution) -> None:
         self._execution = execution
         self.finished = False
-        # Steps to undo, oldest first.
-        self.undos: list[StepRequest] = []
+        self._undos: Undos | None = None
         # Attached children that are not known to have ended.
         self.children: dict[str, Workflow[Any, Any]] = {}
         # The task that called `continue_as_new`, and the new input.
@@ -43,9 +44,17 @@ class Conclusion:
         self._info: ErrorInfo | None = None
         self.cancelled: ErrorInfo | None = None
         self._cancelled_in = 0
-        self._not_undone: list[str] = []
         self._epilogue: RunTask | None = None
         self._quiet: asyncio.Future[None] | None = None
+
+    @property
+    def undos(self) -> Undos:
+        self._undos = self._undos or Undos(self._execution)
+        return self._undos
+
+    @property
+    def is_unsuccessful(self) -> bool:
+        return bool(self._error or self.cancelled)
 
     @property
     def interrupts_steps(self) -> bool:
@@ -54,10 +63,8 @@ class Conclusion:
 
     def note_outcome(self, request: Request, error: ErrorInfo | None) -> None:
         if isinstance(request, StepRequest):
-            # A FatalError is a step's own word that it had no effect.
-            may_have_acted = error is None or (request.op.attempts > 0 and not error.fatal)
-            if request.step.undo and may_have_acted and request.role is None:
-                self.undos.append(request)
+            if request.step.undo:
+                self.undos.note(request, error)
         elif isinstance(request, JoinRequest):
             self.children.pop(request.child_id, None)
 
@@ -102,7 +109,7 @@ class Conclusion:
                 return Ending(Status.PENDING, self.continuing[1])
             return Ending(Status.COMPLETED, self._output)
         error = self._full_error()
-        status = Status.CANCELLED if self.cancelled and error.code == "cancelled" else Status.FAILED
+        status = Status.CANCELLED if self.cancelled and error.code == CANCELLED.code else Status.FAILED
         return Ending(status, error=error, cut=self._execution.trail.cut())
 
     def how_body_ended(self) -> str | None:
@@ -115,8 +122,10 @@ class Conclusion:
         self._body_over = True
         if not self.continuing:
             self._take_result()
-        elif self.continuing[0].done():
-            _error_of(self.continuing[0])  # or asyncio reports it as never retrieved
+        elif self.continuing[0].done() and not isinstance(
+            error := _error_of(self.continuing[0]), ContinueAsNew
+        ):
+            self._error = error  # raised by a `finally` on the way out
         # What ended a cancelled run is the cancel, whatever it was handling at the time.
         execution.trail.body_ended(
             None if self.cancelled else self._error, self._cancelled_in or execution.turn
@@ -134,7 +143,7 @@ class Conclusion:
         execution = self._execution
         try:
             result = self.body.result()
-            self._output, _ = execution.workflow.output_codec.encode(result, execution.setting.max_value_size)
+            self._output = execution.workflow.encode_output(result, execution.setting.max_value_size)
         except BaseException as error:
             self._error = error
 
@@ -168,26 +177,7 @@ class Conclusion:
         for child_id, workflow in list(self.children.items()):
             ChildCall.cancel_existing(self._execution, workflow, child_id)
         await self._until_settled()
-        while self.undos:
-            await self._undo(self.undos.pop())
-
-    async def _undo(self, done: StepRequest) -> None:
-        execution, undo, op = self._execution, done.step.undo, done.op
-        assert undo is not None
-        label = f"not undone: step {op.number} ({op.name})"
-        try:
-            args, kwargs = done.step.signature.decode(done.input)
-            result = done.decode(op.output or "null") if op.status == State.COMPLETED else None
-            request = StepRequest(undo, (result, *args), kwargs, execution.setting.max_value_size)
-        except (InvalidValue, TypeError) as error:
-            known = op.status == State.COMPLETED
-            self._not_undone.append(f"{label}: {error}" if known else f"{label}, whose outcome is unknown")
-            return
-        request.role, request.parent = Role.UNDO, done
-        try:
-            await execution.context.pending_for(request)
-        except Exception:
-            self._not_undone.append(f"{label}: {undo.name} failed: {ErrorInfo.loads(request.op.error or '')}")
+        await self.undos.run()
 
     async def _route(self) -> None:
         execution, run = self._execution, self._execution.run
@@ -205,13 +195,15 @@ class Conclusion:
         with contextlib.suppress(Exception):
             await outcome
         last = (call.join or spawn).op
-        self._output = last.output
-        self._info = None if last.error is None else ErrorInfo.loads(last.error)
+        if last.error is not None:
+            self._info = ErrorInfo.loads(last.error)
+        elif not self.undos.have_failed:  # or a refund that never happened would hide in a completed run
+            self._output, self._info = last.output, None
 
     def _full_error(self) -> ErrorInfo:
         error = self.cancelled or self._info
         assert error is not None
-        return dataclasses.replace(error, message="\n  ".join([error.message, *self._not_undone[:20]]))
+        return dataclasses.replace(error, message="\n  ".join([error.message, *self.undos.problems[:20]]))
 
     async def _until_settled(self) -> None:
         self._quiet = self._execution.loop.create_future()

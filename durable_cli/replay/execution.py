@@ -9,7 +9,6 @@ all within `hosting_turns`.
 from __future__ import annotations
 
 import contextvars
-import heapq
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -18,9 +17,9 @@ from durable_cli.authoring.registry import Registry
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.documents import compact
 from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.operations import PATCH, SETTLED, TIMEOUT, Kind, Operation, State
+from durable_cli.model.operations import PATCH, TIMEOUT, Kind, Operation, State
 from durable_cli.model.problems import InvalidValue
-from durable_cli.model.runs import Claim, Cut, Ending, Status
+from durable_cli.model.runs import UNDONE, Claim, Cut, Ending, Status
 from durable_cli.replay import blocks
 from durable_cli.replay.context import RunContext
 from durable_cli.replay.cuts import Origin, Trail, set_origins
@@ -28,6 +27,8 @@ from durable_cli.replay.ending import Conclusion
 from durable_cli.replay.journal import Journal, Mismatch
 from durable_cli.replay.loop import Callback, RunLoop
 from durable_cli.replay.requests import UNDECODED, Request, StepRequest, TimerRequest
+
+_UNCUT = Cut()
 
 
 class Setting(NamedTuple):
@@ -62,10 +63,13 @@ class Execution:
         self.abandoned: list[Request] = []
         self.added: list[Operation] = []
         self.changed: list[Operation] = []
+        self.revived: list[str] = []
         # Called if the run blocks between turns.
         self.on_halt: Callable[[], None] | None = None
 
-        self.journal = Journal(operations, Cut.loads(run.cut).changed if run.cut else None)
+        cut = Cut.loads(run.cut) if run.cut else _UNCUT
+        self.journal = Journal(operations, cut)
+        self._to_revive = set(cut.children)
         # In the history, requests must match what is recorded. While `repeating`, the body has been here before.
         self.in_history = bool(self.journal.turns)
         self.repeating = self.in_history or self.journal.has_spares
@@ -77,7 +81,6 @@ class Execution:
         self._started = False
         self._requests: list[Request] = []
         self._given_up: list[Request] = []
-        self._reusable: list[tuple[float, int, Operation]] = []
 
     # What the caller does.
 
@@ -94,10 +97,15 @@ class Execution:
                         self._replay(history.pop())
                     elif self.in_history:
                         self._leave_history()
-                    elif not self._reuse_next():
+                    elif self._reuse_next():
+                        pass
+                    elif self.journal.has_undos and not self.conclusion.is_unsuccessful:
+                        # Today's code would go on from work that has been reversed.
+                        self._take_new_turn(self._cancellation(UNDONE), max(self._clock, self.now))
+                    else:
                         return True
-        except Mismatch as mismatch:
-            self._halt_on(mismatch)
+        except Exception as error:
+            self._halt_on(error)
         return self.loop.dead
 
     def deliver(self, op: Operation, now: int) -> None:
@@ -107,25 +115,24 @@ class Execution:
         try:
             with self.loop:
                 self._take_new_turn(op, max(now, self.now))
-                while self._reusable and not self.loop.dead:
+                while self.journal.reusable and not self.loop.dead:
                     self._reuse_next()
-        except Mismatch as mismatch:
-            self._halt_on(mismatch)
+        except Exception as error:
+            self._halt_on(error)
         if self.loop.dead:
             op.position = op.seen_at = None
 
     def cancel(self, reason: ErrorInfo, now: int) -> None:
         """Take the turn in which the run learns that it is cancelled or has timed out."""
-        op = self._new_operation(Kind.CANCEL, reason.code or Kind.CANCEL, "null")
-        op.settle(State.COMPLETED, now, error=reason.dumps())
-        self.deliver(op, now)
+        self._clock = now
+        self.deliver(self._cancellation(reason), now)
 
     def halt(self, why: ErrorInfo) -> None:
         """Block the run. Nothing of the turn in hand is to be stored or done."""
         if not self.loop.dead:
             self.loop.stop()
             self.ending = Ending(Status.BLOCKED, error=why)
-            self.asked, self.abandoned, self.added, self.changed = [], [], [], []
+            self.asked, self.abandoned, self.added, self.changed, self.revived = [], [], [], [], []
             if self.on_halt and not self.loop.in_turn:
                 self.on_halt()
 
@@ -174,7 +181,7 @@ class Execution:
         mark = self.journal.patches.get(input)
         if self.in_history:
             return mark is not None and mark.turn is not None and mark.turn <= self.turn
-        if mark is None and self.repeating and self.journal.has_spares:
+        if mark is None and self.repeating and self.journal.has_outcomes_to_reuse():
             return False
         if mark is None:
             mark = self._new_operation(Kind.MARK, PATCH, input)
@@ -204,13 +211,11 @@ class Execution:
         try:
             input = self.workflow.input_codec.decode(self.run.input)
         except InvalidValue as error:
-            self.halt(blocks.unreadable_error("the run's input", error.message, self.workflow.source))
+            self.halt(blocks.unreadable_input_error(self.workflow.source, error))
             return
         self.conclusion.body = self.loop.start_task(
             self.workflow.call(self.context, input), contextvars.Context()
         )
-        if cancel := self.journal.spare_cancel:
-            self._keep_for_reuse(cancel)
         self._finish_turn()
 
     def _replay(self, op: Operation) -> None:
@@ -222,13 +227,11 @@ class Execution:
     def _leave_history(self) -> None:
         self.in_history = False
         self.asked = list(self.open.values())
-        for request in self.asked:
-            self._take_over(request.op)
+        self.changed += [request.op for request in self.asked if self.journal.take_over(request.op)]
 
     def _reuse_next(self) -> bool:
-        if not self._reusable:
+        if not (op := self.journal.next_reusable()):
             return False
-        _, _, op = heapq.heappop(self._reusable)
         request = self.open.get(op.number)
         if request is None and op.kind != Kind.CANCEL:
             return True
@@ -276,6 +279,9 @@ class Execution:
                 what = f"the recorded result of {op.kind} {op.name}"
                 self.halt(blocks.unreadable_error(what, problem.message, self.location()))
                 return
+        if self._to_revive and op.kind == Kind.SPAWN and value in self._to_revive:
+            self._to_revive.remove(value)
+            self.revived += [value] * (not self.in_history)
         if request.must_settle:
             self.trail.last_success = self.turn
         elif op.name == TIMEOUT and op.kind == Kind.TIMER:
@@ -318,6 +324,8 @@ class Execution:
             op = spare
             op.turn = self.turn
             self.changed.append(op)
+        if isinstance(request, StepRequest) and request.step.undo:
+            op.undoable = 1
         if request.parent or request.role:
             op.role, op.item = request.role, request.item
             op.parent = request.parent.op.number if request.parent else None
@@ -326,7 +334,7 @@ class Execution:
         else:
             self.asked.append(request)
             if spare:
-                self._take_over(op)
+                self.journal.take_over(op)
         return op
 
     def _new_operation(self, kind: str, name: str, input: str) -> Operation:
@@ -335,17 +343,10 @@ class Execution:
         self.added.append(op)
         return op
 
-    def _take_over(self, op: Operation) -> None:
-        """Make a stored operation fit for a request that is open now."""
-        if op.status == State.CANCELLED and op.error is None:
-            op.reopen()  # a wait that was withdrawn
-            self.changed.append(op)
-        elif op.status in SETTLED:
-            self._keep_for_reuse(op)
-
-    def _keep_for_reuse(self, op: Operation) -> None:
-        heapq.heappush(self._reusable, (op.position or math.inf, op.number, op))
-        op.position = None
+    def _cancellation(self, reason: ErrorInfo) -> Operation:
+        op = self._new_operation(Kind.CANCEL, reason.code or Kind.CANCEL, "null")
+        op.settle(State.COMPLETED, self._clock, error=reason.dumps())
+        return op
 
     def _withdraw(self) -> None:
         requests, self._given_up = self._given_up, []
@@ -363,6 +364,9 @@ class Execution:
                     op.seen_at = None
                     self.changed.append(op)
 
-    def _halt_on(self, mismatch: Mismatch) -> None:
-        location = self.location(mismatch.requested[0] if mismatch.requested else None)
-        self.halt(blocks.mismatch_error(mismatch, location, self.conclusion.how_body_ended()))
+    def _halt_on(self, error: Exception) -> None:
+        if isinstance(error, Mismatch):
+            location = self.location(error.requested[0] if error.requested else None)
+            self.halt(blocks.mismatch_error(error, location, self.conclusion.how_body_ended()))
+        else:  # whatever one run's code or data can bring about in here must not stop the others
+            self.halt_stuck(f"durable could not take the run's turn: {ErrorInfo.capture(error)}")

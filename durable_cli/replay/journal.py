@@ -7,11 +7,15 @@ again, and one that has an outcome is then reused.
 
 from __future__ import annotations
 
+import dataclasses
+import heapq
 import itertools
+import math
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 
-from durable_cli.model.operations import PATCH, Kind, Operation, State
+from durable_cli.model.operations import PATCH, SETTLED, Kind, Operation, Role, State
+from durable_cli.model.runs import Cut
 from durable_cli.replay.requests import Request
 
 # Comparing by value decodes both sides. A match is near the front unless there is none.
@@ -21,7 +25,8 @@ _SPARES_COMPARED_BY_VALUE = 64
 class Mismatch(Exception):
     """The code does not ask for what the journal holds."""
 
-    def __init__(self, recorded: Sequence[Operation], requested: Sequence[Request]) -> None:
+    def __init__(self, recorded: Sequence[Operation], requested: Sequence[Request], note: str = "") -> None:
+        self.note = note
         self.recorded = recorded
         self.requested = requested
 
@@ -64,23 +69,29 @@ class Pool:
 
 
 class Journal:
-    def __init__(self, operations: Sequence[Operation], changed: str | None) -> None:
+    def __init__(self, operations: Sequence[Operation], cut: Cut) -> None:
         self.last_number = operations[-1].number if operations else 0
         self.turns: dict[int, list[Operation]] = {}
         self.patches: dict[str, Operation] = {}
-        self.spare_cancel: Operation | None = None
+        # The outcomes that open requests can be given at once, by their old place in the order.
+        self.reusable: list[tuple[float, int, Operation]] = []
         # Steps that keep their result under new arguments.
         self.rewritten: list[Operation] = []
-        self._changed = changed
+        # Those steps, by the name and arguments that they had.
+        self._kept: dict[tuple[str, str], Operation] = {}
+        self._cut = cut
+        self.has_undos = False
         history, spare = [], []
         for op in operations:
             if op.superseded:
                 continue
+            if op.role == Role.UNDO:
+                self.has_undos = True
             if op.kind == Kind.MARK and op.name == PATCH:
                 self.patches[op.input] = op
             elif op.turn is None:
                 if op.kind == Kind.CANCEL:
-                    self.spare_cancel = op
+                    self._keep_for_reuse(op)
                 else:
                     spare.append(op)
             else:
@@ -95,6 +106,24 @@ class Journal:
     @property
     def has_spares(self) -> bool:
         return self.spare is not None and bool(self.spare.left)
+
+    def take_over(self, op: Operation) -> bool:
+        """Make a stored operation fit for a request that is open now. True if that changes what is stored."""
+        if is_withdrawn_wait := op.status == State.CANCELLED and op.error is None:
+            op.reopen()
+        elif op.status in SETTLED:
+            self._keep_for_reuse(op)
+        return is_withdrawn_wait
+
+    def next_reusable(self) -> Operation | None:
+        return heapq.heappop(self.reusable)[2] if self.reusable else None
+
+    def has_outcomes_to_reuse(self) -> bool:
+        return self.spare is not None and any(op.seen_at for op in self.spare.left)
+
+    def standing_spares(self) -> list[Operation]:
+        """The steps with an undo that have acted, or may have, and that the body has not asked for again."""
+        return [op for op in (self.spare.left if self.spare else ()) if op.undoable and self._has_acted(op)]
 
     def match_turn(self, turn: int, requests: Sequence[Request]) -> Sequence[Operation]:
         """The operation recorded for each request of a turn in the history."""
@@ -127,14 +156,27 @@ class Journal:
     def _with_other_arguments(self, request: Request) -> Operation | None:
         """Work that was done with other arguments is neither repeated nor kept unless a person says which."""
         assert self.spare is not None
-        if request.kind not in (Kind.STEP, Kind.SPAWN) or self._changed == "redo":
+        if request.kind not in (Kind.STEP, Kind.SPAWN) or self._cut.changed == "redo":
             return None
+        if kept := self._kept.get((request.name, request.input)):
+            note = "that result was kept for another call, and is now asked for again: use --changed redo"
+            raise Mismatch([dataclasses.replace(kept, input=request.input)], [request], note)
         candidates = itertools.islice(self.spare.namesakes(request), _SPARES_COMPARED_BY_VALUE)
-        done = next((op for op in candidates if op.status == State.COMPLETED), None)
+        done = next(filter(self._has_acted, candidates), None)
         if done is None:
             return None
-        if self._changed != "keep":
+        if self._cut.changed != "keep":
             raise Mismatch([done], [request])
-        done.input = request.input
+        self._kept[done.name, done.input], done.input = done, request.input
         self.rewritten.append(done)
         return self.spare.take(done)
+
+    def _keep_for_reuse(self, op: Operation) -> None:
+        heapq.heappush(self.reusable, (op.position or math.inf, op.number, op))
+        op.position = None
+
+    def _has_acted(self, op: Operation) -> bool:
+        """A failure that is being redone does not count, but a step that was under way when its run blocked does."""
+        return op.status == State.COMPLETED or (
+            self._cut.was_blocked and op.attempts > 0 and op.ended_at is None
+        )

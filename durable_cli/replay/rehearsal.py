@@ -43,7 +43,7 @@ def rehearse(
         try:
             workflow.input_codec.decode(run.input)
         except InvalidValue as error:
-            return _blocked(blocks.unreadable_error("the run's input", error.message, workflow.source))
+            return _blocked(blocks.unreadable_input_error(workflow.source, error))
         return Rehearsal()
     execution = Execution(workflow, run, journal, now, setting._replace(silent=True))
     try:

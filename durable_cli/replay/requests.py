@@ -6,7 +6,7 @@ import json
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from durable_cli.model.documents import compact
-from durable_cli.model.events import event_topic, shape_of
+from durable_cli.model.events import Shape, event_topic
 from durable_cli.model.operations import Kind, Operation
 
 if TYPE_CHECKING:
@@ -25,6 +25,11 @@ class Waiter(Protocol):
     def fail(self, source: Any, error: BaseException) -> None: ...
 
 
+class HasOperation(Protocol):
+    @property
+    def op(self) -> Operation: ...
+
+
 class Request:
     kind: ClassVar[str]
     name: str
@@ -35,7 +40,7 @@ class Request:
     waiter: Waiter | None = None
     role: str | None = None
     # The fan that it is an item of, or the step that it undoes.
-    parent: Request | None = None
+    parent: HasOperation | None = None
     item: int | None = None
     # The turn in which the body stopped wanting the outcome.
     abandoned_in: int | None = None
@@ -139,10 +144,12 @@ class ReceiveRequest(Request):
 
     kind = Kind.RECEIVE
 
-    def __init__(self, name: str, codec: Codec, match: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self, name: str, codec: Codec, match: dict[str, Any] | None = None, shape: Shape | None = None
+    ) -> None:
         self.name = name
         self.codec = codec
-        self.shape = shape_of(match or {})
+        self.shape = shape or []
         self.topic = None if match is None else event_topic(name, self.shape, match)
         self.input = "null" if match is None else json.dumps({"match": match}, sort_keys=True)
 

@@ -103,10 +103,10 @@ def wake_due(tx: Transaction, now: int) -> None:
 
 
 def wake_for_fresh_mail(tx: Transaction, now: int) -> None:
-    """A message does not move a run that waits for its start, its key or a person."""
+    """A message does not move a run that waits for its start, its retry, its key or a person."""
     tx.run(
         f"""UPDATE runs SET ready = {WOKEN}, wake_at = NULL, ready_at = ?
-            WHERE seq IN (SELECT run FROM inbox WHERE fresh = 1) AND owner IS NULL AND began_at IS NOT NULL
+            WHERE seq IN (SELECT run FROM inbox WHERE fresh = 1) AND owner IS NULL AND timed_from IS NOT NULL
               AND +status IN ('running', 'suspended', 'cancelling')""",
         now,
     )

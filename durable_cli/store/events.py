@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from durable_cli.model.documents import compact
+from durable_cli.model.events import Shape
 from durable_cli.store.database import Transaction
 
 KEY_PREFIX = "event:"
@@ -44,11 +45,11 @@ def take_fresh(tx: Transaction, limit: int) -> list[Event]:
     return sorted(map(Event._make, rows))
 
 
-def shapes(tx: Transaction, name: str) -> list[list[str]]:
+def shapes(tx: Transaction, name: str) -> list[Shape]:
     return [json.loads(shape) for shape in tx.column("SELECT shape FROM event_shapes WHERE name = ?", name)]
 
 
-def add_shape(tx: Transaction, name: str, shape: Sequence[str]) -> bool:
+def add_shape(tx: Transaction, name: str, shape: Shape) -> bool:
     """True if it is new."""
     return bool(tx.run("INSERT OR IGNORE INTO event_shapes VALUES (?, ?)", name, compact(shape)))
 

@@ -137,7 +137,7 @@ def _waits(tx: Transaction, run: Run[Any]) -> list[Wait]:
     if run.status == Status.SUSPENDED and run.started_ms is None:
         return [Wait("timer", "start", run.created_at, to_datetime(run.wake_ms or run.created_ms))]
     rows = tx.rows(
-        """SELECT kind, status, iif(kind = 'join', substr(topic, 5), iif(status = 'queued', queue, name)),
+        """SELECT kind, status, iif(kind = 'join', json_extract(input, '$'), iif(status = 'queued', queue, name)),
                   topic IS NOT NULL, coalesce(started_at, asked_at), wake_at
            FROM operations WHERE run = ? AND ended_at IS NULL AND turn IS NOT NULL LIMIT ?""",
         run.seq,

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from durable_cli.model.documents import compact
+from durable_cli.model.operations import child_topic
 from durable_cli.model.runs import LIVE, Status
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG, ANY_WORKFLOW
@@ -16,7 +17,7 @@ from durable_cli.store.runs import AMONG, ANY_WORKFLOW
 Cursor = tuple[int, int]
 
 # A spawn keeps its child's topic for as long as it is in a journal, because a replay or a retry may join it.
-_IN_A_JOURNAL = "EXISTS (SELECT 1 FROM operations WHERE topic = 'child:' || runs.id {})"
+_IN_A_JOURNAL = f"EXISTS (SELECT 1 FROM operations WHERE topic = '{child_topic('')}' || runs.id {{}})"
 # An engine that has yet to hear that the run was cancelled by force may still write to it.
 _UNHEARD = "seq IN (SELECT run FROM inbox WHERE fresh = 1 AND kind = 'revoke')"
 _OPERATIONS_FOR_EACH_RUN = 10

@@ -72,7 +72,10 @@ def insert(tx: Transaction, now: int, runs: Sequence[NewRun]) -> int:
         " scheduled_at, schedule, policy, trace, events_after) VALUES ...",
         rows,
     )
-    tx.run_for("INSERT INTO inputs VALUES ...", [(seq, run.input) for seq, run in enumerate(runs, first)])
+    inputs = [
+        (seq, 1 if run.is_raw else None, run.fingerprint, run.input) for seq, run in enumerate(runs, first)
+    ]
+    tx.run_for("INSERT INTO inputs VALUES ...", inputs)
     tags = [(tag, seq) for seq, run in enumerate(runs, first) for tag in run.tags]
     tx.run_for("INSERT OR IGNORE INTO tags VALUES ...", tags)
     return int(first)
@@ -98,6 +101,17 @@ def unfinished_children(tx: Transaction, parent: int) -> list[Head]:
 
 def input_of(tx: Transaction, seq: int) -> str:
     return tx.value("SELECT input FROM inputs WHERE run = ?", seq)  # type: ignore[no-any-return]
+
+
+def fingerprint_of(tx: Transaction, seq: int) -> str | None:
+    return tx.value("SELECT fingerprint FROM inputs WHERE run = ?", seq)  # type: ignore[no-any-return]
+
+
+def set_inputs(tx: Transaction, inputs: Sequence[tuple[int, str]]) -> None:
+    tx.run_for(
+        "UPDATE inputs SET is_raw = NULL, input = new.column2 FROM (VALUES ...) AS new WHERE run = new.column1",
+        inputs,
+    )
 
 
 def cut_and_error(tx: Transaction, seq: int) -> tuple[Cut, str | None]:
@@ -158,11 +172,12 @@ def start_over(tx: Transaction, now: int, seq: int, input: str) -> None:
     """For `continue_as_new`: a new seed, and with it new keys."""
     tx.run(
         f"""UPDATE runs SET status = 'pending', ready = {NEW}, owner = NULL, version = NULL, began_at = NULL,
-            seed = lower(hex(randomblob(16))), cut = NULL, location = NULL, ready_at = ? WHERE seq = ?""",
+            seed = lower(hex(randomblob(16))), cut = NULL, location = NULL, singleton = NULL,
+            ready_at = ? WHERE seq = ?""",
         now,
         seq,
     )
-    tx.run("UPDATE inputs SET input = ? WHERE run = ?", input, seq)
+    set_inputs(tx, [(seq, input)])
 
 
 def reopen(tx: Transaction, seq: int, cut: Cut, *, handlers: int, newest_version: bool) -> None:
@@ -182,6 +197,12 @@ def reopen(tx: Transaction, seq: int, cut: Cut, *, handlers: int, newest_version
 def put_off(tx: Transaction, seq: int, until: int) -> None:
     """Have a reopened run wait out a back-off."""
     tx.run("UPDATE runs SET status = 'suspended', ready = NULL, wake_at = ? WHERE seq = ?", until, seq)
+
+
+def end_back_off(tx: Transaction, now: int, seq: int) -> bool:
+    """False if the run is not waiting to be retried."""
+    waits = "retries > 0 AND timed_from IS NULL AND wake_at IS NOT NULL"
+    return bool(tx.run(f"UPDATE runs SET wake_at = ? WHERE seq = ? AND {waits}", now, seq))
 
 
 def unblock(tx: Transaction, codes: Sequence[str], *, scoped: bool) -> int:

@@ -24,8 +24,8 @@ def widen(tx: Transaction, ids: Sequence[str]) -> None:
                SELECT seq FROM runs WHERE id IN (SELECT value FROM json_each(?))
                UNION SELECT seq FROM needed JOIN runs ON parent = needed.run
                      WHERE NOT detached AND finished_at IS NULL
-               UNION SELECT seq FROM needed JOIN operations USING (run) JOIN runs ON id = substr(topic, 5)
-                     WHERE kind = 'join'
+               UNION SELECT seq FROM needed JOIN operations USING (run) JOIN runs ON id = json_extract(input, '$')
+                     WHERE kind = 'join' AND topic IS NOT NULL
                UNION SELECT (SELECT run FROM singletons WHERE key = ours.key ORDER BY holds DESC, run LIMIT 1)
                      FROM needed JOIN singletons AS ours USING (run)
            )

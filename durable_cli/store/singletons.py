@@ -55,11 +55,22 @@ def keys_from(tx: Transaction, prefix: str) -> list[str]:
     )
 
 
-def note_keys(tx: Transaction, keys: Sequence[tuple[int, str]]) -> None:
-    """Remember each run's own key, so that it is worked out only once."""
+def take_keys(tx: Transaction, keys: Sequence[tuple[int, str]]) -> None:
+    """Line runs up for their workflows' keys. After a `continue_as_new`, one may hold this key or another."""
     tx.run_for(
         "UPDATE runs SET singleton = new.column2 FROM (VALUES ...) AS new WHERE seq = new.column1", keys
     )
+    seqs = compact([run for run, _ in keys])
+    # A workflow's keys are JSON arrays, and a schedule's are not.
+    given_up = tx.column(
+        f"""DELETE FROM singletons WHERE run {AMONG} AND key LIKE '[%'
+            AND key != (SELECT singleton FROM runs WHERE seq = run) RETURNING key""",
+        seqs,
+    )
+    line_up(tx, keys)
+    _pass_on(tx, given_up)
+    holds = "EXISTS (SELECT 1 FROM singletons WHERE run = seq AND key = singleton AND holds)"
+    tx.run(f"UPDATE runs SET ready = {WOKEN} WHERE seq {AMONG} AND {holds}", seqs)
 
 
 def leave(tx: Transaction, runs: Sequence[int]) -> None:

@@ -14,6 +14,7 @@ class Entry(NamedTuple):
     summary: str
     source: str
     input_schema: str
+    stored_input_schema: str
     output_schema: str
     is_alarm: bool
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import json
 import math
 import os
 import tempfile
@@ -18,9 +19,12 @@ from durable_cli.authoring.workflows import Workflow
 from durable_cli.client.arguments import StartOptions
 from durable_cli.client.client import Client, output_of
 from durable_cli.client.session import Session
+from durable_cli.client.webhooks import call_webhook
 from durable_cli.locks.protocol import Lock
 from durable_cli.model.runs import AT_REST, Run
 from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, to_millis, wall_clock
+from durable_cli.model.values import encode_loosely
+from durable_cli.model.webhooks import STEP_NAME, WebhookRequest, token_of
 from durable_cli.model.wording import describe_run
 from durable_cli.settings import Settings
 from durable_cli.testing.registry import OpenRegistry
@@ -180,6 +184,17 @@ class TestEngine:
 
     def publish(self, name: str, data: Any = None, key: str | None = None) -> None:
         self.client.publish(name, data, key)
+        self.settle()
+
+    def call_webhook(self, run: Run[Any] | str, data: Any = None) -> None:
+        """Call the webhook that the run opened last, with JSON data or a `WebhookRequest`."""
+        opened = [each.op.output for each in self.client.inspect(run).entries if each.op.name == STEP_NAME]
+        assert opened and opened[-1], "the run has not opened a webhook"
+        if not isinstance(data, WebhookRequest):
+            data = WebhookRequest(
+                encode_loosely(data, self._settings.max_value_size, "the data").encode(), {}
+            )
+        call_webhook(self.client.session, token_of(json.loads(opened[-1])), data)
         self.settle()
 
     def cancel(self, run: Run[R] | str, *, force: bool = False) -> Run[R]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from durable_cli.actions.rehearse import load_for_replay
 from durable_cli.client.session import Session
 from durable_cli.engine.engine import Engine
+from durable_cli.model.runs import Block, Status
 from durable_cli.replay.execution import Setting
 from durable_cli.replay.rehearsal import rehearse
 
@@ -43,14 +44,14 @@ class Replays:
 
     def _replay(self, engine: Engine, seq: int) -> None:
         run, journal = self._session.read(load_for_replay, seq)
-        if run is None or run.status == "blocked" or self._found:
+        if run is None or run.status == Status.BLOCKED or self._found:
             return
         setting = Setting(engine.registry, engine.settings.max_value_size)
         block = rehearse(run, journal, engine.clock(), setting).block
         # A run that blocks by itself is the test's to look at.
         if (
             block
-            and block.code == "non_determinism"
+            and block.code == Block.MISMATCH
             and all(op.turn is not None or op.superseded for op in journal)
         ):
             self._found = NonDeterminism(

@@ -137,3 +137,31 @@ def test_cancelled_child_is_an_error_for_its_parent(durable, trip):
     durable.cancel("trip", force=True)
 
     assert (durable.get(run).status, durable.get(run).error.code) == ("failed", "cancelled")
+
+
+def test_cancel_reaches_a_run_that_is_about_to_be_parked_for_a_person(durable, world):
+    @workflow
+    async def both(ctx):
+        pay = world.do.options(retry=Retry(attempts=1, exhausted="block"))
+        await asyncio.gather(ctx.step(pay, "pay"), ctx.step(world.book, "slow"))
+
+    world.fail("pay")
+    world.hold("slow")
+    run = begin(durable, both)
+    durable.until(has_status(durable, run, "do", "blocked"))
+
+    assert durable.cancel(run).status == "cancelled"
+    assert world.calls == ["pay", "slow", "undo slow"]
+
+
+def test_time_out_cancels_children_from_before_continue_as_new(durable, trip):
+    @workflow(timeout="10m")
+    async def rounds(ctx, first: bool):
+        if first:
+            await ctx.start_child(trip, id="trip")
+            await ctx.continue_as_new(False)
+        await ctx.sleep("1 day")
+
+    durable.wait(durable.start(rounds, True))
+
+    assert durable.get("trip").status == "cancelled"

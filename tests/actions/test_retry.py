@@ -274,3 +274,51 @@ def test_going_back_in_a_blocked_run_cancels_the_children_that_it_replaces(durab
     durable.result(durable.retry(run, from_step=1))
 
     assert [each.status for each in durable.client.list(parent=run.run_id)] == ["completed", "cancelled"]
+
+
+def test_child_is_retried_only_once_its_parent_has_come_to_it_again(durable, world):
+    @workflow
+    async def ship(ctx):
+        await ctx.step(world.do, "ship")
+
+    @workflow
+    async def sale(ctx):
+        await ctx.step(world.book, "charge")
+        await ctx.child(ship, id="ship-7")
+
+    world.fail("ship")
+    run = durable.start(sale)
+    world.fail("charge", Declined())
+
+    assert durable.retry(run).error.code == "declined"
+    assert world.calls == ["charge", "ship", "undo charge", "charge"]
+    assert durable.retry(run).status == "completed"
+    assert world.calls[4:] == ["charge", "ship"]
+
+
+def test_child_that_force_cancelled_before_it_was_awaited_goes_on(durable):
+    @workflow
+    async def child(ctx):
+        await ctx.sleep("2h")
+        return "done"
+
+    @workflow
+    async def parent(ctx):
+        handle = await ctx.start_child(child)
+        await ctx.sleep("1h")
+        return await handle.result()
+
+    assert durable.result(durable.retry(durable.cancel(durable.start(parent), force=True))) == "done"
+
+
+def test_bodys_own_timeout_error_does_not_redo_a_time_out_that_it_handled(durable, world):
+    @workflow
+    async def sale(ctx):
+        try:
+            await ctx.wait_for_signal("coupon", timeout="1m")
+        except TimeoutError:
+            await ctx.step(world.do, "full price")
+        raise TimeoutError("the carrier never confirmed")
+
+    assert durable.retry(durable.wait(durable.start(sale))).status == "failed"
+    assert world.calls == ["full price"]

@@ -29,6 +29,7 @@ async def careless(ctx, order: Order):
     os.environ["HOME"]  # in a step
     charge()  # ctx.step(charge, ...)
     stamp()
+    ctx.sleep("1 day")  # await
     left = set(order.tags) - {"a"}
     for tag in left: pass  # sorted(...)
     [tag for tag in order.tags]  # sorted(...)

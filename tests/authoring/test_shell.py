@@ -44,3 +44,9 @@ def test_whole_process_group_is_killed(durable, tmp_path, how):
         "cancel": "cancelled"
     }.get(how, how)
     wait_for(lambda: not is_alive(int(pid.read_text())), "the grandchild's end")
+
+
+def test_time_out_keeps_what_the_command_had_printed(durable):
+    assert (
+        "working on it" in durable.start(running("echo working on it; sleep 300", timeout="1s")).error.message
+    )

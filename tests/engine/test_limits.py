@@ -130,3 +130,20 @@ def test_higher_priority_goes_first(world):
         durable.settle()
 
     assert world.calls[0] == "high"
+
+
+def test_continue_as_new_keeps_its_key_or_lines_up_for_another(durable, world):
+    @workflow(singleton=lambda keys: keys[0])
+    async def hops(ctx, keys: str):
+        await ctx.step(world.do, keys)
+        await ctx.sleep("10h" if keys == "b." else "1h")
+        if keys[1:].isalpha():
+            await ctx.continue_as_new(keys[1:])
+
+    for keys in ("b.", "aab", "a."):
+        durable.start(hops, keys)
+    durable.advance("3h")
+    assert world.calls == ["b.", "aab", "ab", "a."]
+    durable.advance("7h")
+
+    assert world.calls[4:] == ["b"]

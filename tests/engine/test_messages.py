@@ -2,9 +2,10 @@
 
 import asyncio
 from datetime import UTC, datetime
+from decimal import Decimal
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from durable_cli import DurableError, NotFound, workflow
 
@@ -194,3 +195,40 @@ def test_state_can_be_read_while_the_run_waits(durable):
     durable.restart()
 
     assert durable.get(run).state["stage"] == "second"
+
+
+class Payment(BaseModel):
+    order_id: int = Field(alias="orderId")
+    amount: Decimal
+
+
+@pytest.mark.parametrize("key", ["order_id", "orderId"])
+@pytest.mark.parametrize(
+    "event",
+    [
+        Payment(orderId=7, amount="39.9"),
+        {"orderId": 7, "amount": 39.9},
+        {"order_id": "7", "amount": "39.900"},
+    ],
+)
+def test_match_goes_by_the_awaited_types_fields(durable, key, event):
+    @workflow
+    async def paid(ctx) -> Payment:
+        return await ctx.wait_for_event("paid", Payment, match={key: 7, "amount": Decimal("39.90")})
+
+    run = durable.start(paid)
+    durable.publish("paid", {"orderId": 7, "amount": 39.91})
+    durable.publish("paid", event)
+
+    assert durable.result(run).amount == Decimal("39.9")
+
+
+def test_kit_answers_a_webhook(durable):
+    @workflow
+    async def hooked(ctx) -> Approval:
+        return await (await ctx.webhook(Approval)).wait()
+
+    run = durable.start(hooked)
+    durable.call_webhook(run, Approval(by="ann"))
+
+    assert durable.result(run).by == "ann"

@@ -59,7 +59,7 @@ def test_cron_starts_a_workflow_in_its_zone_with_its_data(durable):
     assert durable.schedules.next_run("nightly") == datetime(2030, 1, 1, 1, tzinfo=UTC)
     durable.advance("2 days")
 
-    assert [durable.result(run) for run in durable.client.list()] == ["1 02 01:00", "1 01 01:00"]
+    assert [durable.result(run) for run in durable.client.list()] == ["1 02 02:00", "1 01 02:00"]
 
 
 def test_job_gets_its_facts_and_its_schedules_retries(durable):
@@ -266,3 +266,43 @@ def test_bad_schedules_are_refused_when_added(durable):
         with pytest.raises(error, match=message):
             call()
     assert [each.name for each in add.list()] == ["taken"]
+
+
+def test_scheduled_retry_waits_for_no_signal_but_yields_to_a_person(durable, world):
+    @delay(0, retry=Retry(attempts=3, delay="1 day"))
+    @workflow
+    async def sync(ctx):
+        return await ctx.step(world.do, "sync")
+
+    world.fail("sync")
+    durable.load(sync)
+    [run] = durable.client.list()
+    durable.signal(run, "unrelated")
+    assert world.calls == ["sync"]
+
+    assert durable.retry(run).output == "SYNC"
+
+
+def test_scheduled_retry_overrides_neither_a_cancel_nor_at_most_once(durable, world):
+    @workflow
+    async def times_out(ctx):
+        await ctx.step(world.book.options(compensate=world.undo.options(retry=Retry(2, "1h"))), "charge")
+        await ctx.wait_for_signal("never")
+
+    @workflow
+    async def wires(ctx):
+        await ctx.step(world.do.options(at_most_once=True), "wire")
+
+    durable.load(times_out, wires)
+    world.fail("undo charge")
+    durable.schedules.delay("a", 0, times_out, retry=Retry(attempts=2), timeout="1m")
+    durable.advance("2m")
+    durable.cancel(durable.client.list()[0])
+    world.hold("wire")
+    durable.schedules.delay("b", 0, wires, retry=Retry(attempts=2))
+    durable.until(world.has_seen("wire"))
+    durable.restart(crash=True)
+    durable.advance("2h")
+
+    assert (world.counts["charge"], world.counts["wire"]) == (1, 1)
+    assert [run.status for run in durable.client.list()] == ["failed", "failed"]

@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from durable_cli import DurableError, step, workflow
+from durable_cli import DurableError, Retry, step, workflow
+from tests.world import begin
 
 
 def named(body, **options):
@@ -220,3 +221,118 @@ def test_patch_call_can_go_once_every_run_has_taken_it(durable, world):
         await ctx.sleep("1h")
 
     assert deploy_and_wake(durable, durable.start(named(patched)), named(plain)).status == "completed"
+
+
+def paying(world, *, broken):
+    async def body(ctx):
+        await ctx.step(world.book, "seat")
+        await ctx.step(world.book.options(name="charge"), "charge")
+        if broken:
+            raise KeyError
+        return await ctx.step(world.do, "ship")
+
+    return named(body)
+
+
+def test_trying_undos_again_never_lets_mended_code_go_on_from_undone_work(durable, world):
+    world.fail("undo seat")
+    run = durable.start(paying(world, broken=True))
+    durable.restart(paying(world, broken=False))
+
+    assert durable.retry(run, undos=True).error.code == "undone"
+    assert world.calls[2:] == ["undo charge", "undo seat", "undo seat"]
+    assert durable.retry(run).output == "SHIP"
+    assert world.calls[5:] == ["seat", "charge", "ship"]
+
+
+def test_run_that_blocks_half_undone_finishes_its_undos_when_it_is_retried(durable, world):
+    world.hold("undo seat")
+    run = begin(durable, paying(world, broken=True))
+    durable.until(world.has_seen("undo seat"))
+    durable.stop()
+    world.release("undo seat")
+    durable.restart(paying(world, broken=False))
+    assert durable.get(run).status == "blocked"
+
+    assert durable.retry(run).error.code == "undone"
+    assert world.calls[2:] == ["undo charge", "undo seat", "undo seat"]
+
+
+@pytest.mark.parametrize("step_is_known", [True, False])
+def test_work_that_new_code_fails_before_reaching_is_undone_or_named(durable, world, original, step_is_known):
+    async def body(ctx):
+        await ctx.step(world.do.options(name="screen"), "fraud")
+        await ctx.step(world.book, "stock")
+
+    run = durable.start(original)
+    durable.restart(named(body), *[world.book] * step_is_known)
+    world.fail("fraud")
+    run = durable.retry(run)
+
+    assert ("undo stock" in world.calls, "not undone: step 1" in run.error.message) == (
+        step_is_known,
+        not step_is_known,
+    )
+
+
+def test_step_under_way_keeps_its_key_when_its_changed_arguments_are_kept(durable, world):
+    def charging(note):
+        async def body(ctx):
+            return await ctx.step(world.do.options(retry=Retry(attempts=2, delay="1h")), note)
+
+        return named(body)
+
+    world.fail("old")
+    run = durable.start(charging("old"))
+    durable.restart(charging("new"))
+    with pytest.raises(DurableError, match="--changed keep"):
+        durable.retry(run)
+
+    assert durable.retry(run, changed="keep").output == "NEW"
+    assert world.keys["new"] == world.keys["old"]
+
+
+def test_keep_does_not_shift_results_onto_an_inserted_call(durable, world):
+    run = durable.start(edited_to(world, ["alice", "bob"]))
+    durable.restart(edited_to(world, ["fee", "alice", "bob"]))
+
+    assert "use --changed redo" in durable.retry(run, changed="keep").error.message
+    assert durable.result(durable.retry(run, changed="redo")) == "SHIP"
+    assert world.calls == ["alice", "bob", "fee", "ship"]
+
+
+def test_patch_can_rescue_a_run_that_failed_at_that_point(durable, world):
+    async def patched(ctx):
+        await ctx.step(world.book, "stock")
+        ctx.clear_undos()
+        return await ctx.step(world.do, "good" if ctx.patched("fix") else "bad")
+
+    async def broken(ctx):
+        await ctx.step(world.book, "stock")
+        ctx.clear_undos()
+        return await ctx.step(world.do, "bad")
+
+    world.fail("bad")
+    run = durable.start(named(broken))
+    durable.restart(named(patched))
+
+    assert durable.retry(run).output == "GOOD"
+
+
+def test_signal_whose_turn_blocks_the_run_arrives_once(durable):
+    def listening(*, broken):
+        async def body(ctx):
+            first = await ctx.wait_for_signal("pay")
+            if broken:
+                await asyncio.Event().wait()
+            return [first, await ctx.wait_for_signal("pay")]
+
+        return named(body)
+
+    run = durable.client.start("order")
+    durable.client.signal(run, "pay", 100)
+    durable.load(listening(broken=True))
+    durable.restart(listening(broken=False))
+    durable.signal(run, "pay", 200)
+
+    assert durable.result(run) == [100, 200]

@@ -1,6 +1,7 @@
 """Undo and error routes."""
 
 import asyncio
+from decimal import Decimal
 
 import pytest
 
@@ -169,3 +170,54 @@ def test_two_routes_for_one_code_are_refused(trip):
     trip.on_error(Declined)(handler)
     with pytest.raises(DefinitionError, match="two routes for 'declined'"):
         trip.on_error("declined")(handler)
+
+
+def test_run_with_a_failed_undo_stays_failed_despite_its_handler_until_the_undo_is_done(durable, world, trip):
+    @trip.on_error()
+    async def handler(ctx, failure):
+        return await ctx.step(world.do, "apologise")
+
+    world.fail("pay")
+    world.fail("undo hotel")
+    run = durable.start(trip, "ann")
+    assert (run.status, "not undone: step 2" in run.error.message) == ("failed", True)
+
+    assert durable.retry(run, undos=True).output == "APOLOGISE"
+    assert (world.counts["undo hotel"], world.counts["apologise"]) == (2, 1)
+
+
+def test_undo_without_hints_borrows_its_steps_even_as_a_method(durable):
+    class Bank:
+        def __init__(self):
+            self.refunds = []
+
+        @step
+        def refund(self, receipt, amount):
+            self.refunds.append((receipt, amount))
+
+        @step(compensate=refund)
+        def charge(self, amount: Decimal) -> tuple[str, int]:
+            return "receipt", 1
+
+    bank = Bank()
+
+    @workflow
+    async def buys(ctx):
+        await ctx.step(bank.charge, Decimal("1.50"))
+        raise KeyError
+
+    assert durable.start(buys).error.type == "KeyError"
+    assert bank.refunds == [(("receipt", 1), Decimal("1.50"))]
+
+
+def test_failure_on_the_way_out_of_continue_as_new_fails_the_run(durable, world):
+    @workflow
+    async def rounds(ctx):
+        try:
+            await ctx.continue_as_new()
+        finally:
+            await ctx.step(world.do, "settle")
+
+    world.fail("settle")
+
+    assert durable.start(rounds).error.message == "settle is down"

@@ -187,8 +187,8 @@ def test_long_journal_is_replayed_once_and_nothing_runs_again(durable, world):
     @workflow
     async def long(ctx):
         entered.append(1)
-        for number in range(1500):
-            await ctx.step(world.do, str(number))
+        for number in range(600):
+            await ctx.all(world.do, [f"{number}.{item}" for item in range(100)])
         return await ctx.wait_for_signal("go")
 
     durable.replay = False
@@ -197,4 +197,4 @@ def test_long_journal_is_replayed_once_and_nothing_runs_again(durable, world):
     durable.signal(run, "go", "done")
 
     assert durable.result(run) == "done"
-    assert (len(entered), len(world.calls)) == (2, 1500)
+    assert (len(entered), len(world.calls)) == (2, 60_000)

@@ -6,6 +6,7 @@ import itertools
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
+from uuid import UUID, uuid4
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -220,3 +221,97 @@ def test_input_takes_aliases_and_defaults_and_the_result_is_typed(durable):
 
     assert durable.run(echo, {"SKU": "mug"}) == Item(SKU="mug")
     assert durable.run(echo) == Item(SKU="default")
+
+
+@dataclasses.dataclass(frozen=True)
+class Frozen(FatalError):
+    amount: Decimal
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted(FatalError):
+    amount: Decimal
+    code = 402
+
+
+class OwnMessage(FatalError):
+    def __new__(cls, amount):
+        return super().__new__(cls)
+
+    def __init__(self, amount):
+        self.message, self.amount = "declined", amount
+
+    def __str__(self):
+        return f"{self.amount:.2f}"
+
+
+@pytest.mark.parametrize("kind", [Frozen, Slotted, OwnMessage])
+def test_fatal_error_of_any_make_arrives_whole_and_is_routed(durable, kind):
+    calls = []
+
+    @step(retry=Retry(attempts=3))
+    def pay(_: int) -> None:
+        calls.append(1)
+        raise kind(Decimal("1.5"))
+
+    @workflow
+    async def pays(ctx):
+        assert [each.status for each in await ctx.all_settled(pay, [1])] == ["rejected"]
+        try:
+            await ctx.step(pay, 2)
+        except kind as error:
+            assert (error.amount, type(error.amount), error.code) == (Decimal("1.5"), Decimal, kind.code)
+            raise
+
+    @pays.on_error(kind)
+    async def handler(ctx, failure):
+        return "routed"
+
+    assert (durable.run(pays), len(calls)) == ("routed", 2)
+
+
+def test_what_durable_cannot_digest_blocks_only_that_run(durable):
+    @workflow
+    async def deep(ctx):
+        error = KeyError()
+        for _ in range(2000):
+            cause, error = error, KeyError()
+            error.__cause__ = cause
+        raise error
+
+    @workflow
+    async def healthy(ctx):
+        return "fine"
+
+    assert (durable.start(deep).error.code, durable.run(healthy)) == ("stuck", "fine")
+
+
+class Stamped(BaseModel):
+    id: UUID = Field(default_factory=uuid4)
+    order_id: int = Field(alias="orderId")
+
+
+def test_defaults_of_inputs_and_signals_are_filled_in_once(durable, world):
+    @workflow
+    async def stamps(ctx, first: Stamped):
+        second = await ctx.wait_for_signal("more", Stamped)
+        await ctx.step(world.do, f"{first.id} {second.id}")
+        await ctx.sleep("1h")
+
+    durable.load(stamps)
+    run = durable.client.start("stamps", {"orderId": 1}, id="once")
+    durable.signal(run, "more", {"orderId": 2})
+    durable.restart()
+
+    assert durable.wait(run).status == "completed"
+    for target in ("stamps", stamps):
+        assert durable.client.start(target, {"orderId": 1}, id="once").status == "completed"
+    assert durable.client.start("stamps", durable.get(run).input).status == "pending"
+
+
+def test_result_of_a_workflow_without_a_hint_is_stored_as_plain_data(durable):
+    @workflow
+    async def loose(ctx):
+        return [Item(SKU="mug"), Decimal("1.50")]
+
+    assert durable.run(loose) == [{"sku": "mug", "weight": None}, "1.50"]

@@ -6,7 +6,7 @@ import pytest
 
 from durable_cli.engine import attempts, steps
 from durable_cli.model.operations import key_of
-from durable_cli.replay import ending, journal
+from durable_cli.replay import journal, undos
 from durable_cli.store import claims, inbox, runs
 from tests.simulation.promises import Broken
 from tests.simulation.simulator import Simulation, crash_at_every_boundary
@@ -69,8 +69,8 @@ def end_a_run_despite_its_cancel(patch):
 
 
 def undo_oldest_first(patch):
-    undo = ending.Conclusion._undo_if_unsuccessful
-    patch.setattr(ending.Conclusion, "_undo_if_unsuccessful", lambda self: self.undos.reverse() or undo(self))
+    run = undos.Undos.run
+    patch.setattr(undos.Undos, "run", lambda self: self.due.reverse() or run(self))
 
 
 @pytest.mark.parametrize(

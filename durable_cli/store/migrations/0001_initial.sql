@@ -20,6 +20,7 @@ CREATE TABLE workflows (
     summary TEXT NOT NULL,
     source TEXT NOT NULL,
     input_schema TEXT NOT NULL,
+    stored_input_schema TEXT NOT NULL,     -- by field names, where the other has aliases
     output_schema TEXT NOT NULL,
     is_alarm INTEGER NOT NULL,
     PRIMARY KEY (name, version)
@@ -79,6 +80,8 @@ CREATE INDEX runs_by_error_code ON runs (error_code) WHERE error_code IS NOT NUL
 -- Apart from `runs`, because SQLite writes a whole row again whenever one of its columns changes size.
 CREATE TABLE inputs (
     run INTEGER PRIMARY KEY,
+    is_raw INTEGER,                        -- 1 until the workflow's own type has filled in its defaults
+    fingerprint TEXT,                      -- of the input as given, where the caller chose the id
     input TEXT NOT NULL
 );
 
@@ -134,6 +137,7 @@ CREATE TABLE operations (
     wake_at INTEGER,
     queue TEXT,
     priority INTEGER,
+    undoable INTEGER,                      -- 1 for a step with an undo, until the point of no return
     topic TEXT,                            -- the run's end or event that it waits for; a spawn's child
     superseded INTEGER NOT NULL,           -- left behind by a retry, and kept only to be shown
     progress TEXT,

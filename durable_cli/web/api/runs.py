@@ -11,6 +11,8 @@ from pydantic import Field, field_validator
 from durable_cli.client.arguments import StartOptions
 from durable_cli.client.group_start import Start
 from durable_cli.client.waiting import pauses_until_at_rest
+from durable_cli.model.problems import DurableError
+from durable_cli.model.runs import Run, Status
 from durable_cli.model.times import MINUTE, to_millis
 from durable_cli.web.api import shapes
 from durable_cli.web.api.endpoints import Page, endpoint
@@ -132,7 +134,10 @@ def retry_run(site: Site, id: str, given: RetryRun) -> object:
 @endpoint("POST", "/runs/{id}/cancel", shapes.Run)
 def cancel_run(site: Site, id: str, given: CancelRun) -> object:
     """Cancel a run and its children. One that has ended stays as it is."""
-    return site.client.cancel(id, force=given.force).to_json()
+    run: Run[object] = site.client.cancel(id, force=given.force)
+    if run.status in (Status.COMPLETED, Status.FAILED):
+        raise DurableError(f"run {id} had ended already, and stays {run.status}")
+    return run.to_json()
 
 
 @endpoint("POST", "/runs/{id}/signal", shapes.Sent)

@@ -1,0 +1,34 @@
+"""Decides what comes of the ends that an engine's runs have reached."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from durable_cli.actions.cancel import cancel
+from durable_cli.actions.finish import Finish, finish
+from durable_cli.actions.retry import retry_later
+from durable_cli.model.messages import Mail
+from durable_cli.model.runs import Block, Status
+from durable_cli.store import inbox, runs
+from durable_cli.store.database import Transaction
+
+
+def conclude(tx: Transaction, now: int, finishes: Sequence[Finish]) -> set[int]:
+    """Returns the runs that do not end yet, because a cancel of theirs was acknowledged first."""
+    cancelling = runs.being_cancelled(tx, [each.run for each in finishes])
+    overtaken = {each.run for each in finishes if each.run in cancelling and not each.despite_cancel}
+    finishes = [
+        each
+        for each in finishes
+        if each.run not in overtaken
+        and (each.retry_in is None or each.run in cancelling or not retry_later(tx, now, each))
+    ]
+    finish(tx, now, finishes)
+    for run, _, ending, *_ in finishes:
+        if ending.status in (Status.CANCELLED, Status.FAILED):
+            # Children from before a `continue_as_new` are in no journal, so the body cannot cancel them.
+            for child in runs.unfinished_children(tx, run):
+                cancel(tx, now, child)
+        elif ending.error and ending.error.code == Block.EXHAUSTED and inbox.has_unread(tx, run, Mail.CANCEL):
+            runs.mark_cancelling(tx, run)  # the person that it waits for has spoken already
+    return overtaken
