@@ -9,8 +9,9 @@ from durable_cli.store import pruning
 from durable_cli.store.database import Transaction
 
 # Between transactions, so that other writers get their turn: SQLite's wait for the lock is no queue.
-PAUSE_SECONDS = 0.012
-_TRANSACTION_SECONDS = 0.015
+PAUSE_SECONDS = 0.008
+# For the deleting alone. Writing and syncing the pages takes about as long again.
+_TRANSACTION_SECONDS = 0.006
 _LARGEST_BATCH = 2000
 
 

@@ -21,6 +21,7 @@ R = TypeVar("R")
 BUSY_SECONDS = 30.0
 OLDEST_SQLITE = (3, 35)
 _CACHED_STATEMENTS = 256
+_LOCK_POLL_SECONDS = 0.0003
 _PASSING = {
     sqlite3.SQLITE_BUSY: "another process has held its write lock for too long; find it with fuser, or try again",
     sqlite3.SQLITE_FULL: "free some disk space and try again",
@@ -39,6 +40,7 @@ class Database(sqlite3.Connection):
     """A connection. Inside `read` or `write` it is the transaction that store functions take."""
 
     path: Path
+    busy_seconds: float
 
     def write(self, action: Callable[Concatenate[Database, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
         """Run `action` as one transaction, which is on disk when this returns."""
@@ -63,10 +65,9 @@ class Database(sqlite3.Connection):
 
     def change_stamp(self) -> int:
         """A number that changes whenever another connection commits."""
-        try:
-            return self.value("PRAGMA data_version")  # type: ignore[no-any-return]
-        except sqlite3.Error as error:
-            raise _explain(error, self.path) from error
+        if not self.in_transaction:
+            return self.read(Database.change_stamp)
+        return int(self.value("PRAGMA data_version"))
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         # Always read to the end: a half-read cursor would keep the WAL from being reset.
@@ -105,16 +106,25 @@ class Database(sqlite3.Connection):
                 start += size
 
     def _transact(self, begin: str, function: Callable[..., R], args: Any, kwargs: Any) -> R:
-        try:
+        deadline = None
+        while True:
             try:
-                self.execute(begin)
-                result = function(self, *args, **kwargs)
-                self.execute("COMMIT")
-            except BaseException:
-                self.rollback()
-                raise
-        except sqlite3.Error as error:
-            raise _explain(error, self.path) from error
+                return self._try_once(begin, function, args, kwargs)
+            except sqlite3.Error as error:
+                # Only the taking of a lock can be busy, so nothing of the transaction has happened yet.
+                deadline = deadline or time.monotonic() + self.busy_seconds
+                if _code_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise _explain(error, self.path) from error
+                time.sleep(_LOCK_POLL_SECONDS)
+
+    def _try_once(self, begin: str, function: Callable[..., R], args: Any, kwargs: Any) -> R:
+        try:
+            self.execute(begin)
+            result = function(self, *args, **kwargs)
+            self.execute("COMMIT")
+        except BaseException:
+            self.rollback()
+            raise
         return result
 
 
@@ -142,8 +152,10 @@ def open_database(
             cached_statements=_CACHED_STATEMENTS,
             factory=Database,
         )
-        database.path = path
+        database.path, database.busy_seconds = path, busy_seconds
         _prepare(database, create)
+        # SQLite's own wait sleeps ever longer, and so misses the gaps between another process's transactions.
+        database.rows("PRAGMA busy_timeout = 0")
     except BaseException as error:
         if database:
             database.close()
@@ -156,7 +168,7 @@ def open_database(
 def tune_for_engine(database: Database) -> None:
     """Only the engine's connection checkpoints: before SQLite 3.51.3, a checkpoint that races with another
     connection's reset of the WAL can lose a commit."""
-    database.rows("PRAGMA wal_autocheckpoint = 2000")
+    database.rows("PRAGMA wal_autocheckpoint = 1000")
     database.rows("PRAGMA cache_size = -16000")
 
 
@@ -198,7 +210,7 @@ def _switch_to_wal(database: Database) -> None:
             database.rows("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+            if _code_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.005)
 
@@ -209,8 +221,12 @@ def _with_values(sql: str, count: int, bound: tuple[bool, ...]) -> str:
     return sql.replace("VALUES ...", "VALUES " + ",".join([f"({row})"] * count))
 
 
+def _code_of(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
 def _explain(error: sqlite3.Error, path: Path) -> StoreError:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    code = _code_of(error)
     if code == sqlite3.SQLITE_NOTADB:
         return schema.foreign(path)
     if code in _PASSING:

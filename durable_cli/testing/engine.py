@@ -16,17 +16,18 @@ from durable_cli.actions.commit import News
 from durable_cli.authoring.hooks import Middleware, Proceed, StepCall
 from durable_cli.authoring.steps import Step
 from durable_cli.authoring.workflows import Workflow
-from durable_cli.client.arguments import StartOptions
+from durable_cli.client.arguments import StartOptions, id_of
 from durable_cli.client.client import Client, output_of
 from durable_cli.client.session import Session
 from durable_cli.client.webhooks import call_webhook
 from durable_cli.locks.protocol import Lock
-from durable_cli.model.runs import AT_REST, Run
+from durable_cli.model.runs import Run
 from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, to_millis, wall_clock
 from durable_cli.model.values import encode_loosely
 from durable_cli.model.webhooks import STEP_NAME, WebhookRequest, token_of
 from durable_cli.model.wording import describe_run
 from durable_cli.settings import Settings
+from durable_cli.store import listing
 from durable_cli.testing.registry import OpenRegistry
 from durable_cli.testing.replays import NonDeterminism, Replays
 from durable_cli.testing.rig import Rig
@@ -147,12 +148,13 @@ class TestEngine:
     def wait(self, run: Run[R] | str) -> Run[R]:
         """Skip time until the run has ended or is blocked."""
         for _ in range(_MOST_JUMPS):
-            current = self.get(run)
-            if current.status in AT_REST:
-                return current
+            self.settle()
+            if self.client.session.read(listing.first_live, [id_of(run)]) is None:
+                return self.client.get(run)
             if (due := self._running().engine.next_due()) == math.inf:
                 break
             self._time = int(due)
+        current = self.client.get(run)
         raise AssertionError(
             f"run {current.run_id} will not end by itself: it waits for {describe_run(current, self._time)}. "
             "Use start(), then signal() or advance()"

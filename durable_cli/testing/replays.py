@@ -10,8 +10,8 @@ from durable_cli.replay.execution import Setting
 from durable_cli.replay.rehearsal import rehearse
 
 # A replay covers all the operations before it, so a long journal is replayed only as it grows by a share.
-_ALWAYS_UP_TO = 20
-_GROWTH = 1.25
+_ALWAYS_UP_TO = 10
+_GROWTH = 1.5
 
 
 class NonDeterminism(AssertionError):
