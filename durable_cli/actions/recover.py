@@ -7,7 +7,8 @@ import platform
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from durable_cli.actions.commit import Seat, check_seat
+from durable_cli.actions.commit import check_seat
+from durable_cli.actions.exchange import Seat
 from durable_cli.actions.finish import Finish, finish
 from durable_cli.authoring.registry import Registry
 from durable_cli.authoring.workflows import Workflow

@@ -17,7 +17,8 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
-from durable_cli.actions.commit import Demand, News, Seat, check_seat, commit
+from durable_cli.actions.commit import check_seat, commit
+from durable_cli.actions.exchange import Demand, News, Seat
 from durable_cli.actions.recover import Recovery, catalog_entry, recover, step_down
 from durable_cli.authoring.registry import Registry
 from durable_cli.engine.attempts import Executors

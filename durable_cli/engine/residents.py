@@ -7,7 +7,7 @@ import math
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from durable_cli.actions.commit import Arrival, Changes, News
+from durable_cli.actions.exchange import Arrival, Changes, News
 from durable_cli.actions.finish import Finish
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.engine.agenda import Agenda

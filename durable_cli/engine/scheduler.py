@@ -9,7 +9,7 @@ import platform
 import time
 
 from durable_cli.actions import fire
-from durable_cli.actions.commit import News
+from durable_cli.actions.exchange import News
 from durable_cli.actions.schedules import reconcile
 from durable_cli.engine.arbiter import Arbiter
 from durable_cli.engine.engine import Engine

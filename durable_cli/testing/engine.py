@@ -12,7 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
-from durable_cli.actions.commit import News
+from durable_cli.actions.exchange import News
 from durable_cli.authoring.hooks import Middleware, Proceed, StepCall
 from durable_cli.authoring.steps import Step
 from durable_cli.authoring.workflows import Workflow
