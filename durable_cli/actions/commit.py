@@ -67,6 +67,7 @@ def _check_epoch(seat: Seat, epoch: int) -> None:
 
 def _store_journals(tx: Transaction, changes: Changes) -> None:
     operations.insert(tx, changes.added)
+    operations.complete(tx, changes.completed)
     operations.update(tx, changes.changed)
     if changes.new_inputs:
         operations.replace_inputs(tx, changes.new_inputs)

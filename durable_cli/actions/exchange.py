@@ -34,6 +34,7 @@ class Changes:
 
     added: list[operations.Row] = field(default_factory=list)
     changed: list[operations.Row] = field(default_factory=list)
+    completed: list[operations.Row] = field(default_factory=list)
     new_inputs: list[tuple[int, int, str]] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
     consumed: list[tuple[int, int]] = field(default_factory=list)

@@ -157,9 +157,14 @@ class Client:
     ) -> builtins.list[Run[R]]:
         """`wait` for several runs. They are returned in the order given."""
         wanted = builtins.list(runs)
-        for pause in pauses_until_at_rest(self.session, [id_of(run) for run in wanted], timeout):
+        ids, found = [id_of(run) for run in wanted], builtins.list[Run[R]]()
+
+        def fetch(part: slice) -> None:  # as they end, while the daemon is busy with the rest
+            found.extend(self.session.read(current, wanted[part]))
+
+        for pause in pauses_until_at_rest(self.session, ids, timeout, fetch):
             time.sleep(pause)
-        return self.session.read(current, wanted)
+        return found
 
     @overload
     def result(self, run: Run[R], timeout: Duration | None = None) -> R: ...

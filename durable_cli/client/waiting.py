@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from durable_cli.client.session import Session
 from durable_cli.model.times import Duration, describe, to_millis
@@ -14,10 +14,16 @@ _LONGEST_PAUSE = 0.05
 _LOOKED_AT_AT_ONCE = 500
 
 
-def pauses_until_at_rest(session: Session, ids: Sequence[str], timeout: Duration | None) -> Iterator[float]:
+def pauses_until_at_rest(
+    session: Session,
+    ids: Sequence[str],
+    timeout: Duration | None,
+    on_rest: Callable[[slice], object] | None = None,
+) -> Iterator[float]:
     """Yields the seconds to sleep, until each run has ended or is blocked.
 
     A pause is a small share of the time waited so far: a quick run is seen at once, and a long wait is cheap.
+    `on_rest` is told of each further stretch of `ids` that has come to rest.
     """
     limit = None if timeout is None else to_millis(timeout)
     started, done, seen = time.monotonic(), 0, None
@@ -27,7 +33,10 @@ def pauses_until_at_rest(session: Session, ids: Sequence[str], timeout: Duration
             while done < len(ids):
                 some = ids[done : done + _LOOKED_AT_AT_ONCE]
                 live = session.read(listing.first_live, some)
-                done += len(some) if live is None else live
+                rested = slice(done, done + (len(some) if live is None else live))
+                done = rested.stop
+                if on_rest and done > rested.start:
+                    on_rest(rested)
                 if live is not None:
                     break
         if done == len(ids):

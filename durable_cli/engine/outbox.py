@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from durable_cli.actions.exchange import Changes
-from durable_cli.model.operations import Operation
-from durable_cli.store.operations import changed_row, new_row
+from durable_cli.model.operations import Kind, Operation, State
+from durable_cli.store.operations import changed_row, completed_row, new_row
 
 
 class Outbox:
@@ -17,6 +17,13 @@ class Outbox:
     def touch(self, op: Operation) -> None:
         if op not in self.added:
             self.changed[op] = None
+
+    def delivered(self, op: Operation) -> None:
+        """The body has been given this outcome. Anything else that has changed must be touched too."""
+        if op.kind == Kind.STEP and op.status == State.COMPLETED and op.progress is None:
+            self.changes.completed.append(completed_row(op))
+        else:
+            self.touch(op)
 
     def forget(self, runs: set[int]) -> None:
         self.changes = self.changes.without(runs)

@@ -151,6 +151,8 @@ class Resident:
             outbox.added[op] = None
         for op in execution.changed:
             outbox.touch(op)
+        while execution.delivered:
+            outbox.delivered(execution.delivered.pop())
         asked, abandoned = execution.asked, execution.abandoned
         execution.added, execution.changed, execution.asked, execution.abandoned = [], [], [], []
         for request in asked:

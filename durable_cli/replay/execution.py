@@ -2,7 +2,7 @@
 
 A turn hands the body one outcome, runs its loop until nothing is ready, and binds each request that it made
 to an operation: a recorded one while there is history to replay, a spare or a new one after that. The caller
-carries out what is `asked`, stores what is `added` and `changed`, and brings outcomes back with `deliver`,
+carries out what is `asked`, stores what is `added`, `changed` and `delivered`, and brings outcomes back with `deliver`,
 all within `hosting_turns`.
 """
 
@@ -63,6 +63,7 @@ class Execution:
         self.abandoned: list[Request] = []
         self.added: list[Operation] = []
         self.changed: list[Operation] = []
+        self.delivered: list[Operation] = []
         self.revived: list[str] = []
         # Called if the run blocks between turns.
         self.on_halt: Callable[[], None] | None = None
@@ -132,7 +133,8 @@ class Execution:
         if not self.loop.dead:
             self.loop.stop()
             self.ending = Ending(Status.BLOCKED, error=why)
-            self.asked, self.abandoned, self.added, self.changed, self.revived = [], [], [], [], []
+            self.asked, self.abandoned, self.revived = [], [], []
+            self.added, self.changed, self.delivered = [], [], []
             if self.on_halt and not self.loop.in_turn:
                 self.on_halt()
 
@@ -247,7 +249,7 @@ class Execution:
         op.position, op.seen_at = self.turn + 1, now
         if op.kind == Kind.CANCEL:
             op.turn = self.turn
-        self.changed.append(op)
+        self.delivered.append(op)
         self._take_turn(op, op.position, now)
 
     def _take_turn(self, op: Operation, position: int, now: int) -> None:

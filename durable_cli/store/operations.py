@@ -30,6 +30,8 @@ _UPSERT = f"{_INSERT} ON CONFLICT (run, number) DO UPDATE SET " + ", ".join(
 new_row = attrgetter(*_ALL)
 # A stored one keeps its input, so something small stands in for that.
 changed_row = attrgetter(*("number" if name == "input" else name for name in _ALL))
+# All that the success of a running step changes. Most rows are these, and a narrow row is twice as quick.
+completed_row = attrgetter("run", "number", "position", "seen_at", "ended_at", "output")
 
 
 def insert(tx: Transaction, rows: Sequence[Row]) -> None:
@@ -38,6 +40,15 @@ def insert(tx: Transaction, rows: Sequence[Row]) -> None:
 
 def update(tx: Transaction, rows: Sequence[Row]) -> None:
     tx.run_for(_UPSERT, rows)
+
+
+def complete(tx: Transaction, rows: Sequence[Row]) -> None:
+    tx.run_for(
+        """UPDATE operations SET status = 'completed', position = new.column3, seen_at = new.column4,
+           ended_at = new.column5, output = new.column6
+           FROM (VALUES ...) AS new WHERE run = new.column1 AND number = new.column2""",
+        rows,
+    )
 
 
 def replace_inputs(tx: Transaction, inputs: Sequence[tuple[int, int, str]]) -> None:

@@ -95,6 +95,7 @@ def test_a_keyed_signal_is_delivered_once_and_a_late_one_is_refused(server: Serv
     assert [each["duplicate"] for each in sent] == [False, True, False]
     assert server.get(f"{path}/wait")["output"] == [0, 2]
     assert server.api.post(f"{path}/signal", json={"name": "pass"}).status_code == 409
+    assert server.api.post(f"{path}/cancel").status_code == 409
 
 
 @pytest.mark.parametrize(

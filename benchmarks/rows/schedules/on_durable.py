@@ -11,7 +11,7 @@ from durable_cli import Client
 GAP_MS = 37
 # The time allowed for setting up, before the first is due.
 LEAD_SECONDS = 1
-LEAD_SECONDS_FOR_EACH = 0.0012
+LEAD_SECONDS_FOR_EACH = 0.0025
 
 
 def firings(trial: Trial) -> Figure:
