@@ -29,9 +29,7 @@ def start_together(session: Session, starts: Sequence[Start]) -> list[Run[Any] |
     checked: dict[int, list[NewRun]] = {}
     for index, (workflow, input, id, options) in enumerate(starts):
         try:
-            checked[index] = new_runs(
-                target_of(workflow), [("the input", input)], options, id
-            )
+            checked[index] = new_runs(target_of(workflow), [("the input", input)], options, id)
         except DurableError as error:
             outcomes[index] = error
 

@@ -23,11 +23,15 @@ class Part(NamedTuple):
 
 
 def page(tx: Transaction, run: int, part: Part, longest: int | None) -> list[Operation]:
-    condition = f"number > ?2 AND (?4 IS NULL OR (parent = ?4 AND {_IS_ITEM})) AND (?5 IS NULL OR status = ?5)"
+    condition = (
+        f"number > ?2 AND (?4 IS NULL OR (parent = ?4 AND {_IS_ITEM})) AND (?5 IS NULL OR status = ?5)"
+    )
     return _read(tx, longest, f"WHERE run = ?1 AND {condition} ORDER BY number LIMIT ?3", run, *part)
 
 
-def outline(tx: Transaction, run: int, first: int, last: int, longest: int | None) -> tuple[list[Operation], int]:
+def outline(
+    tx: Transaction, run: int, first: int, last: int, longest: int | None
+) -> tuple[list[Operation], int]:
     """The first and last operations, leaving out fans' items and joins, and how many lie between them."""
     where = "WHERE run = ? AND item IS NULL AND kind != 'join'"
     head = _read(tx, longest, f"{where} ORDER BY number LIMIT ?", run, first + last + 1)
