@@ -52,9 +52,6 @@ class Audit:
 
     def note_retry(self):
         self.was_retried = True
-        unfinished = set(self._db.column("SELECT id FROM runs WHERE finished_at IS NULL"))
-        self.cancelled -= unfinished & self._ended.keys()
-        self._ended = {id: end for id, end in self._ended.items() if id not in unfinished}
 
     def step_begins(self, attempt, call, options):
         seq, seed = self._db.row("SELECT seq, seed FROM runs WHERE id = ?", attempt.run_id)
@@ -93,23 +90,25 @@ class Audit:
                 )
         asleep = db.column(_WITHOUT_A_REASON_TO_WAKE)
         require(not asleep, 4, f"nothing would wake {asleep} in time")
-        for id, status, code, error in db.rows(
-            "SELECT id, status, error_code, error FROM runs WHERE status != 'running'"
+        for id, status, code, error, retries in db.rows(
+            "SELECT id, status, error_code, error, retries FROM runs WHERE status != 'running'"
         ):
-            self._check_run(id, status, code, error)
+            self._check_run(id, status, code, error, retries)
 
-    def _check_run(self, id, status, code, error):
+    def _check_run(self, id, status, code, error, retries):
         require("Store" not in (error or "") and "sqlite" not in (error or ""), 5, f"{id} saw {error}")
         if status == "blocked":
             is_ours = code in ("crash_loop", "unknown_workflow")
             is_a_choice = self.was_retried and (json.loads(error)["details"] or {}).get("changed_arguments")
             require(is_ours or is_a_choice, 3, f"{id} is blocked: {json.loads(error)['message']}")
         elif status in ("completed", "failed", "cancelled"):
-            require(self._ended.setdefault(id, status) == status, 1, f"{id} ended twice")
+            require(self._ended.setdefault((id, retries), status) == status, 1, f"{id} ended twice")
+            # A cancel holds until the run next ends, through any block and retry on the way.
+            was_cancelled = id in self.cancelled
+            self.cancelled.discard(id)
+            is_ending_anyway = code in ("timeout", "undone")
             require(
-                id not in self.cancelled or status == "cancelled" or code == "timeout",
-                1,
-                f"{id} lost its cancel",
+                not was_cancelled or status == "cancelled" or is_ending_anyway, 1, f"{id} lost its cancel"
             )
             kind = error and json.loads(error)["type"]
             expected = (
