@@ -1,6 +1,7 @@
 """A body sees the same values, errors and order on replay."""
 
 import asyncio
+import gc
 import logging
 
 import pytest
@@ -140,6 +141,7 @@ def test_as_completed_refuses_coroutines_whose_order_is_lost(durable):
 
     with pytest.raises(RunFailed, match="give it a list"):
         durable.run(unordered)
+    gc.collect()  # so that Python warns of the refused coroutines here, where that is expected
 
 
 def test_clock_random_and_ids_are_the_same_on_replay_and_differ_between_runs(durable):
