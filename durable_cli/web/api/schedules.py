@@ -17,11 +17,11 @@ from durable_cli.web.site import Site
 class RetryPolicy(Fields):
     attempts: int | None
     """In all; null for no end."""
-    delay: Duration = "1s"
-    backoff: Literal["fixed", "exponential"] = "fixed"
-    max_delay: Duration = "1h"
-    jitter: bool = False
-    exhausted: Literal["fail", "block"] = "fail"
+    delay: Duration = Retry.delay
+    backoff: Literal["fixed", "exponential"] = Retry.backoff
+    max_delay: Duration = Retry.max_delay
+    jitter: bool = Retry.jitter
+    exhausted: Literal["fail", "block"] = Retry.exhausted
 
 
 class NewSchedule(Fields):
