@@ -44,7 +44,8 @@ class Gate:
 
     def give_back(self, *, started: bool) -> None:
         self._out -= 1
-        self._unstarted -= not started
+        if not started:
+            self._unstarted -= 1
 
 
 class Gates:

@@ -184,7 +184,8 @@ class StepRunner:
             request.value = outcome.value
             resident.settle(op, State.COMPLETED, outcome.output)
         elif outcome.error is None:
-            op.attempts -= not attempt.launched
+            if not attempt.launched:
+                op.attempts -= 1
             resident.settle(op, State.CANCELLED, error=_CANCELLED)
         else:
             self._failed(resident, request, outcome.error, outcome)

@@ -102,7 +102,7 @@ class Execution:
                         pass
                     elif self.journal.has_undos and not self.conclusion.is_unsuccessful:
                         # Today's code would go on from work that has been reversed.
-                        self._take_new_turn(self._cancellation(UNDONE), max(self._clock, self.now))
+                        self._take_new_turn(self._cancellation(UNDONE))
                     else:
                         return True
         except Exception as error:
@@ -115,7 +115,7 @@ class Execution:
         self.repeating = False
         try:
             with self.loop:
-                self._take_new_turn(op, max(now, self.now))
+                self._take_new_turn(op)
                 while self.journal.reusable and not self.loop.dead:
                     self._reuse_next()
         except Exception as error:
@@ -168,7 +168,8 @@ class Execution:
     def abandon(self, request: Request) -> None:
         if request.abandoned_in is None:
             request.abandoned_in = self.turn
-            self.unsettled -= not request.must_settle
+            if not request.must_settle:
+                self.unsettled -= 1
         if isinstance(request, StepRequest):
             request.interrupt |= self.conclusion.interrupts_steps
         self._given_up.append(request)
@@ -242,10 +243,11 @@ class Execution:
             self.changed.append(op)
             return True
         self.repeating = op.seen_at is not None
-        self._take_new_turn(op, op.seen_at or max(self._clock, self.now))
+        self._take_new_turn(op, op.seen_at)
         return True
 
-    def _take_new_turn(self, op: Operation, now: int) -> None:
+    def _take_new_turn(self, op: Operation, seen_at: int | None = None) -> None:
+        now = seen_at or max(self._clock, self.now)  # a run's time does not go back with the clock
         op.position, op.seen_at = self.turn + 1, now
         if op.kind == Kind.CANCEL:
             op.turn = self.turn
@@ -283,7 +285,8 @@ class Execution:
                 return
         if self._to_revive and op.kind == Kind.SPAWN and value in self._to_revive:
             self._to_revive.remove(value)
-            self.revived += [value] * (not self.in_history)
+            if not self.in_history:
+                self.revived.append(value)
         if request.must_settle:
             self.trail.last_success = self.turn
         elif op.name == TIMEOUT and op.kind == Kind.TIMER:
