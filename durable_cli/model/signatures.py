@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import json
 import types
 import typing
@@ -10,6 +9,7 @@ from collections.abc import Callable, Mapping
 from inspect import BoundArguments, Parameter
 from typing import Any
 
+from durable_cli.model.callables import bound_keywords, scope_of, signature_of
 from durable_cli.model.documents import check_size
 from durable_cli.model.problems import DefinitionError, InvalidValue
 from durable_cli.model.values import Codec
@@ -22,9 +22,8 @@ def resolve_hint(function: Callable[..., Any], hint: Any, label: str) -> Any:
     if hint is Parameter.empty:
         return Any
     holder = types.SimpleNamespace(__annotations__={"hint": hint})
-    scope = getattr(inspect.unwrap(function), "__globals__", {})
     try:
-        return typing.get_type_hints(holder, scope, include_extras=True)["hint"]
+        return typing.get_type_hints(holder, *scope_of(function), include_extras=True)["hint"]
     except Exception as error:
         raise DefinitionError(
             f"the type hint of {label} cannot be resolved: {error}",
@@ -40,7 +39,7 @@ class Signature:
     def __init__(self, function: Callable[..., Any], name: str, undone: Signature | None = None) -> None:
         """In an undo, a parameter with no hint takes that of what it is given from the `undone` step."""
         self._name = name
-        self._signature = inspect.signature(function)
+        self._signature = signature_of(function)
         parameters = self._signature.parameters.values()
         given = [undone.result.hint | None, *undone.positional_hints] if undone else []
         usual = dict(
@@ -50,9 +49,16 @@ class Signature:
                 strict=False,
             )
         )
-        self.codecs = {
-            each.name: self._codec(function, each, usual.get(each.name, Any)) for each in parameters
-        }
+        self.codecs: dict[str, Codec] = {}
+        for each in parameters:
+            try:
+                self.codecs[each.name] = self._codec(function, each, usual.get(each.name, Any))
+            except DefinitionError:
+                # What a partial has bound is not stored, so it may be of any type. A call cannot then replace it.
+                if each.name not in bound_keywords(function):
+                    raise
+        self._signature = self._signature.replace(parameters=[p for p in parameters if p.name in self.codecs])
+        parameters = self._signature.parameters.values()
         label = f"the result of step {name}"
         self.result = Codec(resolve_hint(function, self._signature.return_annotation, label), label)
         self._fields = [(f'"{name}":', codec) for name, codec in self.codecs.items()]
