@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 from durable_cli.actions.recover import Recovery
 from durable_cli.daemon.stalls import watching_for_stalls
 from durable_cli.engine.engine import Engine
+from durable_cli.engine.forks import current_pid, end_if_forked
 from durable_cli.locks.bell import Bell, ring
 from durable_cli.locks.engine import EngineLock
 from durable_cli.model.problems import StoreError
@@ -88,11 +89,12 @@ def run_loop(main: Coroutine[Any, Any, R]) -> R:
     """Like `asyncio.run`, except that users' code can neither end the process nor keep it from ending."""
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
-    task = loop.create_task(main)
+    task, pid = loop.create_task(main), current_pid()
     while not task.done():
         try:
             loop.run_until_complete(task)
         except (SystemExit, KeyboardInterrupt) as error:
+            end_if_forked(pid, error)
             if not task.done():
                 log.error("a task that a step started raised %s, which is ignored", type(error).__name__)
     return task.result()

@@ -11,6 +11,7 @@ import inspect
 import logging
 import re
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from durable_cli.actions.fire import Refusals
@@ -38,6 +39,8 @@ class Arbiter:
         # What was won for firings that are not stored yet: a lock need not grant the same key twice.
         self._claims: set[tuple[str, int]] = set()
         self._turnstile = asyncio.Semaphore(_CALLS_AT_ONCE)
+        # Not the loop's default executor, which users' code can fill. It has room for calls that timed out.
+        self._threads = ThreadPoolExecutor(2 * _CALLS_AT_ONCE, "durable-lock")
         if identify := getattr(lock, "identify", None):
             identify(owner)
 
@@ -101,7 +104,9 @@ class Arbiter:
                 raise NoAnswer  # without waiting out a time-out of its own
             try:
                 async with asyncio.timeout(_ANSWER_SECONDS):
-                    answer = await asyncio.to_thread(method, *arguments)
+                    answer = await asyncio.get_running_loop().run_in_executor(
+                        self._threads, method, *arguments
+                    )
                     answer = await answer if inspect.isawaitable(answer) else answer
             except Exception as error:
                 if not self.is_away:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
+import decimal
 import functools
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -12,10 +13,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from durable_cli.authoring.current import CURRENT_STEP
 from durable_cli.authoring.hooks import Middleware, StepCall
-from durable_cli.engine.threads import Threads
+from durable_cli.engine.forks import call_in, current_pid, end_if_forked
+from durable_cli.engine.offshoots import Offshoots
+from durable_cli.engine.stragglers import Stragglers
+from durable_cli.engine.threads import Done, Threads
 from durable_cli.engine.workers import Workers, recorded_form
-from durable_cli.model.errors import RetryAfter
-from durable_cli.model.failures import ErrorInfo, storable
+from durable_cli.model.failures import ErrorInfo, is_a, notes_of, storable, wait_asked_by
 from durable_cli.model.operations import Role, key_of
 from durable_cli.model.problems import DefinitionError, InvalidValue
 from durable_cli.model.progress import progress_text
@@ -41,6 +44,9 @@ class Executors:
     middleware: Sequence[Middleware] = ()
     resources: Any = None
     context: contextvars.Context = field(default_factory=contextvars.copy_context)
+    decimals: decimal.Context = field(default_factory=lambda: decimal.getcontext().copy())
+    stragglers: Stragglers = field(default_factory=Stragglers)
+    pid: int = field(default_factory=current_pid)
 
 
 class Outcome(NamedTuple):
@@ -61,6 +67,10 @@ class RunningAttempt:
     launched = False
     task: asyncio.Task[None] | None = None
     on_thread = False
+    _offshoots: Offshoots | None = None
+    # How many of its tasks, threads and processes may still act.
+    _out = 0
+    _is_straggling = False
     _entered = False
     _timed_out = False
     _timer: asyncio.TimerHandle | None = None
@@ -104,6 +114,14 @@ class RunningAttempt:
     def resources(self) -> Any:
         return self._executors.resources
 
+    @property
+    def offshoots(self) -> Offshoots:
+        if self._offshoots is None:
+            self._offshoots = Offshoots(self, self._executors.loop)
+            if self.cancelled:
+                self._offshoots.cut_short()
+        return self._offshoots
+
     def progress(self, done: Any = None, total: float | None = None, message: str | None = None) -> None:
         self.set_progress(progress_text(done, total, message))
 
@@ -121,14 +139,37 @@ class RunningAttempt:
             return
         executors, step = self._executors, self.request.step
         self.launched = True
-        context = self._new_context()
+        context = executors.context.copy()
+        context.run(self._set_up_context)
         if step.timeout and not step.isolate:
             self.start_timeout()
         if step.is_async or step.isolate or executors.middleware:
-            self.task = asyncio.Task(self._run(), loop=executors.loop, name="step", context=context)
+            self._start_task(None, context)
         else:
             self.on_thread = True
-            executors.threads.submit(functools.partial(context.run, self._call), self._thread_ended)
+            self._out += 1
+            self.submit(
+                functools.partial(context.run, self._call), functools.partial(self._thread_ended, context)
+            )
+
+    def submit(self, job: Callable[[], Any], done: Done) -> None:
+        self._executors.threads.submit(functools.partial(call_in, self._executors.pid, job), done)
+
+    def hold(self) -> Callable[..., None]:
+        """Count something as out until the result is called.
+
+        Once the attempt is over, what a task that it left behind goes on to do is no longer the step's work.
+        """
+        if not (self._on_end or self._out):
+            return lambda *_: None
+        self._out += 1
+        return self._release
+
+    def straggle(self) -> None:
+        """Nobody waits for it any more. Keep the step's undo back for as long as it may still act."""
+        if self._out:
+            self._is_straggling = True
+            self._executors.stragglers.add(self.key, self)
 
     def start_timeout(self) -> None:
         if self.request.step.timeout:
@@ -137,37 +178,71 @@ class RunningAttempt:
     def interrupt(self) -> None:
         """Ask it to stop. A thread cannot be stopped: it can only look at `cancelled`."""
         if not self.cancelled:
-            self.cancelled = True
+            self._cut_short()
             if self.task and self._entered and not self.on_thread:
                 self.task.cancel()
 
     def cut_off(self) -> None:
         """Stop it and record nothing, so that the next engine runs it again."""
         self._on_end = None
-        self.cancelled = True
-        if self.task:
-            self.task.cancel()
+        self._cut_short()
+        self.straggle()
+        for task in (self.task, *(self._offshoots.tasks if self._offshoots else ())):
+            if task:
+                task.cancel()
 
-    async def _run(self, started: Awaitable[Any] | None = None) -> None:
+    def _cut_short(self) -> None:
+        self.cancelled = True
+        if self._offshoots:
+            self._offshoots.cut_short()
+
+    def _release(self, *_: object) -> None:
+        self._out -= 1
+        if self._is_straggling and not self._out:
+            self._is_straggling = False
+            self._executors.stragglers.discard(self.key, self)
+            self.resident.shared.nudge()
+
+    def _start_task(self, started: CoroutineType[Any, Any, Any] | None, context: contextvars.Context) -> None:
+        self.task = asyncio.Task(self._run(started), loop=self._executors.loop, name="step", context=context)
+
+    async def _run(self, started: CoroutineType[Any, Any, Any] | None) -> None:
         self._entered = True
+        self._out += 1
         try:
             if started is not None:
-                result = await started
-            elif self.cancelled:
-                raise asyncio.CancelledError
+                result = await self._unless_cancelled(started)
             else:
+                self._refuse_if_cancelled()
                 args, kwargs = self.request.take_call()
                 result = await self._proceed(0, args, kwargs)
         except BaseException as error:
-            self._conclude(None, error)
+            self._task_ended(None, error)
         else:
-            self._conclude(result, None)
+            self._task_ended(result, None)
+
+    def _task_ended(self, result: Any, error: BaseException | None) -> None:
+        end_if_forked(self._executors.pid, error)
+        self._release()
+        self._conclude(result, error)
+
+    def _refuse_if_cancelled(self) -> None:
+        """The last look before the step's own code, which never begins after a time-out or a cancel."""
+        if self.cancelled:
+            raise asyncio.CancelledError
+
+    def _unless_cancelled(self, coroutine: CoroutineType[Any, Any, Any]) -> Awaitable[Any]:
+        if self.cancelled:
+            coroutine.close()
+            raise asyncio.CancelledError
+        return coroutine
 
     def _proceed(self, depth: int, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Awaitable[Any]:
         step, middleware = self.request.step, self._executors.middleware
         if depth < len(middleware):
             call = StepCall(self.run_id, self.workflow, self.name, args, kwargs, self.attempt, self.key)
             return middleware[depth].function(call, functools.partial(self._proceed, depth + 1, args, kwargs))
+        self._refuse_if_cancelled()
         if step.isolate:
             return self._executors.workers.run(self)
         if step.is_async:
@@ -177,38 +252,48 @@ class RunningAttempt:
     async def _await_thread(self, call: Callable[[], Any]) -> Any:
         ended: asyncio.Future[tuple[Any, BaseException | None]] = self._executors.loop.create_future()
 
+        context, release = contextvars.copy_context(), self.hold()
+
+        def job() -> Any:
+            self._refuse_if_cancelled()
+            return None if ended.cancelled() else context.run(call)  # a middleware may have given up
+
         def done(result: Any, error: BaseException | None) -> None:
             self.on_thread = False
+            release()
             if not ended.done():
                 ended.set_result((result, error))
 
         self.on_thread = True
-        self._executors.threads.submit(functools.partial(contextvars.copy_context().run, call), done)
+        self.submit(job, done)
         result, error = await ended
         if error is not None:
             raise error
-        return await result if type(result) is CoroutineType else result
+        return await self._unless_cancelled(result) if type(result) is CoroutineType else result
 
-    def _new_context(self) -> contextvars.Context:
-        context = self._executors.context.copy()
-        context.run(CURRENT_STEP.set, self)
-        return context
+    def _set_up_context(self) -> None:
+        CURRENT_STEP.set(self)
+        # A copied context would still share the one mutable object that holds the precision.
+        decimal.setcontext(self._executors.decimals.copy())
 
     def _call(self) -> Any:
+        self._refuse_if_cancelled()
         args, kwargs = self.request.take_call()
         return self.request.step.function(*args, **kwargs)
 
-    def _thread_ended(self, result: Any, error: BaseException | None) -> None:
+    def _thread_ended(self, context: contextvars.Context, result: Any, error: BaseException | None) -> None:
         self.on_thread = False
+        self._release()
         if type(result) is not CoroutineType:
             self._conclude(result, error)
         elif self._on_end:  # an `async def` behind a plain decorator
-            self.task = self._executors.loop.create_task(self._run(result), context=self._new_context())
+            self._start_task(result, context)
         else:
             result.close()
 
     def _time_out(self) -> None:
-        self.cancelled = self._timed_out = True
+        self._timed_out = True
+        self._cut_short()
         if self.task:
             self.task.cancel()
             self._timer = self._executors.loop.call_later(_UNWIND_SECONDS, self._conclude, None, None)
@@ -223,7 +308,7 @@ class RunningAttempt:
                 f"the attempt took longer than its time-out of {describe(self.request.step.timeout or 0)}"
             )
             where = None if error is None else ErrorInfo.capture(error).traceback
-            message = storable("\n".join([message, *getattr(error, "__notes__", ())]).rstrip())
+            message = storable("\n".join([message, *notes_of(error)]).rstrip())
             self._end(Outcome(error=ErrorInfo("TimeoutError", message, "timeout", None, self.name, where)))
         elif error is not None:
             self._end(self._outcome_of(error))
@@ -232,24 +317,27 @@ class RunningAttempt:
                 outcome = Outcome(
                     *self.request.step.signature.result.encode(result, self._executors.max_value_size)
                 )
-            except InvalidValue as refusal:
+            except BaseException as refusal:  # a value's own code may raise anything
                 outcome = Outcome(error=ErrorInfo.capture(refusal, self.name), final=True)
             self._end(outcome)
 
     def _outcome_of(self, error: BaseException) -> Outcome:
-        if self.cancelled and isinstance(error, asyncio.CancelledError):
+        if self.cancelled and is_a(error, asyncio.CancelledError):
             return Outcome()
-        if isinstance(error, RetryAfter):
-            asked = ErrorInfo("RetryAfter", f"asked to wait {describe(error.millis)}", "retry_after")
-            return Outcome(error=asked, retry_after=error.millis)
+        if (millis := wait_asked_by(error)) is not None:
+            asked = ErrorInfo("RetryAfter", f"asked to wait {describe(millis)}", "retry_after")
+            return Outcome(error=asked, retry_after=millis)
         info = recorded_form(error) or ErrorInfo.capture(error, self.name)
-        return Outcome(error=info, final=info.fatal or isinstance(error, DefinitionError | InvalidValue))
+        return Outcome(error=info, final=info.fatal or is_a(error, DefinitionError, InvalidValue))
 
     def _end(self, outcome: Outcome) -> None:
+        if self._offshoots and outcome.output is None:
+            self._offshoots.hold_tasks()
         on_end, self._on_end, self.task = self._on_end, None, None
         if self._timer:
             self._timer.cancel()
         if on_end:
+            self.straggle()
             on_end(self, outcome)
 
     def _store_progress(self) -> None:

@@ -22,6 +22,7 @@ from durable_cli.actions.exchange import Demand, News, Seat
 from durable_cli.actions.recover import Recovery, catalog_entry, recover, step_down
 from durable_cli.authoring.registry import Registry
 from durable_cli.engine.attempts import Executors
+from durable_cli.engine.offshoots import tracking_offshoots
 from durable_cli.engine.resident import Resident
 from durable_cli.engine.residents import Residents, report
 from durable_cli.engine.resources import open_resources
@@ -102,7 +103,10 @@ class Engine:
         self._loop = asyncio.get_running_loop()
         threads, workers = Threads(self._loop), Workers(self.settings.max_value_size)
         self._writer = Writer(self.settings.db)
-        async with self._writer, open_resources(self.registry) as resources:
+        async with contextlib.AsyncExitStack() as stack:
+            await stack.enter_async_context(self._writer)
+            stack.enter_context(tracking_offshoots(self._loop))
+            resources = await stack.enter_async_context(open_resources(self.registry))
             executors = Executors(self._loop, threads, workers, self.settings.max_value_size)
             executors.middleware, executors.resources = self.registry.middleware, resources
             if tracing := _tracing():
@@ -132,13 +136,16 @@ class Engine:
             if is_last:
                 break
         await self._cut_off_attempts()
+        while self._outwait_threads and self.has_threads_out:
+            await self._nudged.wait()
+            self._nudged.clear()
         await self._persist(step_down, self._seat)
 
     def drain(self, grace: int, *, outwait_threads: bool = False) -> None:
         """Start nothing new, and give running steps `grace` milliseconds.
 
         A process that lives on after its engine must outwait its threads, or the next engine would run the
-        same step at the same time.
+        same step, or its undo, at the same time.
         """
         self._drain_deadline = min(time.monotonic() + grace / 1000, self._drain_deadline)
         self.is_draining, self._outwait_threads = True, outwait_threads
@@ -164,6 +171,11 @@ class Engine:
     def is_busy(self) -> bool:
         """Whether anything can happen without a step ending, time passing or another process writing."""
         return self._committing or self._nudged.is_set() or bool(self.residents.roused)
+
+    @property
+    def has_threads_out(self) -> bool:
+        """Whether any step's code may still be running. No other engine may take over until this process ends."""
+        return bool(self.steps.running or self.steps.stragglers)
 
     def next_due(self) -> float:
         """The time at which a run next needs the engine, as far as it knows."""

@@ -41,6 +41,8 @@ class Resident:
         self.in_line: deque[StepRequest] = deque()
         self.attempts: dict[int, RunningAttempt] = {}
         self.permits: dict[int, Gate] = {}
+        # Undos that wait for the step that they undo to return.
+        self.held: tuple[StepRequest, ...] = ()
         # Steps whose retries are used up, and which want a person.
         self.exhausted: list[StepRequest] = []
         # Steps that a crash cut off. Once all have come to an end, the run is cleared of that crash.
@@ -75,6 +77,7 @@ class Resident:
             self.attempts
             or self.in_line
             or self.permits
+            or self.held
             or self._spawning
             or (self._waits and self._waits.unstored)
         )
@@ -135,7 +138,7 @@ class Resident:
 
     def leave(self) -> None:
         self.gone = True
-        if self.attempts or self.in_line or self.permits:
+        if self.attempts or self.in_line or self.permits or self.held:
             self.shared.steps.drop_all(self)
         self.execution.close()
         self._waits = None
@@ -215,7 +218,10 @@ class Resident:
             self.shared.outbox.touch(self.settled.popleft())
 
     def _report_standing(self) -> None:
-        changes, is_working = self.shared.outbox.changes, self.attempts or self.in_line or self._spawning
+        changes, is_working = (
+            self.shared.outbox.changes,
+            self.attempts or self.in_line or self._spawning or self.held,
+        )
         if self.execution.conclusion.cancelled == CANCELLED:
             status: str = Status.CANCELLING
         else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 from collections import deque
 from collections.abc import Sequence
@@ -10,7 +11,8 @@ from typing import TYPE_CHECKING
 from durable_cli.engine.attempts import Executors, Outcome, RunningAttempt
 from durable_cli.engine.gates import Gate, Gates
 from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.operations import Attempt, Operation, State
+from durable_cli.model.operations import Attempt, Operation, Role, State, key_of
+from durable_cli.model.progress import progress_text
 from durable_cli.model.times import describe
 from durable_cli.replay.requests import StepRequest
 
@@ -24,6 +26,7 @@ _CUT_OFF = ErrorInfo(
     "Interrupted", "the engine stopped while this attempt was running", "interrupted"
 ).dumps()
 _CANCELLED = ErrorInfo("CancelledError", "the step was cancelled", "cancelled").dumps()
+_HELD = "waiting for a timed-out or cancelled attempt of the step that it undoes to return"
 
 
 class StepRunner:
@@ -33,6 +36,9 @@ class StepRunner:
         self.slots = slots
         self.gates = Gates()
         self.running: set[RunningAttempt] = set()
+        self.stragglers = executors.stragglers
+        # The undos that wait for one of those.
+        self.held: set[StepRequest] = set()
         # By priority, the runs with steps that wait for a slot. They take turns, so a fan holds up nobody.
         self._line: dict[int, dict[Resident, None]] = {}
         # Attempts and their milliseconds since they were last stored, by step, outcome and length.
@@ -66,6 +72,8 @@ class StepRunner:
     def offer(self, resident: Resident, request: StepRequest) -> None:
         """Send a step to its queue, or if it has none or has been let through, into the line for a slot."""
         op, queue = request.op, request.step.queue
+        if op.role == Role.UNDO and self._hold_back(resident, request):
+            return
         if queue and op.number not in resident.permits:
             self.gates.declare(queue)
             if (op.status, op.queue) != (State.QUEUED, queue.name):
@@ -104,6 +112,7 @@ class StepRunner:
             # It stays in line until its turn comes, and is passed over then.
             self._return_permit(resident, request.op.number, started=False)
             self._clear(resident, request.op)
+            self._stop_holding(resident, request)
             resident.settle(request.op, State.CANCELLED, error=_CANCELLED)
             while resident.in_line and resident.in_line[0].op.status != State.PENDING:
                 resident.in_line.popleft()
@@ -146,6 +155,8 @@ class StepRunner:
 
     def drop_waiting(self, resident: Resident) -> None:
         resident.in_line.clear()
+        for request in list(resident.held):
+            self._stop_holding(resident, request)
         self._leave_line(resident)
         for number in resident.permits.keys() - resident.attempts.keys():
             self._return_permit(resident, number, started=False)
@@ -154,6 +165,37 @@ class StepRunner:
         self.drop_waiting(resident)
         for attempt in list(resident.attempts.values()):
             attempt.interrupt()
+            attempt.straggle()
+
+    def _hold_back(self, resident: Resident, request: StepRequest) -> bool:
+        """Keep an undo from its queue and from a slot while the step that it undoes may still act."""
+        op, run = request.op, resident.run
+        undone = key_of(run.seed, op.parent or 0)
+        if undone not in self.stragglers:
+            return False
+        self._return_permit(resident, op.number, started=False)
+        op.status, op.wake_at, op.progress = State.PENDING, None, progress_text(None, None, _HELD)
+        self._shared.outbox.touch(op)
+        self.held.add(request)
+        resident.held += (request,)
+        self.stragglers.when_gone(undone, functools.partial(self._let_go, resident, request))
+        log.warning(
+            "the undo is %s", _HELD, extra={"run_id": run.id, "workflow": run.workflow, "step": op.name}
+        )
+        return True
+
+    def _let_go(self, resident: Resident, request: StepRequest) -> None:
+        if request in self.held:
+            self._stop_holding(resident, request)
+            self._shared.outbox.touch(request.op)
+            self.offer(resident, request)
+            resident.rouse()
+
+    def _stop_holding(self, resident: Resident, request: StepRequest) -> None:
+        if request in self.held:
+            self.held.remove(request)
+            resident.held = tuple(each for each in resident.held if each is not request)
+            request.op.progress = None
 
     def _reserve(self, resident: Resident, request: StepRequest, now: int) -> RunningAttempt:
         op = request.op

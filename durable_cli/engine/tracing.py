@@ -7,6 +7,7 @@ Replay makes no attempts, and so no spans. Errors are given by type and code, ne
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any, cast
 
 from opentelemetry import trace
@@ -65,7 +66,10 @@ class Tracing:
             except RetryAfter:
                 raise
             except BaseException as error:
-                _mark_failed(span, type(error).__name__, getattr(error, "code", None))
+                code = None
+                with contextlib.suppress(Exception):  # an error's own `__getattr__` may raise anything
+                    code = getattr(error, "code", None)
+                _mark_failed(span, type(error).__name__, code)
                 raise
 
 

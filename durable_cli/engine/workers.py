@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from durable_cli.model.documents import compact
 from durable_cli.model.errors import RetryAfter
-from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.failures import ErrorInfo, own_attribute
 from durable_cli.model.problems import DefinitionError, InvalidValue
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _LONGEST_LINE = 2**30
 
 def recorded_form(error: BaseException) -> ErrorInfo | None:
     """What a worker captured of the exception that this one stands for, with the traceback from there."""
-    return vars(error).get(_RECORDED)
+    return own_attribute(error, _RECORDED)  # type: ignore[no-any-return]
 
 
 class Worker:
@@ -92,6 +92,7 @@ class Workers:
                     attempt.set_progress(reply["progress"])
         except BaseException:
             worker.kill()
+            asyncio.ensure_future(worker.process.wait()).add_done_callback(attempt.hold())
             raise
         if worker.process.returncode is None:
             self._idle[worker] = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._retire, worker)

@@ -12,7 +12,7 @@ from decimal import Decimal
 from typing import Any, Generic, TypeVar
 
 from durable_cli.model.documents import compact
-from durable_cli.model.errors import ChildError, FatalError, GatherError, RecordedError, StepError
+from durable_cli.model.errors import ChildError, FatalError, GatherError, RecordedError, RetryAfter, StepError
 from durable_cli.model.problems import DurableError
 
 I = TypeVar("I")
@@ -59,9 +59,18 @@ class ErrorInfo:
     @classmethod
     def capture(cls, error: BaseException, step: str | None = None) -> ErrorInfo:
         """Everything about `error` that can be stored. This never raises, whatever the error holds."""
-        kind, message, trace = type(error).__name__, _text_of(error), _traceback_of(error)
+        kind, message, trace = _type_name(error), _text_of(error), _traceback_of(error)
+        try:
+            return cls._in_full(error, kind, message, step, trace)
+        except BaseException:
+            return cls(kind, message, None, None, step, trace, _fatal_classes(error))
+
+    @classmethod
+    def _in_full(
+        cls, error: BaseException, kind: str, message: str, step: str | None, trace: str | None
+    ) -> ErrorInfo:
         if isinstance(error, FatalError):
-            classes = [_class_name(base) for base in type(error).__mro__ if issubclass(base, FatalError)]
+            classes = _fatal_classes(error)
             own = _attributes_of(error)
             code = None if error.code is None else _text_of(_plain(error.code))
             plain = {name: _plain(value) for name, value in own.items()}
@@ -77,7 +86,8 @@ class ErrorInfo:
                 _text_of(error.type), _text_of(error.message), code, _plain(error.details), step, trace
             )
         if isinstance(error, DurableError | GatherError):
-            return cls(kind, message, error.code, getattr(error, "details", None), step, trace)
+            code = None if error.code is None else _text_of(error.code)
+            return cls(kind, message, code, _plain(getattr(error, "details", None)), step, trace)
         return cls(kind, message, None, None, step, trace)
 
     def as_exception(self, name: str, *, from_child: bool = False) -> Exception:
@@ -113,6 +123,35 @@ def failure_text(run_id: str, workflow: str, input: str, error: str) -> str:
 
 def is_our_code(filename: str) -> bool:
     return filename.startswith(_OUR_CODE)
+
+
+def is_a(error: BaseException, *kinds: type[BaseException]) -> bool:
+    """As `isinstance`, which would also ask the error for its `__class__`."""
+    return issubclass(type(error), kinds)
+
+
+def own_attribute(error: BaseException, name: str) -> Any:
+    """What was assigned to the error under that name, or None. None of its own code runs."""
+    return vars(BaseException)["__dict__"].__get__(error).get(name)
+
+
+def notes_of(error: BaseException | None) -> list[str]:
+    notes = None if error is None else own_attribute(error, "__notes__")
+    return [_text_of(note) for note in notes] if type(notes) is list else []
+
+
+def wait_asked_by(error: BaseException) -> int | None:
+    """The milliseconds of a `RetryAfter`."""
+    millis = own_attribute(error, "millis") if is_a(error, RetryAfter) else None
+    return millis if type(millis) is int else None
+
+
+def _type_name(value: object) -> str:
+    return storable(vars(type)["__name__"].__get__(type(value)))
+
+
+def _fatal_classes(error: BaseException) -> list[str]:
+    return [_class_name(base) for base in type(error).__mro__ if issubclass(base, FatalError)]
 
 
 def _attributes_of(error: FatalError) -> dict[str, Any]:
@@ -155,8 +194,8 @@ def storable(text: str) -> str:
 def _text_of(value: object) -> str:
     try:
         return storable(str(value))
-    except Exception:
-        return f"<unprintable {type(value).__name__}>"
+    except BaseException:
+        return f"<unprintable {_type_name(value)}>"
 
 
 def _plain(value: Any) -> Any:
@@ -173,8 +212,16 @@ def _plain(value: Any) -> Any:
 def _traceback_of(error: BaseException) -> str | None:
     import traceback
 
-    if error.__traceback__ is None:
+    frames = vars(BaseException)["__traceback__"].__get__(error)
+    if frames is None:
         return None
-    report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if not is_our_code(frame.filename)]
-    return storable("".join(report.format()).rstrip()) if report.stack else None
+    try:
+        report = traceback.TracebackException(type(error), error, frames)
+        report.stack[:] = [frame for frame in report.stack if not is_our_code(frame.filename)]
+        return storable("".join(report.format()).rstrip()) if report.stack else None
+    except BaseException:  # formatting runs the code of the error, and of those that led to it
+        stack = traceback.format_list(
+            [f for f in traceback.extract_tb(frames) if not is_our_code(f.filename)]
+        )
+        last = f"{_type_name(error)}: {_text_of(error)}"
+        return storable("".join(["Traceback (most recent call last):\n", *stack, last]))
