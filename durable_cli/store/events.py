@@ -51,11 +51,13 @@ def shapes(tx: Transaction, name: str) -> list[Shape]:
 
 def add_shape(tx: Transaction, name: str, shape: Shape) -> bool:
     """True if it is new."""
-    return bool(tx.run("INSERT OR IGNORE INTO event_shapes VALUES (?, ?)", name, compact(shape)))
+    return bool(
+        tx.run("INSERT OR IGNORE INTO event_shapes (name, shape) VALUES (?, ?)", name, compact(shape))
+    )
 
 
 def index(tx: Transaction, topics: Sequence[tuple[str, int]]) -> None:
-    tx.run_for("INSERT OR IGNORE INTO event_topics VALUES ...", topics)
+    tx.run_for("INSERT OR IGNORE INTO event_topics (topic, event) VALUES ...", topics)
 
 
 def first_unposted(tx: Transaction, run: int, topic: str) -> Event | None:

@@ -16,6 +16,7 @@ from durable_cli.store.runs import AMONG
 Row = tuple[Any, ...]
 
 _KEPT_ATTEMPTS = 100
+_OF_ATTEMPTS = ", ".join(Attempt._fields)
 _ALL = [field.name for field in dataclasses.fields(Operation)]
 _FIXED = {"run", "number", "kind", "name", "input", "asked_at", "role"}
 _CHANGING = [name for name in _ALL if name not in _FIXED]
@@ -114,7 +115,7 @@ def cancel_open(tx: Transaction, now: int, run: int, error: str) -> None:
 
 def add_attempts(tx: Transaction, attempts: Sequence[Attempt]) -> None:
     """Of a step that is tried without end, the first attempt and the latest hundred are kept."""
-    tx.run_for("INSERT OR REPLACE INTO attempts VALUES ...", attempts)
+    tx.run_for(f"INSERT OR REPLACE INTO attempts ({_OF_ATTEMPTS}) VALUES ...", attempts)
     for run, number, attempt, *_ in attempts:
         if attempt > _KEPT_ATTEMPTS + 1:
             tx.run(
@@ -127,7 +128,7 @@ def add_attempts(tx: Transaction, attempts: Sequence[Attempt]) -> None:
 
 def attempts_of(tx: Transaction, run: int, numbers: Sequence[int]) -> list[Attempt]:
     rows = tx.rows(
-        f"SELECT * FROM attempts WHERE run = ? AND number {AMONG} ORDER BY number, attempt",
+        f"SELECT {_OF_ATTEMPTS} FROM attempts WHERE run = ? AND number {AMONG} ORDER BY number, attempt",
         run,
         compact(numbers),
     )

@@ -75,9 +75,9 @@ def insert(tx: Transaction, now: int, runs: Sequence[NewRun]) -> int:
     inputs = [
         (seq, 1 if run.is_raw else None, run.fingerprint, run.input) for seq, run in enumerate(runs, first)
     ]
-    tx.run_for("INSERT INTO inputs VALUES ...", inputs)
+    tx.run_for("INSERT INTO inputs (run, is_raw, fingerprint, input) VALUES ...", inputs)
     tags = [(tag, seq) for seq, run in enumerate(runs, first) for tag in run.tags]
-    tx.run_for("INSERT OR IGNORE INTO tags VALUES ...", tags)
+    tx.run_for("INSERT OR IGNORE INTO tags (tag, run) VALUES ...", tags)
     return int(first)
 
 

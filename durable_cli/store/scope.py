@@ -29,7 +29,7 @@ def widen(tx: Transaction, ids: Sequence[str]) -> None:
                UNION SELECT (SELECT run FROM singletons WHERE key = ours.key ORDER BY holds DESC, run LIMIT 1)
                      FROM needed JOIN singletons AS ours USING (run)
            )
-           INSERT OR IGNORE INTO temp.scope SELECT run FROM needed""",
+           INSERT OR IGNORE INTO temp.scope (run) SELECT run FROM needed""",
         compact(ids),
     )
 

@@ -34,7 +34,7 @@ def join_lines(tx: Transaction, places: Sequence[tuple[int, str]]) -> None:
         else:
             first.append((run, key, 1))
             taken.add(key)
-    tx.run_for("INSERT INTO singletons VALUES ...", first)
+    tx.run_for("INSERT INTO singletons (run, key, holds) VALUES ...", first)
     if others:
         line_up(tx, others)
 

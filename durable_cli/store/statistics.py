@@ -13,7 +13,7 @@ _PERIODS_KEPT_FOR = 35 * DAY
 
 def count_endings(tx: Transaction, now: int, by_status: Mapping[str, int]) -> None:
     tx.run_for(
-        """INSERT INTO endings VALUES ...
+        """INSERT INTO endings (period, status, count) VALUES ...
            ON CONFLICT (period, status) DO UPDATE SET count = count + excluded.count""",
         [(now - now % PERIOD, status, count) for status, count in by_status.items()],
     )
@@ -31,7 +31,8 @@ def forget_old_endings(tx: Transaction, now: int) -> None:
 
 def count_attempts(tx: Transaction, totals: Sequence[tuple[str, str, int, int, int]]) -> None:
     tx.run_for(
-        """INSERT INTO attempt_totals VALUES ... ON CONFLICT (step, outcome, bucket)
+        """INSERT INTO attempt_totals (step, outcome, bucket, count, millis) VALUES ...
+           ON CONFLICT (step, outcome, bucket)
            DO UPDATE SET count = count + excluded.count, millis = millis + excluded.millis""",
         totals,
     )
@@ -39,4 +40,4 @@ def count_attempts(tx: Transaction, totals: Sequence[tuple[str, str, int, int, i
 
 def attempt_totals(tx: Transaction) -> list[tuple[str, str, int, int, int]]:
     """Step, outcome, bucket, the number of attempts and their milliseconds. Bucket n took under 2**n ms."""
-    return tx.rows("SELECT * FROM attempt_totals")
+    return tx.rows("SELECT step, outcome, bucket, count, millis FROM attempt_totals")

@@ -25,7 +25,7 @@ _SELECT = f"SELECT {', '.join(Entry._fields)} FROM workflows"
 def register(tx: Transaction, entries: Sequence[Entry], *, replace_all: bool) -> None:
     if replace_all:
         tx.run("DELETE FROM workflows")
-    tx.run_for("INSERT OR REPLACE INTO workflows VALUES ...", entries)
+    tx.run_for(f"INSERT OR REPLACE INTO workflows ({', '.join(Entry._fields)}) VALUES ...", entries)
 
 
 def entries(tx: Transaction) -> list[Entry]:
