@@ -8,7 +8,8 @@ from durable_cli.actions.finish import Finish, finish
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
 from durable_cli.model.runs import CANCELLED, ENDED, Cut, Ending, Status
-from durable_cli.store import inbox, operations, runs
+from durable_cli.model.undos import awaiting_undo, naming, not_undone
+from durable_cli.store import inbox, operations, runs, undos
 from durable_cli.store.database import Transaction
 from durable_cli.store.inbox import Letter
 
@@ -18,7 +19,12 @@ _BY_FORCE = ErrorInfo(
 
 
 def cancel(tx: Transaction, now: int, run: runs.Head, *, force: bool = False) -> None:
-    """Ask the run to cancel itself, or by force end it and its children here. An ended run is left alone."""
+    """Ask the run to cancel itself, or by force end it and its children here. An ended run stays as it is.
+
+    Force is a person's word that nothing more is to be undone, so it also settles the undos that have failed.
+    """
+    if force:
+        undos.write_off(tx, run.seq)
     tree = [run]
     while tree:
         run = tree.pop()
@@ -47,6 +53,7 @@ def cancel_children(tx: Transaction, now: int, joins: Sequence[tuple[int, int, s
 
 def _end(tx: Transaction, now: int, run: runs.Head, error: ErrorInfo) -> None:
     operations.cancel_open(tx, now, run.seq, error.dumps())
+    error = naming(error, [not_undone(op) for op in awaiting_undo(operations.journal(tx, run.seq))])
     finish(tx, now, [Finish(run.seq, run.id, Ending(Status.CANCELLED, error=error, cut=Cut()))])
     if run.owner is not None:
         inbox.post(tx, [Letter(run.seq, now, Mail.REVOKE)])

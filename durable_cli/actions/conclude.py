@@ -8,7 +8,7 @@ from durable_cli.actions.cancel import cancel
 from durable_cli.actions.finish import Finish, finish
 from durable_cli.actions.retry import retry_later
 from durable_cli.model.messages import Mail
-from durable_cli.model.runs import Block, Status
+from durable_cli.model.runs import UNSUCCESSFUL, Block
 from durable_cli.store import inbox, runs
 from durable_cli.store.database import Transaction
 
@@ -17,15 +17,15 @@ def conclude(tx: Transaction, now: int, finishes: Sequence[Finish]) -> set[int]:
     """Returns the runs that do not end yet, because a cancel of theirs was acknowledged first."""
     cancelling = runs.being_cancelled(tx, [each.run for each in finishes])
     overtaken = {each.run for each in finishes if each.run in cancelling and not each.despite_cancel}
-    finishes = [
-        each
+    endings = (
+        each if each.retry_in is None or each.run in cancelling else retry_later(tx, now, each)
         for each in finishes
         if each.run not in overtaken
-        and (each.retry_in is None or each.run in cancelling or not retry_later(tx, now, each))
-    ]
+    )
+    finishes = list(filter(None, endings))
     finish(tx, now, finishes)
     for run, _, ending, *_ in finishes:
-        if ending.status in (Status.CANCELLED, Status.FAILED):
+        if ending.status in UNSUCCESSFUL:
             # Children from before a `continue_as_new` are in no journal, so the body cannot cancel them.
             for child in runs.unfinished_children(tx, run):
                 cancel(tx, now, child)

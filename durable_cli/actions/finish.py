@@ -74,7 +74,7 @@ def _stop(tx: Transaction, now: int, each: Finish) -> None:
     runs.stop(tx, now, each.run, ending)
     if ending.status == Status.BLOCKED:
         operations.leave_queues(tx, each.run)
-    if ending.status != Status.CANCELLED and ending.error:
+    if ending.error and (ending.status != Status.CANCELLED or ending.not_undone):
         _raise_alarms(tx, now, each.run, ending.error)
 
 
@@ -82,8 +82,9 @@ def _raise_alarms(tx: Transaction, now: int, seq: int, error: ErrorInfo) -> None
     if not (alarms := workflows.alarms(tx)):
         return
     [run] = runs.heads(tx, [seq])
+    # A parent deals with its child's failure, but only a person can deal with what the child left undone.
     has_listener = run.status == Status.FAILED and run.parent is not None and not run.detached
-    if has_listener or _belongs_to(tx, run, alarms):
+    if (has_listener and not run.not_undone) or _belongs_to(tx, run, alarms):
         return
     failure = failure_text(run.id, run.workflow, runs.input_of(tx, seq), error.dumps())
     for alarm in alarms:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from durable_cli.actions.find import find_run
 from durable_cli.model.inspections import Entry, FanSummary, Inspection
-from durable_cli.model.operations import FAN, Kind, Operation, Role, State, key_of
+from durable_cli.model.operations import FAN, Kind, Operation, State, key_of
+from durable_cli.model.undos import undone_steps
 from durable_cli.store import excerpts, inbox, listing, operations, runs
 from durable_cli.store.database import Transaction
 
@@ -66,7 +67,7 @@ def _inspection(
     attempts = defaultdict(list)
     for attempt in operations.attempts_of(tx, run.seq, [op.number for op in ops if op.attempts]):
         attempts[attempt.number].append(attempt)
-    undone = {op.parent for op in ops if op.role == Role.UNDO and op.status == State.COMPLETED}
+    undone = undone_steps(ops)
     entries = [Entry(op, key_of(run.seed, op.number), attempts[op.number], op.number in undone) for op in ops]
     whole = (listing.whole if payloads else listing.brief)(tx, [run.id])[run.id]
     location = listing.location_of(tx, run.seq)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 
 from durable_cli.actions.cancel import cancel
 from durable_cli.actions.finish import Finish
-from durable_cli.actions.retry_plan import NotRetried, Plan, RetryOptions, nothing_to_retry, plan_retry
+from durable_cli.actions.retry_plan import Plan, RetryOptions, nothing_to_retry, plan_retry
+from durable_cli.actions.standing_work import NotRetried
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
-from durable_cli.model.operations import Kind, Role
+from durable_cli.model.operations import Kind, Role, child_topic
 from durable_cli.model.runs import AT_REST, Cut, Status
 from durable_cli.model.schedules import line_of, load_policy
-from durable_cli.store import inbox, operations, runs, singletons
+from durable_cli.store import inbox, operations, runs, singletons, undos
 from durable_cli.store.database import Transaction
 from durable_cli.store.inbox import Letter
 
@@ -20,29 +22,32 @@ _STOPPED = (Status.FAILED, Status.CANCELLED, Status.BLOCKED)
 
 
 def retry(tx: Transaction, now: int, run: runs.Head, options: RetryOptions) -> None:
-    if run.status not in AT_REST:
-        _hurry(tx, now, run)
-        return
-    _apply(tx, now, _plan_tree(tx, run, options)[0])
-    if run.status != Status.BLOCKED and run.schedule and load_policy(run.policy).overlap != "allow":
-        singletons.join_lines(tx, [(run.seq, line_of(run.schedule))])
+    for each in runs_to_retry(tx, run, options):
+        _retry_one(tx, now, each, options)
+
+
+def runs_to_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> list[runs.Head]:
+    """A parent's undos include its children's, whatever has become of it."""
+    left = undos.runs_in_tree(tx, run.seq) if options.undos else []
+    return runs.heads(tx, left) if left else [run]
 
 
 def revive_child(tx: Transaction, now: int, child_id: str, parents_cut: str | None) -> None:
     """Retry a child in place, now that its parent has come to it again. Sooner, it could act out of order."""
-    child = runs.head(tx, child_id)
-    if child and child.status in _STOPPED:
-        # What would need force was refused, or allowed, when the parent was retried.
-        with contextlib.suppress(NotRetried):
-            _apply(
-                tx,
-                now,
-                plan_retry(tx, child, RetryOptions(changed=Cut.loads(parents_cut).changed, force=True)),
-            )
+    child, cut = runs.head(tx, child_id), Cut.loads(parents_cut)
+    if child is None or child.status not in _STOPPED:
+        return
+    input = _input_from_parent(tx, child, cut)
+    # What would need force was refused, or allowed, when the parent was retried.
+    options = RetryOptions(changed=cut.changed, force=True, has_new_input=input is not None)
+    with contextlib.suppress(NotRetried):
+        _apply(tx, now, plan_retry(tx, child, options))
+        if input is not None:
+            runs.set_inputs(tx, [(child.seq, input)])
 
 
-def retry_later(tx: Transaction, now: int, failure: Finish) -> bool:
-    """Retry a scheduled workflow by its policy. False where that takes a person, and the run is to fail."""
+def retry_later(tx: Transaction, now: int, failure: Finish) -> Finish | None:
+    """Retry a scheduled workflow by its policy. Where that takes a person, returns the end that says why."""
     try:
         with tx.savepoint():
             runs.stop(tx, now, failure.run, failure.ending)
@@ -51,21 +56,47 @@ def retry_later(tx: Transaction, now: int, failure: Finish) -> bool:
                 raise NotRetried("a step that may run at most once was cut off")
             _apply(tx, now, plans[0])
             runs.put_off(tx, failure.run, now + (failure.retry_in or 0))
-    except NotRetried:
-        return False
-    return True
+    except NotRetried as refusal:
+        error = failure.ending.error
+        assert error is not None
+        error = dataclasses.replace(
+            error, message=f"{error.message}\nits schedule did not retry it: {refusal}"
+        )
+        return failure._replace(ending=failure.ending._replace(error=error))
+    return None
+
+
+def _retry_one(tx: Transaction, now: int, run: runs.Head, options: RetryOptions) -> None:
+    if run.status not in AT_REST:
+        _hurry(tx, now, run)
+        return
+    _apply(tx, now, _plan_tree(tx, run, options)[0])
+    if run.status != Status.BLOCKED and run.schedule and load_policy(run.policy).overlap != "allow":
+        singletons.join_lines(tx, [(run.seq, line_of(run.schedule))])
 
 
 def _plan_tree(tx: Transaction, run: runs.Head, options: RetryOptions) -> list[Plan]:
     """The run's plan, and those of the children that it will retry, so that any refusal comes now."""
-    plans, inherited = (
-        [plan_retry(tx, run, options)],
-        RetryOptions(changed=options.changed, force=options.force),
-    )
+    plans = [plan_retry(tx, run, options)]
+    inherited = RetryOptions(changed=options.changed, force=options.force, ancestor=run.id)
     for plan in plans:
         children = runs.taken(tx, plan.cut.children).values()
         plans += [plan_retry(tx, child, inherited) for child in children if child.status in _STOPPED]
     return plans
+
+
+def _input_from_parent(tx: Transaction, child: runs.Head, parents_cut: Cut) -> str | None:
+    """The child's input as its parent now gives it, where that is another, as after a step that was redone."""
+    for _, parent, number in operations.subscribers(tx, [child_topic(child.id)]):
+        if (
+            parent == child.parent
+            and number in parents_cut.carried
+            and (spawn := operations.one(tx, parent, number))
+        ):
+            input = spawn.input.partition(',"input":')[2][:-1]
+            if not spawn.superseded and input != runs.input_of(tx, child.seq):
+                return input
+    return None
 
 
 def _was_interrupted(tx: Transaction, run: runs.Head) -> bool:

@@ -7,23 +7,33 @@ are reopened, so they run again under their old keys, and whatever must not be r
 
 from __future__ import annotations
 
+import itertools
 import json
+import math
 import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from durable_cli.actions.standing_work import (
+    Doubts,
+    NotRetried,
+    child_of,
+    has_first_input,
+    retry_command,
+    stands,
+)
 from durable_cli.model.documents import compact
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
-from durable_cli.model.operations import SETTLED, Kind, Operation, Role, State
-from durable_cli.model.problems import DurableError, InputError, did_you_mean
+from durable_cli.model.operations import PLACEHOLDER, REPLACED, SETTLED, Kind, Operation, Role, State
+from durable_cli.model.problems import InputError, did_you_mean
 from durable_cli.model.runs import AT_REST, BLOCKED_BY_CODE, Cut, Status
+from durable_cli.model.undos import awaiting_undo, is_cleared, point_of_no_return, undone_steps
 from durable_cli.store import inbox, operations, runs
 from durable_cli.store.database import Transaction
 
-
-class NotRetried(DurableError):
-    """The run cannot be retried as asked. Nothing was changed."""
+_WORK = (Kind.STEP, Kind.SPAWN)
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,9 @@ class RetryOptions:
     changed: str | None = None
     undos: bool = False
     force: bool = False
+    # For a child: the run that the person named, and whether its parent now gives it another input.
+    ancestor: str | None = None
+    has_new_input: bool = False
 
 
 @dataclass
@@ -48,7 +61,7 @@ class Plan:
     def replaced_children(self) -> list[str]:
         """A spawn that is dropped and asked for again makes a new run, unless the body chose the id."""
         spawns = [op for op in self.dropped if op.kind == Kind.SPAWN and op.output]
-        return [json.loads(op.output or "") for op in spawns if op.role or json.loads(op.input)["id"] is None]
+        return [child_of(op) for op in spawns if op.role or not _has_chosen_id(op)]
 
     @property
     def moves_to_newest(self) -> bool:
@@ -62,90 +75,139 @@ def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
         raise NotRetried(f"run {run.id} is being pruned", "start a new run")
     cut, error = runs.cut_and_error(tx, run.seq)
     journal = operations.journal(tx, run.seq)
-    current = [op for op in journal if not op.superseded]
-    plan = Plan(run, Cut(changed=options.changed, was_blocked=run.status == Status.BLOCKED), journal)
-    if options.undos:
+    # The mark is about to lose its turn, so each step that it covers has to remember that by itself.
+    if mark := point_of_no_return(journal):
+        for op in journal:
+            op.undoable = 0 if op.kind == Kind.STEP and is_cleared(op, mark) else op.undoable
+        mark.turn = None
+    current = [op for op in journal if not op.superseded and op is not mark]
+    plan = Plan(run, Cut(changed=options.changed, carried=cut.carried), journal)
+    if run.status == Status.BLOCKED:
+        _plan_blocked(tx, plan, current, options, cut, ErrorInfo.loads(error or ""))
+    elif options.undos:
         _plan_undos(plan, current)
-    elif run.status == Status.BLOCKED:
-        if options.from_step is not None and _is_winding_up(tx, run, current):
-            raise NotRetried(
-                f"run {run.id} is being cancelled or undone, so it cannot go back",
-                f"let it finish that with: {_command(run)}",
-            )
-        _plan_blocked(plan, current, options, ErrorInfo.loads(error or ""))
-        # It may have blocked on its way back from an earlier retry, before it came to these.
-        reached = {op.output for op in current if op.kind == Kind.SPAWN and op.turn is not None}
-        plan.cut.children = [child for child in cut.children if compact(child) not in reached]
     else:
         _plan_ended(tx, plan, current, options, cut)
+    _cut_loose(plan, current)
+    return plan
+
+
+def nothing_to_retry(run: runs.Head) -> NotRetried:
+    return NotRetried(
+        f"run {run.id} is {run.status}, so there is nothing to retry",
+        "only a run that failed, was cancelled, is blocked or waits out a back-off can be retried",
+    )
+
+
+def _cut_loose(plan: Plan, current: Sequence[Operation]) -> None:
     for op in plan.dropped:
-        op.superseded, op.topic = 1, op.topic if op.kind == Kind.SPAWN else None
+        op.superseded, op.topic = op.superseded or REPLACED, op.topic if op.kind == Kind.SPAWN else None
     for op in plan.redone:
         op.reopen()
     for op in current:
         op.turn = None
         if op.status in (State.QUEUED, State.RETRYING, State.BLOCKED) or (op.topic and op.kind != Kind.SPAWN):
             op.reopen()
-    return plan
 
 
 def _plan_undos(plan: Plan, current: Sequence[Operation]) -> None:
-    plan.redone = _failed_undos(current)
-    if not plan.redone:
-        raise NotRetried(f"run {plan.run.id} has no failed undo", "to run it again, leave out --undos")
+    plan.redone, plan.cut.undoing = _failed_undos(current), plan.run.status
+    if not (plan.redone or awaiting_undo(plan.journal)):
+        raise _nothing_to_undo(plan.run)
 
 
-def _plan_blocked(plan: Plan, current: Sequence[Operation], options: RetryOptions, error: ErrorInfo) -> None:
-    if options.from_step is not None:
-        _drop_from(plan, current, [_find_step(plan.run, current, options.from_step)])
+def _plan_blocked(
+    tx: Transaction,
+    plan: Plan,
+    current: Sequence[Operation],
+    options: RetryOptions,
+    cut: Cut,
+    error: ErrorInfo,
+) -> None:
+    run, retry = plan.run, retry_command(plan.run.id)
+    plan.cut.undoing = cut.undoing
+    if options.undos:
+        plan.redone = _failed_undos(current)
+        if not plan.redone:
+            raise _nothing_to_undo(run)
+    elif options.from_step is not None:
+        if cut.undoing or _is_winding_up(tx, run, current):
+            raise NotRetried(
+                f"run {run.id} is being cancelled or undone, so it cannot go back",
+                f"let it finish that with: {retry}",
+            )
+        start = _order(_find_step(run, current, options.from_step))
+        later = sorted((op for op in current if _order(op) >= start), key=_order)
+        _do_afresh(plan, later, current)
+        _carry(tx, plan, later)
     elif (
         options.changed is None and isinstance(error.details, dict) and error.details.get("changed_arguments")
     ):
         raise NotRetried(
-            f"run {plan.run.id} recorded a step with other arguments than the code now gives it\n"
+            f"run {run.id} recorded a step with other arguments than the code now gives it\n"
             f"  recorded:  {error.details['recorded']}\n  requested: {error.details['requested']}",
-            f"keep the recorded result with: {_command(plan.run)} --changed keep\n"
-            f"or run the step again with:    {_command(plan.run)} --changed redo",
+            f"keep the recorded result with: {retry} --changed keep\n"
+            f"or run the step again with:    {retry} --changed redo",
         )
-    plan.redone += [op for op in current if op.status == State.BLOCKED and op not in plan.dropped]
+    plan.redone += _without((op for op in current if op.status == State.BLOCKED), plan.dropped + plan.redone)
+    # It may have blocked on its way back from an earlier retry, before it came to these.
+    reached = {op.output for op in current if op.kind == Kind.SPAWN and op.turn is not None}
+    plan.cut.children = [child for child in cut.children if compact(child) not in reached]
 
 
 def _plan_ended(
     tx: Transaction, plan: Plan, current: Sequence[Operation], options: RetryOptions, cut: Cut
 ) -> None:
-    redo, cleanup = set(cut.redo), set(cut.cleanup)
-    undone = {op.parent for op in current if op.role == Role.UNDO and op.status == State.COMPLETED}
-    if not options.force:
-        _refuse_if_half_undone(plan.run, current)
-        if options.from_step is None:
-            _refuse_if_cleaned_up(plan.run, [op for op in current if op.number in cleanup])
+    redo, cleanup, undone = set(cut.redo), set(cut.cleanup), undone_steps(plan.journal)
     leftovers = [op for op in current if op.number in cleanup or op.role or op.kind == Kind.CANCEL]
-    kept = _without(current, leftovers)
-    starts = [op for op in kept if op.number in undone]
-    if options.from_step is not None:
-        starts.append(_find_step(plan.run, kept, options.from_step))
+    kept = sorted(_without(current, leftovers), key=_order)
     # A child that was cancelled by force has no recorded outcome, and is wanted again like the others.
     plan.redone = [
         op for op in kept if op.number in redo or (op.kind == Kind.JOIN and not (op.output or op.error))
     ]
-    if starts:
-        _drop_from(plan, kept, starts, undone)
+    back = (
+        len(kept) if options.from_step is None else kept.index(_find_step(plan.run, kept, options.from_step))
+    )
+    # A failure that the body handled stays a failure, whether or not it was undone.
+    taken_back = [
+        op for op in kept[:back] if op.number in undone and (op.status != State.FAILED or op.number in redo)
+    ]
+    first = 0 if options.has_new_input else kept.index(taken_back[0]) if taken_back else back
+    standing = [op for op in kept[first:back] if stands(tx, op, undone)]
+    if not options.force:
+        doubts = Doubts(_failed_undos(current), (), ())
+        if options.from_step is None:
+            clean_up = [op for op in leftovers if _is_clean_up(tx, op, cleanup, undone)]
+            doubts = doubts._replace(clean_up=clean_up, after_undone=_depending_on(taken_back, standing))
+        doubts.refuse_if_any(plan.run.id, options.ancestor or plan.run.id)
+
+    # The path to the last work that stands is kept, signals and handled failures included, so that the body
+    # comes to that work again. Only what follows it is waited for and tried afresh.
+    tail = kept[kept.index(standing[-1]) + 1 if standing else first : back]
+    in_place = [op for op in tail if op.kind == Kind.SPAWN and op.output and not _has_chosen_id(op)]
+    _do_afresh(plan, [*taken_back, *_without(tail, [*in_place, *taken_back]), *kept[back:]], kept)
+    _carry(tx, plan, sorted({*kept[first:], *plan.redone}, key=_order))
     plan.dropped += leftovers
-    plan.redone = _without(plan.redone, plan.dropped)
-    replaced = set(plan.replaced_children)
     joined = [json.loads(op.input) for op in plan.redone if op.kind == Kind.JOIN]
-    joined += _cancelled_unjoined(tx, kept)
-    plan.cut.children = [child for child in joined if child not in replaced]
+    joined += [*map(child_of, in_place), *_cancelled_unjoined(tx, kept)]
+    replaced = set(plan.replaced_children)
+    plan.cut.children = [child for child in dict.fromkeys(joined) if child not in replaced]
+
+
+def _is_clean_up(tx: Transaction, op: Operation, cleanup: set[int], undone: set[int | None]) -> bool:
+    return stands(tx, op, undone) if op.role else op.number in cleanup and op.may_have_acted
+
+
+def _depending_on(undone: Sequence[Operation], work: Sequence[Operation]) -> list[Operation]:
+    """Work that was asked for before the outcome of any undone step cannot owe anything to one."""
+    known_in = min((op.position or math.inf for op in undone), default=math.inf)
+    return [op for op in work if _order(op)[0] >= known_in]
 
 
 def _cancelled_unjoined(tx: Transaction, kept: Sequence[Operation]) -> list[str]:
     """A cancel by force ends attached children that the body had not come to wait for."""
     joined = {op.input for op in kept if op.kind == Kind.JOIN}
-    ids = [
-        json.loads(op.output)
-        for op in kept
-        if op.kind == Kind.SPAWN and op.output and op.output not in joined
-    ]
+    ids = [child_of(op) for op in kept if op.kind == Kind.SPAWN and op.output and op.output not in joined]
     return [
         id
         for id, child in runs.taken(tx, ids).items()
@@ -153,25 +215,55 @@ def _cancelled_unjoined(tx: Transaction, kept: Sequence[Operation]) -> list[str]
     ]
 
 
-def _drop_from(
-    plan: Plan, kept: Sequence[Operation], starts: Sequence[Operation], undone: Iterable[int | None] = ()
-) -> None:
-    """Reuse nothing from the first of `starts` on. A step that failed keeps its key unless it was undone."""
-    first, undone = min(map(_order, starts)), set(undone)
-    later = [op for op in kept if _order(op) >= first]
-    failed = [op for op in later if op.kind in (Kind.STEP, Kind.JOIN) and op.status != State.COMPLETED]
+def _do_afresh(plan: Plan, ops: Sequence[Operation], among: Sequence[Operation]) -> None:
+    """Reuse none of `ops`. A step that failed keeps its key unless it was undone."""
+    undone = undone_steps(plan.journal)
+    failed = [op for op in ops if op.kind in (Kind.STEP, Kind.JOIN) and op.status != State.COMPLETED]
     again = [op for op in failed if op.number not in undone]
-    plan.redone = list(dict.fromkeys([*plan.redone, *again]))
-    plan.dropped += _without(later, again)
+    plan.dropped = _without(ops, again)
+    plan.redone = _without(dict.fromkeys([*plan.redone, *again]), plan.dropped)
+    staying = {(op.kind, op.name) for op in _without(among, plan.dropped) if op.kind in _WORK}
+    for op in plan.dropped:
+        op.superseded = PLACEHOLDER if (op.kind, op.name) in staying else REPLACED
+
+
+def _carry(tx: Transaction, plan: Plan, ops: Sequence[Operation]) -> None:
+    """Let the body's requests take these over even with other arguments, where it is plain which is which."""
+    namesakes = defaultdict(list)
+    for op in ops:
+        if op.kind in _WORK and op.superseded != REPLACED:
+            namesakes[op.kind, op.name].append(op)
+    retried = {op.input for op in plan.redone if op.kind == Kind.JOIN}
+    carried = [
+        op.number
+        for group in namesakes.values()
+        if all(itertools.starmap(_has_fixed_order, itertools.pairwise(group)))
+        for op in group
+        # A child that has continued as new cannot be given another input.
+        if op.superseded or op.kind != Kind.SPAWN or op.output not in retried or has_first_input(tx, op)
+    ]
+    plan.cut.carried = list(dict.fromkeys([*carried, *plan.cut.carried]))
+
+
+def _has_fixed_order(first: Operation, second: Operation) -> bool:
+    """Whether the body would ask for these two in this order again, however its steps race."""
+    if first.turn is None or second.turn is None:
+        return False
+    is_one_fan = first.item is not None and first.parent == second.parent
+    return is_one_fan or first.turn == second.turn or second.turn >= (first.position or math.inf)
 
 
 def _order(op: Operation) -> tuple[float, int]:
-    return (float("inf") if op.turn is None else op.turn, op.number)
+    return (math.inf if op.turn is None else op.turn, op.number)
 
 
 def _without(operations: Iterable[Operation], unwanted: Iterable[Operation]) -> list[Operation]:
     unwanted = set(unwanted)
     return [op for op in operations if op not in unwanted]
+
+
+def _has_chosen_id(spawn: Operation) -> bool:
+    return not spawn.input.startswith('{"id":null,')
 
 
 def _is_winding_up(tx: Transaction, run: runs.Head, current: Sequence[Operation]) -> bool:
@@ -184,23 +276,8 @@ def _failed_undos(current: Sequence[Operation]) -> list[Operation]:
     return [op for op in current if op.role == Role.UNDO and op.status in SETTLED - {State.COMPLETED}]
 
 
-def _refuse_if_half_undone(run: runs.Head, current: Sequence[Operation]) -> None:
-    if failed := _failed_undos(current):
-        raise NotRetried(
-            f"run {run.id} has undos that failed, so it is not known what still stands{_listed(failed)}",
-            f"try them again first with: {_command(run)} --undos\n"
-            f"or treat their steps as not undone with: {_command(run)} --force",
-        )
-
-
-def _refuse_if_cleaned_up(run: runs.Head, cleanup: Sequence[Operation]) -> None:
-    if done := [op for op in cleanup if op.status == State.COMPLETED]:
-        raise NotRetried(
-            f"run {run.id} ran steps while it handled its error, which may have reversed earlier work"
-            + _listed(done),
-            f"run that work again with: {_command(run)} --from STEP\n"
-            f"or, if it still stands, go on with: {_command(run)} --force",
-        )
+def _nothing_to_undo(run: runs.Head) -> NotRetried:
+    return NotRetried(f"run {run.id} has no failed undo", "to run it again, leave out --undos")
 
 
 def _find_step(run: runs.Head, current: Sequence[Operation], wanted: int | str) -> Operation:
@@ -214,18 +291,3 @@ def _find_step(run: runs.Head, current: Sequence[Operation], wanted: int | str) 
     if len(found) > 1:
         raise InputError(f"run {run.id} has {len(found)} steps named {text!r}: give a number", hint)
     return found[0]
-
-
-def nothing_to_retry(run: runs.Head) -> NotRetried:
-    return NotRetried(
-        f"run {run.id} is {run.status}, so there is nothing to retry",
-        "only a run that failed, was cancelled, is blocked or waits out a back-off can be retried",
-    )
-
-
-def _listed(operations: Sequence[Operation]) -> str:
-    return "".join(f"\n  {op.number} {op.name}" for op in operations[:20])
-
-
-def _command(run: runs.Head) -> str:
-    return f"durable runs retry {shlex.quote(run.id)}"

@@ -106,9 +106,11 @@ def retry(
         str | None,
         typer.Option(metavar="keep|redo", help="What to do about steps whose arguments have changed."),
     ] = None,
-    undos: Annotated[bool, typer.Option("--undos", help="Only try the failed undos again.")] = False,
+    undos: Annotated[
+        bool, typer.Option("--undos", help="Only undo what could not be undone. Alone: in every such run.")
+    ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Go on although clean-up steps ran or undos failed.")
+        bool, typer.Option("--force", help="Go on, taking the work that the retry asks about as standing.")
     ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what would be reused and what would run.")
@@ -138,7 +140,10 @@ def cancel(
     filters: Filters,
     ids: o.RunIds = None,
     force: Annotated[
-        bool, typer.Option("--force", help="End at once, running no clean-up and no undo.")
+        bool,
+        typer.Option(
+            "--force", help="End at once, running no clean-up and no undo. Writes off failed undos."
+        ),
     ] = False,
     wait: o.Wait = False,
     yes: o.Yes = False,

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from durable_cli.actions.cancel import cancel
-from durable_cli.actions.retry import retry
+from durable_cli.actions.retry import retry, runs_to_retry
 from durable_cli.actions.retry_plan import RetryOptions
 from durable_cli.cli import waiting
 from durable_cli.cli.output import print_error
@@ -19,9 +19,9 @@ from durable_cli.client.arguments import Filters, run_filter
 from durable_cli.client.bulk import for_each_run
 from durable_cli.client.client import current
 from durable_cli.model.problems import DurableError, InputError
-from durable_cli.model.runs import ENDED, LIVE, Run, Status
+from durable_cli.model.runs import ENDED, LIVE, UNSUCCESSFUL, Run, Status
 from durable_cli.model.text import count_of
-from durable_cli.store import listing, runs
+from durable_cli.store import listing, runs, undos
 from durable_cli.store.database import Transaction
 
 _MOST_LISTED = 20
@@ -42,12 +42,21 @@ class Selection(NamedTuple):
 def retry_runs(
     place: Place, selection: Selection, options: RetryOptions, *, dry_run: bool, wait: bool
 ) -> int:
-    ids = _choose(place, selection, "retry", [Status.FAILED, Status.BLOCKED])
+    ids = _choose(place, selection, "retry", [Status.FAILED, Status.BLOCKED], only_not_undone=options.undos)
     if dry_run:
         from durable_cli.cli.rehearsal import show_rehearsals
 
         return show_rehearsals(place, ids, options, as_list=not selection.is_one)
-    done, status = _apply(place, ids, lambda tx, now, run: retry(tx, now, run, options))
+    with_children: list[str] = []
+
+    def action(tx: Transaction, now: int, run: runs.Head) -> None:
+        retried = runs_to_retry(tx, run, options)
+        retry(tx, now, run, options)
+        with_children.extend(each.id for each in retried)
+
+    done, status = _apply(place, ids, action)
+    if wait and done and options.undos:
+        return _wait_for_undos(place, selection, done, with_children) or status
     if wait and done:
         return waiting.wait_and_report(place, done, as_list=not selection.is_one, run_here=True) or status
     _report(place, selection, done, lambda run: "is being retried")
@@ -56,16 +65,38 @@ def retry_runs(
     return status
 
 
+def _wait_for_undos(
+    place: Place, selection: Selection, ids: Sequence[str], with_children: Sequence[str]
+) -> int:
+    """The runs stay failed or cancelled, so what counts is whether anything is left to undo."""
+
+    def outcome(run: Run[Any]) -> str:
+        left = f"{count_of(run.not_undone, 'step')} not undone" if run.not_undone else "nothing left to undo"
+        return f"is {run.status}" + (f", with {left}" if run.status in ENDED else "")
+
+    status = waiting.wait(place, with_children, run_here=True)
+    after = _report(place, selection, ids, outcome)
+    return status or int(any(run.not_undone or run.status not in ENDED for run in after))
+
+
 def cancel_runs(place: Place, selection: Selection, *, force: bool, wait: bool) -> int:
     ids = _choose(place, selection, "cancel", [*LIVE, Status.BLOCKED])
-    had_ended = set()
+    had_ended: set[str] = set()
+    written_off: set[str] = set()
 
     def action(tx: Transaction, now: int, run: runs.Head) -> None:
         if run.status in ENDED:
-            had_ended.add(run.id)
+            (written_off if force and undos.count_in_tree(tx, run.seq) else had_ended).add(run.id)
         cancel(tx, now, run, force=force)
 
     def outcome(run: Run[Any]) -> str:
+        if run.not_undone:
+            retry = place.spell("runs", "retry", run.run_id, "--undos")
+            return f"is {run.status}, but {count_of(run.not_undone, 'step')} could not be undone" + (
+                f"; try again with: {retry}" if len(ids) <= _MOST_LISTED else ""
+            )
+        if run.run_id in written_off:
+            return f"stays {run.status}, and what it left undone is no longer reported"
         if run.run_id in had_ended:
             return f"had ended already, and stays {run.status}"
         if run.status == Status.BLOCKED:
@@ -81,7 +112,10 @@ def cancel_runs(place: Place, selection: Selection, *, force: bool, wait: bool) 
     after = _report(place, selection, done, outcome)
     if any(run.status in LIVE for run in after):
         place.remark_if_no_daemon()
-    return status or int(any(run.status not in (*LIVE, Status.CANCELLED) for run in after))
+    went_well = (*LIVE, Status.CANCELLED)
+    return status or int(
+        any(run.not_undone or not (run.status in went_well or run.run_id in written_off) for run in after)
+    )
 
 
 def confirm(question: str) -> None:
@@ -95,18 +129,26 @@ def confirm(question: str) -> None:
         )
 
 
-def _choose(place: Place, selection: Selection, verb: str, usual_statuses: Sequence[str]) -> list[str]:
+def _choose(
+    place: Place,
+    selection: Selection,
+    verb: str,
+    usual_statuses: Sequence[str],
+    *,
+    only_not_undone: bool = False,
+) -> list[str]:
     has_filter = any(value is not None for value in selection.filters.values())
-    if bool(selection.ids) == has_filter:
+    if bool(selection.ids) == has_filter and (has_filter or not only_not_undone):
         raise InputError(
             f"say which runs to {verb}", "give either ids, or filters such as --status and --workflow"
         )
     if selection.ids:
         return list(dict.fromkeys(map(place.find_run, selection.ids)))
     wanted = run_filter(selection.filters)
-    ids = place.session.read(
-        listing.matching_ids, dataclasses.replace(wanted, status=wanted.status or usual_statuses)
-    )
+    statuses = wanted.status or (UNSUCCESSFUL if only_not_undone else usual_statuses)
+    ids = place.session.read(listing.matching_ids, dataclasses.replace(wanted, status=statuses))
+    if only_not_undone:
+        ids = place.session.read(undos.topmost_among, ids)
     if not ids:
         place.out.remark(f"no runs to {verb} match")
     elif not selection.confirmed:

@@ -29,6 +29,12 @@ class RunningStep(NamedTuple):
     since: int
 
 
+class NotUndone(NamedTuple):
+    run_id: str
+    workflow: str
+    steps: int
+
+
 class Group(NamedTuple):
     """Runs that stopped for the same reason."""
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Final, NamedTuple
 
+from durable_cli.model.failures import ErrorInfo
+
 
 class Kind:
     STEP: Final = "step"
@@ -43,11 +45,18 @@ SLEEP: Final = "sleep"
 TIMEOUT: Final = "timeout"
 FAN: Final = "all"
 PATCH: Final = "patched"
+# The mark of the latest `ctx.clear_undos()`.
+NO_RETURN: Final = "clear_undos"
+
+# Values of `Operation.superseded`. A placeholder is to be done afresh, and keeps its place among the steps of
+# its name until the body asks for it, so that the request is not taken for one of the others.
+REPLACED: Final = 1
+PLACEHOLDER: Final = 2
 
 
 @dataclass(slots=True, eq=False)
 class Operation:
-    """One row of the journal. The columns are explained in the first migration."""
+    """One row of the journal. The columns are explained in the migrations."""
 
     run: int
     number: int
@@ -75,6 +84,15 @@ class Operation:
     output: str | None = None
     error: str | None = None
     superseded: int = 0  # not a bool, which is slow to bind
+    refusals: int | None = None
+
+    @property
+    def may_have_acted(self) -> bool:
+        """A FatalError is an attempt's own word that it had no effect. It says nothing of the earlier ones."""
+        return self.status == State.COMPLETED or self.attempts > (self.refusals or 0) + self._was_refused()
+
+    def _was_refused(self) -> bool:
+        return self.kind == Kind.STEP and self.error is not None and ErrorInfo.loads(self.error).fatal
 
     def settle(self, status: str, now: int, output: str | None = None, error: str | None = None) -> None:
         self.status = status
@@ -86,8 +104,11 @@ class Operation:
 
     def reopen(self) -> None:
         """Make it as if just asked for. It keeps its number, and so its key and earlier attempts."""
+        if self._was_refused():
+            self.refusals = (self.refusals or 0) + 1
         self.status = State.PENDING
         self.failures = 0
+        self.undoable = self.undoable or None
         self.position = self.seen_at = self.ended_at = self.output = self.error = self.topic = None
         if self.name != SLEEP or self.kind != Kind.TIMER:
             self.wake_at = None

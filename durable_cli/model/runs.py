@@ -28,6 +28,7 @@ class Status:
 
 
 LIVE: Final = (Status.PENDING, Status.RUNNING, Status.SUSPENDED, Status.CANCELLING)
+UNSUCCESSFUL: Final = (Status.FAILED, Status.CANCELLED)
 ENDED: Final = (Status.COMPLETED, Status.FAILED, Status.CANCELLED)
 AT_REST: Final = (Status.BLOCKED, *ENDED)
 STATUSES: Final = (*LIVE, *AT_REST)
@@ -94,6 +95,8 @@ class Run(Generic[R_co]):
     tags: Sequence[str] = ()
     waiting_on: Sequence[Wait] = field(default=(), repr=False)
     decode_output: Callable[[str], Any] = field(default=json.loads, repr=False, compare=False)
+    # How many steps this failed or cancelled run and its children should have undone, and did not.
+    not_undone: int = field(default=0, repr=False)
 
     @property
     def input(self) -> Any:
@@ -132,6 +135,7 @@ class Run(Generic[R_co]):
             "status": self.status,
             **({} if self.input_text is None else payloads),
             "error": error and error.to_json(),
+            "not_undone": self.not_undone,
             "waiting_on": [wait.to_json() for wait in self.waiting_on],
             "tags": list(self.tags),
             "parent_id": self.parent_id,
@@ -204,9 +208,12 @@ class Cut:
     cleanup: list[int] = field(default_factory=list)
     # The rest is set by a retry. What to do about a completed step whose arguments have changed:
     changed: str | None = None
-    was_blocked: bool = False
     # The children to retry in place, each once the body has asked for it again.
     children: list[str] = field(default_factory=list)
+    # The steps and children that the next request of their name takes over, in this order, even with other arguments.
+    carried: list[int] = field(default_factory=list)
+    # Where only the undos are to be tried again, the status that the run had ended with.
+    undoing: str | None = None
 
     def dumps(self) -> str:
         return compact(asdict(self))
@@ -223,6 +230,8 @@ class Ending(NamedTuple):
     output: str | None = None
     error: ErrorInfo | None = None
     cut: Cut | None = None
+    # How many steps should have been undone and were not.
+    not_undone: int = 0
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from typing import Any
 
 from durable_cli.model.inspections import Entry, FanSummary
 from durable_cli.model.operations import SETTLED, Kind, State
-from durable_cli.model.runs import BLOCKED_BY_CODE, CANCELLED, LIVE, Run, Status, Wait
+from durable_cli.model.runs import BLOCKED_BY_CODE, CANCELLED, LIVE, UNSUCCESSFUL, Run, Status, Wait
+from durable_cli.model.text import count_of
 from durable_cli.model.times import SECOND, describe, to_epoch
 from durable_cli.model.webhooks import signal_name
 
@@ -52,6 +53,8 @@ def describe_wait(wait: Wait, now: int) -> str:
 def describe_run(run: Run[Any], now: int) -> str:
     """In one line: why it stopped, or what it waits for."""
     if error := run.error:
+        if run.not_undone:
+            return f"{count_of(run.not_undone, 'step')} not undone"
         what = error.code if run.status == Status.BLOCKED else str(error).partition("\n")[0]
         return "" if run.status == Status.CANCELLED else f"{error.step}: {what}" if error.step else f"{what}"
     first, *others = [describe_wait(wait, now) for wait in run.waiting_on[:3]] or [""]
@@ -152,9 +155,18 @@ def next_commands(run: Run[Any], entries: list[Entry]) -> list[tuple[list[str], 
         if error.code in BLOCKED_BY_CODE:
             return [(retry, "go on with the code that the daemon has now; or restore the old and restart it")]
         return [(retry, "try again, once the cause is mended")]
-    if run.status in (Status.FAILED, Status.CANCELLED):
-        if any(each.label == "undo" and each.op.error and not each.op.superseded for each in entries):
-            return [([*retry, "--undos"], "try the failed undos again")]
+    if run.not_undone:
+        return [
+            (
+                [*retry, "--undos"],
+                f"try again to undo {count_of(run.not_undone, 'step')}, here or in its children",
+            ),
+            (
+                ["runs", "cancel", run.run_id, "--force"],
+                "or, once that is dealt with by hand, stop reporting it",
+            ),
+        ]
+    if run.status in UNSUCCESSFUL:
         return [(retry, "go on; steps that are recorded and not undone do not run again")]
     commands = {}
     for wait in run.waiting_on:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from durable_cli.model.documents import compact
 from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.operations import Kind, Operation, State
+from durable_cli.model.operations import Kind, Operation
 from durable_cli.model.problems import InvalidValue, NotFound
 from durable_cli.model.runs import Block, blockage
 from durable_cli.model.times import describe, iso
@@ -27,9 +27,7 @@ def mismatch_error(mismatch: Mismatch, location: str, body_ended: str | None) ->
         "recorded": _listed(recorded) or "nothing more",
         "requested": _listed(requested) or body_ended or "nothing",
         "location": location,
-        "changed_arguments": any(
-            op.status == State.COMPLETED or (op.attempts and not op.ended_at) for op in changed
-        ),
+        "changed_arguments": any(op.may_have_acted for op in changed),
         # Without arguments, so that runs which block for the same edit can be counted together.
         "cause": f"recorded {_named(recorded) or 'nothing more'}, requested "
         + ("other arguments" if changed else _named(requested) or body_ended or "nothing"),

@@ -9,13 +9,13 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import contextvars
-import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from durable_cli.model.failures import ErrorInfo, failure_text
 from durable_cli.model.operations import Role
 from durable_cli.model.problems import NestedWorkflowCall
 from durable_cli.model.runs import CANCELLED, Ending, Status
+from durable_cli.model.undos import naming
 from durable_cli.replay.children import ChildCall
 from durable_cli.replay.context import ContinueAsNew
 from durable_cli.replay.requests import JoinRequest, Request, SpawnRequest, StepRequest
@@ -61,10 +61,10 @@ class Conclusion:
         """A step that is given up is cut short, except that the end of the body lets it finish."""
         return not self._body_over or self.cancelled is not None
 
-    def note_outcome(self, request: Request, error: ErrorInfo | None) -> None:
+    def note_outcome(self, request: Request) -> None:
         if isinstance(request, StepRequest):
-            if request.step.undo:
-                self.undos.note(request, error)
+            if request.op.undoable:
+                self.undos.note(request)
         elif isinstance(request, JoinRequest):
             self.children.pop(request.child_id, None)
 
@@ -110,7 +110,9 @@ class Conclusion:
             return Ending(Status.COMPLETED, self._output)
         error = self._full_error()
         status = Status.CANCELLED if self.cancelled and error.code == CANCELLED.code else Status.FAILED
-        return Ending(status, error=error, cut=self._execution.trail.cut())
+        cut = self._execution.trail.cut()
+        cut.carried = self._execution.journal.still_carried()
+        return Ending(status, error=error, cut=cut, not_undone=len(self.undos.problems))
 
     def how_body_ended(self) -> str | None:
         if not self._body_over:
@@ -197,13 +199,13 @@ class Conclusion:
         last = (call.join or spawn).op
         if last.error is not None:
             self._info = ErrorInfo.loads(last.error)
-        elif not self.undos.have_failed:  # or a refund that never happened would hide in a completed run
+        elif not self.undos.problems:  # or a refund that never happened would hide in a completed run
             self._output, self._info = last.output, None
 
     def _full_error(self) -> ErrorInfo:
         error = self.cancelled or self._info
         assert error is not None
-        return dataclasses.replace(error, message="\n  ".join([error.message, *self.undos.problems[:20]]))
+        return naming(error, self.undos.problems)
 
     async def _until_settled(self) -> None:
         self._quiet = self._execution.loop.create_future()

@@ -17,9 +17,9 @@ from durable_cli.authoring.registry import Registry
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.documents import compact
 from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.operations import PATCH, TIMEOUT, Kind, Operation, State
+from durable_cli.model.operations import NO_RETURN, PATCH, TIMEOUT, Kind, Operation, State
 from durable_cli.model.problems import InvalidValue
-from durable_cli.model.runs import UNDONE, Claim, Cut, Ending, Status
+from durable_cli.model.runs import CANCELLED, UNDONE, Claim, Cut, Ending, Status
 from durable_cli.replay import blocks
 from durable_cli.replay.context import RunContext
 from durable_cli.replay.cuts import Origin, Trail, set_origins
@@ -100,9 +100,10 @@ class Execution:
                         self._leave_history()
                     elif self._reuse_next():
                         pass
-                    elif self.journal.has_undos and not self.conclusion.is_unsuccessful:
+                    elif self.journal.is_undoing and not self.conclusion.is_unsuccessful:
                         # Today's code would go on from work that has been reversed.
-                        self._take_new_turn(self._cancellation(UNDONE))
+                        was_cancelled = self.journal.cut.undoing == Status.CANCELLED
+                        self._take_new_turn(self._cancellation(CANCELLED if was_cancelled else UNDONE))
                     else:
                         return True
         except Exception as error:
@@ -186,12 +187,13 @@ class Execution:
             return mark is not None and mark.turn is not None and mark.turn <= self.turn
         if mark is None and self.repeating and self.journal.has_outcomes_to_reuse():
             return False
-        if mark is None:
-            mark = self._new_operation(Kind.MARK, PATCH, input)
-            mark.settle(State.COMPLETED, self._clock)
-        mark.turn = self.turn
-        self.changed.append(mark)
+        self._set_mark(mark, PATCH, input)
         return True
+
+    def pass_point_of_no_return(self) -> None:
+        mark = self.journal.no_return
+        if self.turn > ((mark and mark.turn) or 0):
+            self.journal.no_return = self._set_mark(mark, NO_RETURN, "null")
 
     def start_timer(self, name: str, millis: int, callback: Callback) -> Request:
         request = TimerRequest(name, millis=millis)
@@ -272,7 +274,7 @@ class Execution:
             set_origins(error, [Origin(op.number, self.turn, op.name)])
             if request.abandoned_in is not None:
                 self.trail.unseen.append((op.number, request.abandoned_in))
-            self.conclusion.note_outcome(request, info)
+            self.conclusion.note_outcome(request)
             waiter.fail(request, error)
             return
         value, request.value = request.value, UNDECODED
@@ -291,7 +293,7 @@ class Execution:
             self.trail.last_success = self.turn
         elif op.name == TIMEOUT and op.kind == Kind.TIMER:
             self.trail.last_timeout = Origin(op.number, self.turn, op.name)
-        self.conclusion.note_outcome(request, None)
+        self.conclusion.note_outcome(request)
         waiter.succeed(request, value)
 
     def _finish_turn(self) -> None:
@@ -315,12 +317,18 @@ class Execution:
         found: Sequence[Operation | None]
         if self.in_history:
             found = self.journal.match_turn(self.turn, requests)
+        elif self.journal.spare:
+            found = self.journal.match_spares(requests)
+            self.changed += self.journal.take_replaced()
         else:
-            found = self.journal.match_spares(requests) if self.journal.spare else [None] * len(requests)
+            found = [None] * len(requests)
         for request, op in zip(requests, found, strict=True):
-            request.op = op if op and self.in_history else self._record(request, op)
+            request.op = op = op if op and self.in_history else self._record(request, op)
             if request.kind != Kind.MARK:
-                self.open[request.op.number] = request
+                self.open[op.number] = request
+            if isinstance(request, StepRequest) and request.step.undo and op.undoable is None:
+                op.undoable = 1
+                self.changed.append(op)
 
     def _record(self, request: Request, spare: Operation | None) -> Operation:
         if spare is None:
@@ -329,8 +337,6 @@ class Execution:
             op = spare
             op.turn = self.turn
             self.changed.append(op)
-        if isinstance(request, StepRequest) and request.step.undo:
-            op.undoable = 1
         if request.parent or request.role:
             op.role, op.item = request.role, request.item
             op.parent = request.parent.op.number if request.parent else None
@@ -347,6 +353,15 @@ class Execution:
         op = Operation(self.run.seq, self.journal.last_number, kind, name, input, self._clock, self.turn)
         self.added.append(op)
         return op
+
+    def _set_mark(self, mark: Operation | None, name: str, input: str) -> Operation:
+        """These marks stand outside the matching of turns, so that code may gain and lose them."""
+        if mark is None:
+            mark = self._new_operation(Kind.MARK, name, input)
+            mark.settle(State.COMPLETED, self._clock)
+        mark.turn = self.turn
+        self.changed.append(mark)
+        return mark
 
     def _cancellation(self, reason: ErrorInfo) -> Operation:
         op = self._new_operation(Kind.CANCEL, reason.code or Kind.CANCEL, "null")

@@ -9,17 +9,28 @@ from __future__ import annotations
 
 import dataclasses
 import heapq
-import itertools
 import math
-from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence, Set
 
-from durable_cli.model.operations import PATCH, SETTLED, Kind, Operation, Role, State
+from durable_cli.model.operations import (
+    NO_RETURN,
+    PATCH,
+    PLACEHOLDER,
+    REPLACED,
+    SETTLED,
+    Kind,
+    Operation,
+    Role,
+    State,
+)
 from durable_cli.model.runs import Cut
+from durable_cli.model.undos import is_cleared, undone_steps
+from durable_cli.replay.pool import Pool
 from durable_cli.replay.requests import Request
 
 # Comparing by value decodes both sides. A match is near the front unless there is none.
 _SPARES_COMPARED_BY_VALUE = 64
+_NONE: Set[int | None] = frozenset()
 
 
 class Mismatch(Exception):
@@ -31,64 +42,47 @@ class Mismatch(Exception):
         self.requested = requested
 
 
-class Pool:
-    """Operations that are handed out oldest first among equals."""
-
-    def __init__(self, operations: Iterable[Operation]) -> None:
-        self._by_text: defaultdict[tuple[object, ...], deque[Operation]] = defaultdict(deque)
-        self._by_name: defaultdict[tuple[object, ...], deque[Operation]] = defaultdict(deque)
-        self.left: dict[Operation, None] = dict.fromkeys(operations)
-        for op in self.left:
-            self._by_text[op.kind, op.name, op.role, op.input].append(op)
-            self._by_name[op.kind, op.name, op.role].append(op)
-
-    def match(self, requests: Sequence[Request], most_compared: int | None = None) -> list[Operation | None]:
-        """An operation for each request that has one. Equal text goes first, then equal values."""
-        found = [self.take(next(self._with_text(request), None)) for request in requests]
-        for index, request in enumerate(requests):
-            if found[index] is None:
-                candidates = itertools.islice(self.namesakes(request), most_compared)
-                found[index] = self.take(next((op for op in candidates if request.fits(op.input)), None))
-        return found
-
-    def namesakes(self, request: Request) -> Iterable[Operation]:
-        return self._untaken(self._by_name.get((request.kind, request.name, request.role)))
-
-    def take(self, op: Operation | None) -> Operation | None:
-        if op is not None:
-            del self.left[op]
-        return op
-
-    def _with_text(self, request: Request) -> itertools.filterfalse[Operation]:
-        return self._untaken(self._by_text.get((request.kind, request.name, request.role, request.input)))
-
-    def _untaken(self, queue: deque[Operation] | None) -> itertools.filterfalse[Operation]:
-        while queue and queue[0] not in self.left:
-            queue.popleft()
-        return itertools.filterfalse(lambda op: op not in self.left, queue or ())
-
-
 class Journal:
+    # The steps with an undo that belonged to no turn when the journal was loaded.
+    _leftovers: Sequence[Operation] = ()
+    # Only where there are spares: the place of each carried one, the rewritten ones by the name and arguments
+    # that they had, and the placeholders that have just been replaced.
+    _carried: dict[int, int]
+    _kept: dict[tuple[str, str], Operation]
+    _replaced: list[Operation]
+
     def __init__(self, operations: Sequence[Operation], cut: Cut) -> None:
+        self.cut = cut
         self.last_number = operations[-1].number if operations else 0
         self.turns: dict[int, list[Operation]] = {}
         self.patches: dict[str, Operation] = {}
+        self.no_return: Operation | None = None
         # The outcomes that open requests can be given at once, by their old place in the order.
         self.reusable: list[tuple[float, int, Operation]] = []
-        # Steps that keep their result under new arguments.
+        # Steps that keep their result or their key under new arguments.
         self.rewritten: list[Operation] = []
-        # Those steps, by the name and arguments that they had.
-        self._kept: dict[tuple[str, str], Operation] = {}
-        self._cut = cut
-        self.has_undos = False
-        history, spare = [], []
+        self.is_undoing = cut.undoing is not None
+        # The steps that have been undone, and those of them that were before the latest retry.
+        self.undone: Set[int | None] = _NONE
+        self._undone_before: Set[int | None] = _NONE
+        # The outcomes still to replay, last first.
+        self.history: list[Operation] = []
+        self.spare: Pool | None = None
+        if operations:
+            self._load(operations)
+
+    def _load(self, operations: Sequence[Operation]) -> None:
+        spare, undos = [], []
         for op in operations:
-            if op.superseded:
-                continue
             if op.role == Role.UNDO:
-                self.has_undos = True
-            if op.kind == Kind.MARK and op.name == PATCH:
+                undos.append(op)
+            if op.superseded:
+                if op.superseded == PLACEHOLDER:
+                    spare.append(op)
+            elif op.kind == Kind.MARK and op.name == PATCH:
                 self.patches[op.input] = op
+            elif op.kind == Kind.MARK and op.name == NO_RETURN:
+                self.no_return = op
             elif op.turn is None:
                 if op.kind == Kind.CANCEL:
                     self._keep_for_reuse(op)
@@ -98,14 +92,20 @@ class Journal:
                 if op.kind != Kind.CANCEL:
                     self.turns.setdefault(op.turn, []).append(op)
                 if op.position is not None:
-                    history.append(op)
-        # The outcomes still to replay, last first.
-        self.history = sorted(history, key=lambda op: -(op.position or 0)) if history else history
-        self.spare = Pool(spare) if spare else None
+                    self.history.append(op)
+        self.history.sort(key=lambda op: -(op.position or 0))
+        self.is_undoing |= any(not op.superseded for op in undos)
+        self.undone = undone_steps(undos)
+        self._undone_before = undone_steps(op for op in undos if op.superseded)
+        self._leftovers = [op for op in operations if op.undoable and op.turn is None]
+        if spare:
+            self._carried = {number: place for place, number in enumerate(self.cut.carried, 1)}
+            self._kept, self._replaced = {}, []
+            self.spare = Pool(sorted(spare, key=lambda op: self._carried.get(op.number, 0)), self._is_rival)
 
     @property
     def has_spares(self) -> bool:
-        return self.spare is not None and bool(self.spare.left)
+        return self.spare is not None and any(not op.superseded for op in self.spare.left)
 
     def take_over(self, op: Operation) -> bool:
         """Make a stored operation fit for a request that is open now. True if that changes what is stored."""
@@ -119,18 +119,28 @@ class Journal:
         return heapq.heappop(self.reusable)[2] if self.reusable else None
 
     def has_outcomes_to_reuse(self) -> bool:
-        return self.spare is not None and any(op.seen_at for op in self.spare.left)
+        return self.spare is not None and any(op.seen_at and not op.superseded for op in self.spare.left)
 
-    def standing_spares(self) -> list[Operation]:
+    def needs_undo(self, op: Operation) -> bool:
+        return (
+            op.may_have_acted and op.number not in self._undone_before and not is_cleared(op, self.no_return)
+        )
+
+    def leftovers_to_undo(self) -> list[Operation]:
         """The steps with an undo that have acted, or may have, and that the body has not asked for again."""
-        return [op for op in (self.spare.left if self.spare else ()) if op.undoable and self._has_acted(op)]
+        return [op for op in self._leftovers if op.turn is None and op.role is None and self.needs_undo(op)]
+
+    def still_carried(self) -> list[int]:
+        """For the next retry, if the run ends before it has come to these."""
+        left = {op.number for op in self.spare.left} if self.spare else _NONE
+        return [number for number in self.cut.carried if number in left]
 
     def match_turn(self, turn: int, requests: Sequence[Request]) -> Sequence[Operation]:
         """The operation recorded for each request of a turn in the history."""
         recorded = self.turns.pop(turn, ())
         if len(recorded) == len(requests):
             for op, request in zip(recorded, requests, strict=True):
-                if (op.input, op.name, op.kind, op.role) != (
+                if op.role == Role.UNDO or (op.input, op.name, op.kind, op.role) != (
                     request.input,
                     request.name,
                     request.kind,
@@ -151,32 +161,47 @@ class Journal:
         """The spare operation for each request of a new turn, where there is one."""
         assert self.spare is not None
         found = self.spare.match(requests, _SPARES_COMPARED_BY_VALUE)
-        return [op or self._with_other_arguments(each) for each, op in zip(requests, found, strict=True)]
+        found = [op or self._with_other_arguments(each) for each, op in zip(requests, found, strict=True)]
+        return [self._replace(op) if op and op.superseded else op for op in found]
+
+    def take_replaced(self) -> list[Operation]:
+        replaced, self._replaced = self._replaced, []
+        return replaced
 
     def _with_other_arguments(self, request: Request) -> Operation | None:
-        """Work that was done with other arguments is neither repeated nor kept unless a person says which."""
+        """Work that may have acted with other arguments is neither repeated nor kept unless the retry says which."""
         assert self.spare is not None
-        if request.kind not in (Kind.STEP, Kind.SPAWN) or self._cut.changed == "redo":
+        if request.kind not in (Kind.STEP, Kind.SPAWN) or self.cut.changed == "redo":
             return None
         if kept := self._kept.get((request.name, request.input)):
             note = "that result was kept for another call, and is now asked for again: use --changed redo"
             raise Mismatch([dataclasses.replace(kept, input=request.input)], [request], note)
-        candidates = itertools.islice(self.spare.namesakes(request), _SPARES_COMPARED_BY_VALUE)
-        done = next(filter(self._has_acted, candidates), None)
-        if done is None:
+        op = next(self.spare.rivals(request), None)
+        if op is None:
             return None
-        if self._cut.changed != "keep":
+        is_decided = self.cut.changed == "keep" or op.number in self._carried
+        if not is_decided and (done := next(filter(_stands, self.spare.rivals(request)), None)):
             raise Mismatch([done], [request])
-        self._kept[done.name, done.input], done.input = done, request.input
-        self.rewritten.append(done)
-        return self.spare.take(done)
+        if op.superseded or not (op.may_have_acted or op.ended_at):
+            op.superseded = PLACEHOLDER
+        else:
+            self._kept[op.name, op.input], op.input = op, request.input
+            self.rewritten.append(op)
+        return self.spare.take(op)
+
+    def _is_rival(self, op: Operation) -> bool:
+        return bool(op.superseded) or op.number in self._carried or op.may_have_acted
+
+    def _replace(self, placeholder: Operation) -> Operation | None:
+        """Its request becomes a new operation, with a new key."""
+        placeholder.superseded = REPLACED
+        self._replaced.append(placeholder)
+        return None
 
     def _keep_for_reuse(self, op: Operation) -> None:
         heapq.heappush(self.reusable, (op.position or math.inf, op.number, op))
         op.position = None
 
-    def _has_acted(self, op: Operation) -> bool:
-        """A failure that is being redone does not count, but a step that was under way when its run blocked does."""
-        return op.status == State.COMPLETED or (
-            self._cut.was_blocked and op.attempts > 0 and op.ended_at is None
-        )
+
+def _stands(op: Operation) -> bool:
+    return not op.superseded and op.may_have_acted

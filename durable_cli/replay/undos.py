@@ -1,4 +1,7 @@
-"""The steps that a run would have to undo, and the undoing."""
+"""The steps that a run would have to undo, and the undoing.
+
+The journal decides what is due, and the code only how it is undone. So no edit can make a step be forgotten.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.operations import Operation, Role, State
 from durable_cli.model.problems import InvalidValue
+from durable_cli.model.undos import not_undone
 from durable_cli.replay.requests import StepRequest
 
 if TYPE_CHECKING:
@@ -27,47 +31,44 @@ class Undos:
         self._execution = execution
         # Oldest first.
         self.due: list[Done] = []
-        self._took_spares = False
+        self._took_leftovers = False
+        # A line for each step that could not be undone.
         self.problems: list[str] = []
-        # Whether something that is known to stand could not be undone.
-        self.have_failed = False
 
-    def note(self, request: StepRequest, error: ErrorInfo | None) -> None:
-        # A FatalError is a step's own word that it had no effect.
-        if request.role is None and (error is None or (request.op.attempts > 0 and not error.fatal)):
+    def note(self, request: StepRequest) -> None:
+        if request.role is None and self._execution.journal.needs_undo(request.op):
             self.due.append(Done(request.op, request.step, request.input))
 
     def clear(self) -> None:
-        for done in () if self._execution.in_history else self.due:
-            done.op.undoable = None
-            self._execution.changed.append(done.op)
+        self._execution.pass_point_of_no_return()
         self.due.clear()
 
     async def run(self) -> None:
-        if not self._took_spares:
+        if not self._took_leftovers:
             # After a retry, the body may fail before it has asked again for all that was done.
-            self._took_spares, registry = True, self._execution.setting.registry
-            left = self._execution.journal.standing_spares()
+            self._took_leftovers, registry = True, self._execution.setting.registry
+            left = self._execution.journal.leftovers_to_undo()
             self.due += [Done(op, registry.undoable_step(op.name), op.input) for op in left]
         while self.due:
-            await self._undo(self.due.pop())
+            done = self.due.pop()
+            if (why := await self._undo(done)) and done.op.number not in self._execution.journal.undone:
+                self.problems.append(not_undone(done.op, why))
 
-    async def _undo(self, done: Done) -> None:
+    async def _undo(self, done: Done) -> str | None:
+        """Returns why it could not be undone."""
         op, step, execution = done.op, done.step, self._execution
-        label, is_known = f"not undone: step {op.number} ({op.name})", op.status == State.COMPLETED
+        if step is None or step.undo is None:
+            return ": the code no longer has its undo"
+        is_known = op.status == State.COMPLETED
         try:
-            if step is None or step.undo is None:
-                raise TypeError("the code no longer has it")
             args, kwargs = step.signature.decode(done.input)
             result = step.signature.result.decode(op.output or "null") if is_known else None
             request = StepRequest(step.undo, (result, *args), kwargs, execution.setting.max_value_size)
         except (InvalidValue, TypeError) as error:
-            self.problems.append(f"{label}: {error}" if is_known else f"{label}, whose outcome is unknown")
-            self.have_failed |= is_known
-            return
+            return f": {error}" if is_known else ", whose outcome is unknown"
         request.role, request.parent = Role.UNDO, done
         try:
             await execution.context.pending_for(request)
         except Exception:
-            self.problems.append(f"{label}: {request.name} failed: {ErrorInfo.loads(request.op.error or '')}")
-            self.have_failed = True
+            return f": {request.name} failed: {ErrorInfo.loads(request.op.error or '')}"
+        return None

@@ -8,10 +8,10 @@ from typing import Any
 
 from durable_cli.model.documents import compact
 from durable_cli.model.operations import Kind, State
-from durable_cli.model.runs import LIVE, STATUSES, Run, RunFilter, Status, Wait
+from durable_cli.model.runs import LIVE, STATUSES, UNSUCCESSFUL, Run, RunFilter, Status, Wait
 from durable_cli.model.times import to_datetime
 from durable_cli.model.webhooks import signal_name
-from durable_cli.store import singletons
+from durable_cli.store import singletons, undos
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG, ANY_WORKFLOW
 
@@ -127,6 +127,8 @@ def _run(tx: Transaction, row: Any) -> Run[Any]:
         run.tags = sorted(json.loads(row[-1]))
     if run.finished_ms is None:
         run.waiting_on = _waits(tx, run)
+    elif run.status in UNSUCCESSFUL:
+        run.not_undone = undos.count_in_tree(tx, run.seq)
     return run
 
 

@@ -25,7 +25,7 @@ _OPERATIONS_FOR_EACH_RUN = 10
 
 def count_old(tx: Transaction, status: str, before: int, workflow: str | None) -> int:
     sql = f"""SELECT count(*) FROM runs WHERE status = ?1 AND finished_at < ?2 AND (?3 IS NULL OR workflow = ?3)
-              AND NOT {_IN_A_JOURNAL.format("")}"""
+              AND not_undone IS NULL AND NOT {_IN_A_JOURNAL.format("")}"""
     return int(tx.value(sql, status, before, workflow))
 
 
@@ -40,13 +40,13 @@ def mark_old(
     rows += tx.rows(later, status, after[0], before, count - len(rows))
     tx.run(
         f"""UPDATE runs SET pruned = 1 WHERE seq {AMONG} AND (?2 IS NULL OR workflow = ?2)
-            AND NOT {_IN_A_JOURNAL.format("")} AND NOT {_UNHEARD}
+            AND not_undone IS NULL AND NOT {_IN_A_JOURNAL.format("")} AND NOT {_UNHEARD}
             AND NOT (EXISTS (SELECT 1 FROM runs AS child WHERE child.parent = runs.seq) AND EXISTS (
-                WITH RECURSIVE tree (member, ended) AS (
-                    SELECT runs.seq, runs.finished_at UNION ALL
-                    SELECT child.seq, child.finished_at FROM tree JOIN runs AS child ON child.parent = member
-                    WHERE NOT child.detached)
-                SELECT 1 FROM tree WHERE ended IS NULL))""",
+                WITH RECURSIVE tree (member, is_needed) AS (
+                    SELECT runs.seq, FALSE UNION ALL
+                    SELECT child.seq, child.finished_at IS NULL OR child.not_undone IS NOT NULL
+                    FROM tree JOIN runs AS child ON child.parent = member WHERE NOT child.detached)
+                SELECT 1 FROM tree WHERE is_needed))""",
         compact([seq for _, seq in rows]),
         workflow,
     )

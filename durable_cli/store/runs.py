@@ -33,6 +33,7 @@ class Head(NamedTuple):
     schedule: str | None
     policy: str | None
     pruned: bool
+    not_undone: int | None
 
 
 _HEAD = f"SELECT {', '.join(Head._fields)} FROM runs"
@@ -155,7 +156,7 @@ def stop(tx: Transaction, now: int, seq: int, ending: Ending) -> None:
     assert error is not None
     tx.run(
         """UPDATE runs SET status = ?, finished_at = ?, error = ?, error_step = ?, error_code = ?,
-           cut = coalesce(?, cut), location = iif(?, location, NULL),
+           cut = coalesce(?, cut), location = iif(?, location, NULL), not_undone = nullif(?, 0),
            owner = NULL, ready = NULL, wake_at = NULL, timed_from = NULL WHERE seq = ?""",
         ending.status,
         None if blocked else now,
@@ -164,6 +165,7 @@ def stop(tx: Transaction, now: int, seq: int, ending: Ending) -> None:
         error.code,
         ending.cut and ending.cut.dumps(),
         blocked,
+        ending.not_undone,
         seq,
     )
 
@@ -185,7 +187,7 @@ def reopen(tx: Transaction, seq: int, cut: Cut, *, handlers: int, newest_version
         f"""UPDATE runs SET status = 'pending', ready = {WOKEN}, finished_at = NULL, timed_from = NULL,
             singleton = iif(EXISTS (SELECT 1 FROM singletons WHERE run = seq), singleton, NULL),
             version = iif(?, NULL, version),
-            error = NULL, error_step = NULL, error_code = NULL, crashes = 0, strikes = 0,
+            error = NULL, error_step = NULL, error_code = NULL, crashes = 0, strikes = 0, not_undone = NULL,
             retries = retries + 1, handled = handled + ?, cut = ? WHERE seq = ?""",
         newest_version,
         handlers,

@@ -40,9 +40,12 @@ def test_retry_redoes_a_step_that_was_undone(durable, world):
 
     world.fail("pay", times=2)
     run = durable.start(trip)
-    durable.retry(run)
+    durable.retry(run, from_step=3)
+    again = next(
+        each.op.number for each in durable.client.inspect(run).entries[3:] if each.op.output == '"NOTIFY"'
+    )
 
-    assert durable.retry(run).output == "PAY"
+    assert durable.retry(run, from_step=again).output == "PAY"
     assert world.counts == {"quote": 1, "hotel": 3, "notify": 3, "pay": 3, "undo hotel": 2}
     assert (len(set(world.keys["hotel"])), len(set(world.keys["pay"]))) == (3, 1)
 

@@ -7,6 +7,7 @@ for other steps than were recorded, and the run blocks.
 import asyncio
 import itertools
 import zlib
+from collections import defaultdict
 
 from durable_cli import (
     ChildError,
@@ -16,6 +17,7 @@ from durable_cli import (
     Retry,
     StepError,
     current_step,
+    on_failure,
     step,
     workflow,
 )
@@ -25,15 +27,16 @@ SIGNALS = ("red", "green")
 _FAILURES = (StepError, ChildError, FatalError, GatherError, TimeoutError, ExceptionGroup)
 
 
-def generate(random):
+def generate(random, name):
+    """Labels start with `name`. A step's `edit` is how the second release of the code differs from the first."""
     labels = itertools.count()
+    cleaning_up = 0
 
     def a_step():
-        options = {
-            name: random.random() < share
-            for name, share in (("undo", 0.4), ("retry", 0.3), ("queue", 0.2), ("once", 0.05))
-        }
-        return ["step", f"s{next(labels)}", options]
+        shares = {"undo": 0.4, "strict": 0.15, "retry": 0.3, "queue": 0.2, "once": 0.05, "thread": 0}
+        options = {option: random.random() < share for option, share in shares.items()}
+        edit = random.choices([None, "added", "removed", "arguments", "no undo"], [20, 2, 1, 1, 2])[0]
+        return ["step", f"{name}/{next(labels)}", options | {"edit": edit, "clean_up": cleaning_up > 0}]
 
     def a_program(depth):
         body = block(depth)
@@ -42,19 +45,27 @@ def generate(random):
     def block(depth):
         return [node(depth + 1) for _ in range(random.randint(1, 3))]
 
+    def clean_up(make):
+        nonlocal cleaning_up
+        cleaning_up += 1
+        nodes = make()
+        cleaning_up -= 1
+        return nodes
+
     def node(depth):
         def branches():
             return [block(depth) for _ in range(random.randint(2, 3))]
 
-        leaves = [a_step] * 5 + [
+        leaves = [a_step] * 10 + [
             lambda: ["sleep", random.choice([0, 1, 60, 86400])],
             lambda: ["signal", random.choice(SIGNALS), random.choice([1, 3600])],
             lambda: ["event", random.choice(SIGNALS), random.choice([1, 3600])],
-        ]
+        ] * 2
+        leaves.append(lambda: ["commit", a_step()])
         nested = [
             lambda: [random.choice(["gather", "group", "race"]), branches()],
-            lambda: ["catch", block(depth), block(depth)],
-            lambda: ["finally", block(depth), [a_step()]],
+            lambda: ["catch", block(depth), clean_up(lambda: block(depth))],
+            lambda: ["finally", block(depth), clean_up(lambda: [a_step()])],
             lambda: ["timeout", random.choice([1, 3600]), block(depth)],
             lambda: [
                 random.choice(["child", "child", "start", "detach"]),
@@ -70,42 +81,53 @@ def generate(random):
             ],
             lambda: ["brood", [a_program(depth + 1) for _ in range(2)], random.choice([None, 1])],
         ]
-        return random.choice(leaves + nested * (depth < 3))()
+        return random.choice(leaves + nested * 2 * (depth < 3))()
 
     return a_program(0)
 
 
-def define(world, *, shares_what_it_sees):
+def define(world, *, shares_what_it_sees, is_edited):
     """With `shares_what_it_sees`, the order of outcomes across branches goes into the arguments too."""
 
     @step
     async def undo(result: str | None, call: str) -> None:
         await world.perform(current_step(), f"undo {call}", {})
 
+    @step
+    async def undo_known(result: str, call: str) -> None:
+        await world.perform(current_step(), f"undo {call}", {})
+
     def step_for(label, options):
+        options = options | {"undo": options["undo"] and not (is_edited and options["edit"] == "no undo")}
+
         async def act(call: str) -> str:
             return await world.perform(current_step(), call, options)
 
-        return step(
+        def act_on_thread(call: str) -> str:
+            return world.perform_on_thread(current_step(), call, options)
+
+        made = step(
             name=label,
-            compensate=undo if options["undo"] else None,
+            compensate=(undo_known if options["strict"] else undo) if options["undo"] else None,
             retry=Retry(attempts=3, delay="1m") if options["retry"] else None,
             queue=QUEUE if options["queue"] else None,
             at_most_once=options["once"],
-        )(act)
+            timeout="1 day" if options["thread"] else None,
+        )(act_on_thread if options["thread"] else act)
+        world.registry.add(made)
+        return made
 
     steps = {}
 
     def cached_step(label, options):
-        key = (label, *options.values())
-        return steps.get(key) or steps.setdefault(key, step_for(label, options))
+        return steps.get(label) or steps.setdefault(label, step_for(label, options))
 
     class Branch:
-        def __init__(self, ctx, seen):
-            self.ctx, self.seen = ctx, seen
+        def __init__(self, ctx, seen, results):
+            self.ctx, self.seen, self.results = ctx, seen, results
 
         def fork(self):
-            return Branch(self.ctx, self.seen if shares_what_it_sees else list(self.seen))
+            return Branch(self.ctx, self.seen if shares_what_it_sees else list(self.seen), self.results)
 
         def note(self, *what):
             facts = (self.seen[0], what, self.ctx.now(), self.ctx.uuid(), self.ctx.random.random())
@@ -115,8 +137,17 @@ def define(world, *, shares_what_it_sees):
             for kind, *arguments in nodes:
                 self.note(kind, await getattr(self, f"do_{kind}")(*arguments))
 
-        def do_step(self, label, options):
-            return self.ctx.step(cached_step(label, options), f"{label} {self.seen[0]}")
+        async def do_step(self, label, options):
+            if options["edit"] == ("removed" if is_edited else "added"):
+                return None
+            call = f"{label} {self.seen[0]}" + " edited" * (is_edited and options["edit"] == "arguments")
+            self.results.append(result := await self.ctx.step(cached_step(label, options), call))
+            return result
+
+        def do_commit(self, then):
+            self.ctx.clear_undos()
+            world.audit.ledger.pass_point_of_no_return(self.ctx.run_id, self.results, then[1])
+            return self.do_step(*then[1:])
 
         def do_sleep(self, seconds):
             return self.ctx.sleep(seconds)
@@ -190,7 +221,7 @@ def define(world, *, shares_what_it_sees):
                 return None
 
     async def interpret(ctx, program: dict) -> int:
-        branch = Branch(ctx, [0])
+        branch = Branch(ctx, [0], [])
         await branch.block(program["body"])
         if program["next"]:
             await ctx.continue_as_new(program["next"])
@@ -200,12 +231,19 @@ def define(world, *, shares_what_it_sees):
 
     @routed.on_error()
     async def handler(ctx, failure) -> int:
-        await ctx.step(cached_step("handle", dict.fromkeys(["undo", "retry", "queue", "once"])), "handle")
+        options = defaultdict(bool, clean_up=True)
+        await ctx.step(
+            cached_step("handle", options), f"{world.program_of(ctx.run_id)}/handle.{failure['run_id']}"
+        )
         return 0
+
+    @on_failure
+    @workflow
+    async def alarm(ctx, failure) -> None: ...
 
     others = [
         {"name": "plain"},
         {"name": "timed", "timeout": "2h"},
         {"name": "single", "singleton": lambda _: "key"},
     ]
-    return [routed, QUEUE, *(workflow(**options)(interpret) for options in others)]
+    return [routed, alarm, QUEUE, *(workflow(**options)(interpret) for options in others)]

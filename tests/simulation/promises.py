@@ -6,6 +6,8 @@
 4. Every unfinished run has a stored reason to wake.
 5. One bad run stops no other, and no storage error reaches workflow code.
 6. Waiting runs take no more memory than the cache allows.
+
+The seventh and eighth are about effects, and are checked by the ledger.
 """
 
 import json
@@ -13,6 +15,8 @@ from collections import Counter, defaultdict
 
 from durable_cli.model.operations import key_of
 from durable_cli.store import operations
+from tests.simulation.broken import require
+from tests.simulation.ledger import Ledger
 
 _WITHOUT_A_REASON_TO_WAKE = """
     SELECT id FROM runs WHERE finished_at IS NULL AND status != 'blocked'
@@ -26,17 +30,6 @@ _WITHOUT_A_REASON_TO_WAKE = """
 """
 
 
-class Broken(AssertionError):
-    def __init__(self, promise, detail):
-        super().__init__(f"promise {promise}: {detail}")
-        self.promise = promise
-
-
-def require(holds, promise, detail):
-    if not holds:
-        raise Broken(promise, detail)
-
-
 class Audit:
     def __init__(self, db):
         self._db = db
@@ -46,6 +39,8 @@ class Audit:
         self.cancelled = set()
         self.forced = set()
         self.was_retried = False
+        self.was_edited = False
+        self.ledger = Ledger(db)
         self._completed = set()
         self._received = {}
         self._ended = {}
@@ -77,6 +72,7 @@ class Audit:
 
     def after_commit(self):
         db = self._db
+        self.ledger.after_commit()
         for seed, number, kind, output, name in db.rows(
             """SELECT seed, number, kind, operations.output, name FROM operations JOIN runs ON seq = run
                WHERE operations.status = 'completed' AND kind IN ('step', 'receive')"""
@@ -98,10 +94,14 @@ class Audit:
     def _check_run(self, id, status, code, error, retries):
         require("Store" not in (error or "") and "sqlite" not in (error or ""), 5, f"{id} saw {error}")
         if status == "blocked":
-            is_ours = code in ("crash_loop", "unknown_workflow")
+            is_ours = code in ("crash_loop", "unknown_workflow") or (
+                self.was_edited and code == "non_determinism"
+            )
             is_a_choice = self.was_retried and (json.loads(error)["details"] or {}).get("changed_arguments")
             require(is_ours or is_a_choice, 3, f"{id} is blocked: {json.loads(error)['message']}")
         elif status in ("completed", "failed", "cancelled"):
+            if (id, retries) not in self._ended:
+                self.ledger.run_ended(id)
             require(self._ended.setdefault((id, retries), status) == status, 1, f"{id} ended twice")
             # A cancel holds until the run next ends, through any block and retry on the way.
             was_cancelled = id in self.cancelled
@@ -119,6 +119,7 @@ class Audit:
                 "GatherError",
                 "CancelledError",
                 "Interrupted",
+                "Undone",
             )
             require(kind in expected, 5, f"{id} failed with {error}")
 
@@ -156,13 +157,17 @@ class Audit:
             if op.kind == "step" and op.role is None:
                 keys[op.input].append(op.number)
         require(all(len(numbers) == 1 for numbers in keys.values()), 2, f"{id} has one step under two keys")
-        if "by force" in (error or ""):
+        # After a retry or an edit, the journal alone does not say what was due. The ledger does.
+        if "by force" in (error or "") or self.was_retried or self.was_edited:
             return
         undos = [op for op in current if op.role == "undo"]
         is_unsuccessful = status != "completed" or any(op.role == "handler" for op in current)
         positions = {op.number: op.position for op in current}
+        cleared_in = max((op.turn for op in current if op.name == "clear_undos"), default=0)
         undoable = [
-            op.number for op in current if op.output and op.kind == "step" and "undoable" in op.output
+            op.number
+            for op in current
+            if op.output and op.kind == "step" and "undoable" in op.output and op.position > cleared_in
         ]
         undone = [op.parent for op in sorted(undos, key=lambda op: op.turn)]
         require(

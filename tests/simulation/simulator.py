@@ -21,7 +21,9 @@ from durable_cli.engine.engine import Engine
 from durable_cli.settings import Settings
 from durable_cli.store.database import StoreUnavailable, open_database, tune_for_engine
 from tests.simulation import programs
-from tests.simulation.promises import Audit, require
+from tests.simulation.broken import require
+from tests.simulation.ledger import Work
+from tests.simulation.promises import Audit
 
 _MOST_MOVES = 200_000
 _MEDDLING = 25
@@ -42,8 +44,12 @@ class Simulation:
         self._crash_rate = random.choice([0, 0.02, 0.1, 0.25]) if crash_at is None else 0
         self._failure_rate = random.choice([0, 0.1])
         self._may_retry = random.random() < 0.5
+        self._edit_rate = random.choice([0, 0.4]) if self._may_retry else 0
+        self._is_edited = False
+        self._kept = set()
         self._most_idle = random.choice([0, 1, 1000])
         self._meddling_left = _MEDDLING
+        self._second_chances = 4
         self._now = 1_900_000_000_000
         self._gates = []
         self._in_queue = 0
@@ -59,7 +65,7 @@ class Simulation:
             self._settings = Settings(
                 Path(folder) / "durable.db", concurrency=self.random.choice([1, 3, 100])
             )
-            self._registry = Registry(programs.define(self, shares_what_it_sees=not self._may_retry))
+            self._load_code()
             with (
                 contextlib.closing(open_database(self._settings.db, create=True)) as self._db,
                 Client(Session(self._settings, lambda: self._now)) as self._client,
@@ -74,22 +80,73 @@ class Simulation:
 
     async def perform(self, attempt, call, options):
         """What every step does: it waits until the simulation lets it end, one way or another."""
-        try:
-            self.audit.step_begins(attempt, call, options)
-            require(self._in_queue < 2 or not options.get("queue"), 5, "a queue let too many through")
-        except AssertionError as error:
-            self._broken = error
+        act = self._begin(attempt, call, options)
+        # An attempt that acts at once has acted even if it is cancelled or cut off.
+        if has_acted := self.random.random() < 0.3:
+            act()
         self._gates.append(gate := asyncio.get_running_loop().create_future())
         self._in_queue += bool(options.get("queue"))
         try:
             await gate
         finally:
             self._in_queue -= bool(options.get("queue"))
+        error = self._choose_error(attempt, may_refuse=not has_acted)
+        if self._acts_despite(error):
+            act()
+        if error:
+            raise error
         if (
             self._meddling_left and self.random.random() < 0.02
         ):  # at the last moment, which chance seldom finds
             self._cancel(attempt.run_id)
-        return f"{'undoable ' * bool(options.get('undo'))}{self.random.random()}"
+        return self._result(attempt, options)
+
+    def perform_on_thread(self, attempt, call, options):
+        self._begin(attempt, call, options)()
+        return self._result(attempt, options)
+
+    def program_of(self, run_id):
+        while parent := self._client.get(run_id).parent_id:
+            run_id = parent
+        return run_id
+
+    def _begin(self, attempt, call, options):
+        """Returns the function by which the attempt has its effect."""
+        ledger, undoes = self.audit.ledger, attempt.undoes
+        work = Work(
+            call.split()[0], attempt.run_id, attempt.key, options.get("undo"), options.get("clean_up")
+        )
+        with self._noting_breaches():
+            self.audit.step_begins(attempt, call, options)
+            require(self._in_queue < 2 or not options.get("queue"), 5, "a queue let too many through")
+            ledger.begin_undo(undoes) if undoes else ledger.begin(work)
+
+        def act():
+            with self._noting_breaches():
+                ledger.undo(undoes) if undoes else ledger.act(work)
+
+        return act
+
+    @contextlib.contextmanager
+    def _noting_breaches(self):
+        """Raised inside a step, a broken promise would only fail that step."""
+        try:
+            yield
+        except AssertionError as error:
+            self._broken = self._broken or error
+
+    def _choose_error(self, attempt, *, may_refuse):
+        """Only an attempt that has had no effect may say so with a FatalError."""
+        errors = [None, OSError(), FatalError("no"), RetryAfter("1s")]
+        return self.random.choices(errors, [20, 4 if attempt.undoes else 2, may_refuse * attempt.attempt, 1])[
+            0
+        ]
+
+    def _acts_despite(self, error):
+        return error is None or (isinstance(error, OSError) and self.random.random() < 0.5)
+
+    def _result(self, attempt, options):
+        return f"{'undoable ' * bool(options.get('undo'))}{self.random.random()} {attempt.key}"
 
     def reach_boundary(self):
         self.boundaries += 1
@@ -104,7 +161,8 @@ class Simulation:
     async def _live_until_done(self):
         self._moves = 0
         while True:
-            engine = Engine(self._settings, self._registry, clock=lambda: self._now)
+            self._maybe_deploy()
+            engine = Engine(self._settings, self.registry, clock=lambda: self._now)
             engine.residents.most_idle = self._most_idle
             engine.residents.stay = self.random.choice([0, math.inf])
             # An engine that is told to stop at once does not wait for the database.
@@ -149,9 +207,7 @@ class Simulation:
             with contextlib.suppress(DurableError):
                 self._meddle(engine)
         elif self._gates and random.random() < 0.9:
-            gate = self._gates.pop(random.randrange(len(self._gates)))
-            error = random.choices([None, OSError(), FatalError("no"), RetryAfter("1s")], [20, 2, 1, 1])[0]
-            gate.set_exception(error) if error else gate.set_result(None)
+            self._gates.pop(random.randrange(len(self._gates))).set_result(None)
             return
         elif due < math.inf:
             self._now = max(self._now, int(due)) + random.choice([0, 0, 0, 5000])
@@ -159,9 +215,12 @@ class Simulation:
 
     def _meddle(self, engine):
         random, client, audit = self.random, self._client, self.audit
-        id = random.choice(self._db.column("SELECT id FROM runs WHERE workflow != 'nowhere' ORDER BY seq"))
+        id = random.choice(
+            self._db.column("SELECT id FROM runs WHERE workflow NOT IN ('nowhere', 'alarm') ORDER BY seq")
+        )
         action = random.choices(
-            ["signal", "publish", "cancel", "force", "retry", "start", "stop"], [8, 3, 1.5, 0.5, 8, 0.3, 1]
+            ["signal", "publish", "cancel", "force", "retry", "start", "stop"],
+            [8, 3, 1.5, 0.5, 8, 0.3, 1 + 5 * self._edit_rate],
         )[0]
         if action == "signal":
             client.signal(id, random.choice(programs.SIGNALS), len(audit.signals))
@@ -172,19 +231,35 @@ class Simulation:
             self._cancel(id)
         elif action == "force":
             client.cancel(id, force=True)
+            audit.after_commit()
             audit.forced |= set(self._db.column("SELECT id FROM runs WHERE error LIKE '%by force%'"))
         elif action == "retry" and self._may_retry:
-            client.retry(
-                id,
-                **random.choice(
-                    [{}, {}, {"force": True}, {"undos": True}, {"from_step": random.randint(1, 3)}]
-                ),
+            back = {"from_step": random.randint(1, 3)}
+            self._retry(
+                id, **random.choice([{}, {}, {}, {"force": True}, {"force": True}, {"undos": True}, back])
             )
-            audit.note_retry()
         elif action == "start":
             self._start()
         elif action == "stop":
             engine.drain(0)
+
+    def _retry(self, id, **options):
+        self._client.retry(id, **options)
+        self.audit.note_retry()
+        if "from_step" in options or options.get("changed") == "redo":
+            self.audit.ledger.asked_again.add(self.program_of(id))
+        if options.get("force"):
+            self.audit.ledger.overruled.add(self.program_of(id))
+
+    def _load_code(self):
+        self.registry = Registry(
+            programs.define(self, shares_what_it_sees=not self._may_retry, is_edited=self._is_edited)
+        )
+
+    def _maybe_deploy(self):
+        if self._meddling_left and self.random.random() < self._edit_rate:
+            self._is_edited, self.audit.was_edited = not self._is_edited, True
+            self._load_code()
 
     def _cancel(self, id):
         if self._client.cancel(id).status == "cancelling":
@@ -192,9 +267,9 @@ class Simulation:
 
     def _start(self):
         name = self.random.choice(["plain", "routed", "timed", "single", "single"])
-        run = self._client.start(
-            self._registry.find(name), programs.generate(self.random), delay=self.random.choice([0, 60])
-        )
+        id = f"p{len(self.audit.started)}"
+        program = programs.generate(self.random, id)
+        run = self._client.start(self.registry.find(name), program, id, delay=self.random.choice([0, 60]))
         self.audit.started.append(run.run_id)
 
     def _is_all_done(self, engine):
@@ -205,9 +280,22 @@ class Simulation:
         blocked = [id for id, status in unfinished if status == "blocked"]
         require(blocked or not unfinished, 4, f"{unfinished} wait for ever")
         for id in blocked[:1]:
-            self._client.retry(id, changed="redo", force=True)
-            self.audit.note_retry()
-        return not unfinished
+            self._retry(id, changed="redo" if id in self._kept else "keep", force=True)
+            self._kept ^= {id}
+        if unfinished:
+            return False
+        if self._may_retry and self._second_chances:
+            self._second_chances -= 1
+            self._retry_a_failure()
+            return False
+        return True
+
+    def _retry_a_failure(self):
+        failed = self._db.column("SELECT id FROM runs WHERE status IN ('failed', 'cancelled') ORDER BY seq")
+        for options in ({}, {"undos": True}, {"force": True}) if failed else ():
+            with contextlib.suppress(DurableError):
+                return self._retry(self.random.choice(failed[:2]), **options)
+        return None
 
 
 class _Writer:

@@ -8,7 +8,7 @@ from durable_cli.engine import attempts, steps
 from durable_cli.model.operations import key_of
 from durable_cli.replay import journal, undos
 from durable_cli.store import claims, inbox, runs
-from tests.simulation.promises import Broken
+from tests.simulation.broken import Broken
 from tests.simulation.simulator import Simulation, crash_at_every_boundary
 
 

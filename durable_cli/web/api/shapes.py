@@ -30,6 +30,7 @@ class ListedRun(BaseModel):
     version: int | None
     status: str = Field(json_schema_extra={"enum": list(STATUSES)})
     error: Failure | None
+    not_undone: int
     waiting_on: list[Wait]
     tags: list[str]
     parent_id: str | None
