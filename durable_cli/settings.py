@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -16,6 +15,10 @@ from durable_cli.model.problems import InputError, did_you_mean
 from durable_cli.model.times import SECOND, field_millis, positive_millis
 
 SYSTEM_FILE = Path("/etc/durable/durable.toml")
+# What the system's daemon runs, and who may use it. A project with settings of its own takes none of these.
+_OF_THE_SYSTEMS_DAEMON = {"schedules", "group", "modules"}
+# These suit any database on the machine. The rest of the system's file is about the system's database.
+_OF_THE_MACHINE = {"concurrency", "grace", "turn_timeout", "max_value_size", "log_level", "log_format"}
 _ENDED = ("completed", "failed", "cancelled")
 
 
@@ -42,6 +45,8 @@ class Settings:
     web_port: int = 8765
     webhook_url: str = "http://127.0.0.1:8765"
     schedules: Mapping[str, Any] = field(default_factory=dict)
+    # What the system's file sets for this same database, and the project neither takes nor sets.
+    not_taken: tuple[str, ...] = ()
 
     @property
     def folder(self) -> Path:
@@ -53,17 +58,44 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     """The settings in force. A flag that is None was not given."""
     config = config or (Path(named) if (named := os.environ.get("DURABLE_CONFIG")) else None)
     nearest = (config.absolute(), _table_of(config, required=True) or {}) if config else _nearest()
-    system = [(SYSTEM_FILE, _table_of(SYSTEM_FILE) or {})] if os.path.isfile(SYSTEM_FILE) else []
-    values: dict[str, Any] = {}
-    file = None
-    for file, table in [*system, *([nearest] if nearest else [])]:
-        values |= _read(table, file.parent, functools.partial("{1} in {0}".format, file))
+    file, own = (nearest[0], _read_file(*nearest)) if nearest else (None, {})
     variables = {name: text for name in _READERS if (text := os.environ.get(f"DURABLE_{name.upper()}"))}
-    values |= _read(variables, Path(), lambda name: f"DURABLE_{name.upper()}")
+    own |= _read(variables, Path(), lambda name: f"DURABLE_{name.upper()}")
     given = {name: value for name, value in flags.items() if value is not None}
-    values |= _read(given, Path(), lambda name: f"--{name.replace('_', '-')}")
+    own |= _read(given, Path(), lambda name: f"--{name.replace('_', '-')}")
+    values: dict[str, Any] = own | {"file": file}
+    if os.path.isfile(SYSTEM_FILE) and not (file and file.samefile(SYSTEM_FILE)):
+        values = _over_the_systems(own, file)
     values.setdefault("webhook_url", f"http://127.0.0.1:{values.get('web_port', Settings.web_port)}")
-    return Settings(**{"db": values.pop("db", None) or _default_database(file), **values}, file=file)
+    return Settings(**{"db": values.pop("db", None) or _default_database(values["file"]), **values})
+
+
+def _over_the_systems(own: dict[str, Any], file: Path | None) -> dict[str, Any]:
+    """`own` values, with as much of the system's file beneath them as is meant for this project and database."""
+    system = _read_file(SYSTEM_FILE, _table_of(SYSTEM_FILE) or {})
+    database = own.get("db") or system.get("db") or _default_database(file or SYSTEM_FILE)
+    # Where the only file names no database, a flag or a variable says where that file's database is.
+    systems_database = system.get("db") or (_default_database(SYSTEM_FILE) if file else database)
+    if os.path.realpath(database) != os.path.realpath(systems_database):
+        taken = _OF_THE_MACHINE if file else {*_OF_THE_MACHINE, "modules"}
+        return {name: system[name] for name in taken & system.keys()} | own | {"file": file}
+    if file is None:
+        return system | own | {"file": SYSTEM_FILE}
+    shared = {name: system[name] for name in system.keys() - _OF_THE_SYSTEMS_DAEMON}
+    return (
+        shared | own | {"file": file, "not_taken": tuple(sorted(system.keys() - shared.keys() - own.keys()))}
+    )
+
+
+def describe_not_taken(settings: Settings) -> str:
+    return (
+        f"{settings.file} uses the database of {SYSTEM_FILE} without its {' and '.join(settings.not_taken)}; "
+        f"for the system's daemon, give --config {SYSTEM_FILE}, or copy them over"
+    )
+
+
+def _read_file(file: Path, table: Mapping[str, Any]) -> dict[str, Any]:
+    return _read(table, file.parent, lambda name: f"{name} in {file}")
 
 
 def _nearest() -> tuple[Path, Mapping[str, Any]] | None:

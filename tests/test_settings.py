@@ -85,3 +85,39 @@ def test_commands_in_a_subfolder_and_with_config_find_the_same_project(project: 
     assert project.run("start", "echo", "--data", "1", "--id", "x", "--wait", folder=below).json == 1
     assert project.json("runs", "list", "--config", config, folder=project.home)[0]["run_id"] == "x"
     assert (project.folder / ".durable/durable.db").exists()
+
+
+SYSTEM = """
+    db = "system.db"
+    group = "staff"
+    modules = ["shop"]
+    retention = "1 day"
+    lock = "redis://locks"
+    concurrency = 7
+    schedules.night = { cron = "@daily", command = "true" }
+"""
+ALL = {"group", "modules", "retention", "lock", "concurrency", "schedules"}
+
+
+@pytest.mark.parametrize(
+    ("own", "flags", "database", "taken"),
+    [
+        (None, {}, "etc/system.db", ALL),
+        (None, {"db": "etc/system.db"}, "etc/system.db", ALL),
+        ("", {"config": Path("etc/durable.toml"), "db": "moved.db"}, "moved.db", ALL),
+        (None, {"db": "copy.db"}, "copy.db", {"modules", "concurrency"}),
+        ('db = "own.db"', {}, "own.db", {"concurrency"}),
+        ("", {}, "etc/system.db", {"retention", "lock", "concurrency"}),
+    ],
+)
+def test_the_systems_file_gives_only_what_is_meant_for_this_project_and_database(
+    project: Project, own: str | None, flags: dict, database: str, taken: set[str]
+) -> None:
+    project.write("etc/durable.toml", SYSTEM)
+    if own is not None:
+        project.write("durable.toml", own)
+    found, default = load_settings(**flags), settings.Settings(Path())
+
+    assert found.db == project.folder / database
+    assert {name for name in ALL if getattr(found, name) != getattr(default, name)} == taken
+    assert found.not_taken == (("group", "modules", "schedules") if "lock" in taken != ALL else ())

@@ -15,6 +15,7 @@ from durable_cli.cli.app import command
 from durable_cli.cli.place import Place
 from durable_cli.daemon.unit import SECRET_VARIABLES, Unit
 from durable_cli.model.problems import DurableError, InputError
+from durable_cli.settings import describe_not_taken
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 
@@ -44,6 +45,8 @@ def systemd(
     account = None if user else _plain(run_as or _usual_account(place.settings.db), "--run-as")
     folders = [Path(folder).absolute() for folder in writable or ()]
     unit = Unit(_plain(name, "--name"), place.settings, account, folders, _variables(place))
+    if place.settings.not_taken:
+        place.out.remark(describe_not_taken(place.settings))
     for secret in SECRET_VARIABLES[:1]:
         if os.environ.get(secret):
             place.out.remark(
