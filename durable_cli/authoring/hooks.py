@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from durable_cli.authoring.origins import Definition
 from durable_cli.model.problems import DefinitionError
 
 
@@ -32,7 +33,7 @@ class StepCall:
 Proceed = Callable[[], Awaitable[Any]]
 
 
-class Middleware:
+class Middleware(Definition):
     def __init__(self, function: Callable[[StepCall, Proceed], Awaitable[Any]]) -> None:
         if not inspect.iscoroutinefunction(function) or len(inspect.signature(function).parameters) != 2:
             raise DefinitionError(
@@ -40,16 +41,20 @@ class Middleware:
                 "write: async def name(call, proceed), and return await proceed()",
             )
         self.function = function
+        self.__name__ = getattr(function, "__name__", "")
+        self._note_origin()
 
 
-class Lifespan:
+class Lifespan(Definition):
     def __init__(self, function: Callable[[], AsyncIterator[Any]]) -> None:
         if not inspect.isasyncgenfunction(function):
             raise DefinitionError(
                 f"@lifespan cannot be put on {function!r}", "write an `async def` that yields once"
             )
-        self.name = function.__name__
+        self.name = self.__name__ = function.__name__
+        self.module = function.__module__
         self.open = contextlib.asynccontextmanager(function)
+        self._note_origin()
 
 
 def middleware(function: Callable[[StepCall, Proceed], Awaitable[Any]]) -> Middleware:

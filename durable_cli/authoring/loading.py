@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-import importlib.util
 import os
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from durable_cli.authoring.configured import declare_configured
+from durable_cli.authoring.origins import hidden_under
 from durable_cli.authoring.registry import Registry
+from durable_cli.authoring.shadows import check_neighbours, check_not_hidden, check_not_standard
+from durable_cli.authoring.steps import Step
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.failures import is_our_code
 from durable_cli.model.problems import DefinitionError, DurableError
@@ -27,47 +28,70 @@ def load(modules: Sequence[str], folder: Path, schedules: Mapping[str, Any]) -> 
 
     Modules given by name are also looked for in `folder`. `schedules` are those in the settings.
     """
+    # All is imported first, since one module may put a schedule or an error route on another's workflow.
+    found = _named_modules(modules, folder) if modules else _entry_points()
     registry = Registry()
-    for name in modules:
-        with explained(f"module {name}"):
-            registry.add(_import_file(Path(name)) if name.endswith(".py") else _import_name(name, folder))
-    if not modules:
-        from importlib.metadata import entry_points
-
-        for entry in sorted(entry_points(group=ENTRY_POINT_GROUP)):
-            with explained(f"entry point {entry.name} ({entry.value})"):
-                for definition in _definitions_of(entry.load()):
-                    registry.add(definition)
+    for source, definition in found:
+        with explained(source):
+            registry.add(definition)
     declare_configured(registry, schedules, folder)
     return registry
 
 
+def _named_modules(names: Sequence[str], folder: Path) -> list[tuple[str, object]]:
+    found: list[tuple[str, object]] = []
+    folders = set()
+    for given in names:
+        with explained(source := f"module {given}"):
+            name, root = _locate_file(Path(given)) if given.endswith(".py") else (given, folder)
+            search_in(root)
+            folders.add(root)
+            check_not_hidden(name, root)
+            module = importlib.import_module(name)
+            check_neighbours(module, folders)
+            found.append((source, module))
+    return found
+
+
+def _entry_points() -> list[tuple[str, object]]:
+    from importlib.metadata import entry_points
+
+    found: list[tuple[str, object]] = []
+    packages: dict[str, str] = {}
+    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda each: (each.name, each.value)):
+        with explained(source := f"entry point {entry.name} ({entry.value})"):
+            package = entry.dist.name if entry.dist else ""
+            if (other := packages.setdefault(entry.module, package)) != package:
+                raise DefinitionError(
+                    f"the packages {other} and {package} both name the module {entry.module!r}, "
+                    "and Python imports only one of that name",
+                    "rename the module in one of them, or uninstall one",
+                )
+            check_not_standard(entry.module)
+            definitions = _definitions_of(entry.load())
+            hidden = hidden_under(vars(sys.modules[entry.module]), entry.attr or "")
+            found += [(source, each) for each in (*hidden, *definitions)]
+    return found
+
+
 def _definitions_of(target: object) -> Iterable[object]:
-    if callable(target) and not isinstance(target, Workflow):
+    if callable(target) and not isinstance(target, Workflow | Step):
         target = target()
     return target if isinstance(target, Iterable) else [target]
 
 
-def _import_name(name: str, folder: Path) -> ModuleType:
-    search_in(folder)
-    return importlib.import_module(name)
-
-
-def _import_file(path: Path) -> ModuleType:
-    """Import a file under the name by which its neighbours and worker processes will import it."""
+def _locate_file(path: Path) -> tuple[str, Path]:
+    """The name by which a file's neighbours and worker processes will import it, and the folder to look in."""
     path = path.resolve()
     if not path.is_file():
         raise DefinitionError("there is no such file", "give --module a module's name or a .py file")
     root, parts = path.parent, [] if path.stem == "__init__" else [path.stem]
     while (root / "__init__.py").exists():
         root, parts = root.parent, [root.name, *parts]
-    search_in(root)
     name = ".".join(parts)
-    spec = importlib.util.find_spec(name) if "." not in path.stem else None
-    if spec is None or Path(spec.origin or "").resolve() != path:
-        taken = f"is taken by {spec.origin}" if spec else "cannot be imported"
-        raise DefinitionError(f"the module name {name!r} {taken}", "rename the file")
-    return importlib.import_module(name)
+    if any("." in part for part in parts):
+        raise DefinitionError(f"the module name {name!r} cannot be imported", "rename the file")
+    return name, root
 
 
 def search_in(folder: Path) -> None:

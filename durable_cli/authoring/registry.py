@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from durable_cli.authoring.hooks import Lifespan, Middleware
+from durable_cli.authoring.origins import contents_of
 from durable_cli.authoring.steps import Step
 from durable_cli.authoring.workflows import Declaration, Workflow
 from durable_cli.model.documents import MAX_VALUE_SIZE
@@ -38,7 +39,7 @@ class Registry:
     def add(self, definition: object) -> None:
         """Take a definition, or all of a module's. Adding the same one again changes nothing."""
         if isinstance(definition, ModuleType):
-            for value in list(vars(definition).values()):
+            for value in contents_of(vars(definition)):
                 # `isinstance` would wake the lazy proxies that web frameworks leave in a module.
                 if issubclass(type(value), _KINDS):
                     self.add(value)
@@ -122,7 +123,9 @@ class Registry:
         if known is not None:
             raise DefinitionError(
                 f"two workflows are named {workflow.name!r}:\n  {known.source}\n  {workflow.source}",
-                "rename one, or give them different versions with @workflow(version=...)",
+                "rename one, or give each job its own name with @job(name=...) below its schedule"
+                if workflow.is_job
+                else "rename one, or give them different versions with @workflow(version=...)",
             )
         _ = workflow.input_codec, workflow.output_codec
         versions[workflow.version] = workflow

@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypedDict, TypeVar, Unpack, overload
 
+from durable_cli.authoring.origins import Definition
 from durable_cli.model.errors import FatalError
 from durable_cli.model.names import check_choice, check_count, check_name
 from durable_cli.model.problems import DefinitionError, InvalidValue
@@ -45,7 +46,7 @@ class Declaration(NamedTuple):
     policy: Policy
 
 
-class Workflow(Generic[I, R_co]):
+class Workflow(Definition, Generic[I, R_co]):
     """A workflow with input `I` (`None` where it takes none) and result `R`."""
 
     is_job = False
@@ -75,6 +76,7 @@ class Workflow(Generic[I, R_co]):
             raise DefinitionError(
                 f"singleton of {self.name} must be a function", "use singleton=lambda input: key"
             )
+        self._note_origin()
 
     def __repr__(self) -> str:
         return f"<workflow {self.name} v{self.version}>"
