@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
+import pwd
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from durable_cli.authoring.registry import Registry
 from durable_cli.authoring.schedules import JobWorkflow
@@ -38,7 +40,7 @@ def _declare(registry: Registry, name: str, table: Any, folder: Path) -> None:
         if "zone" in key:
             raise InputError(f"key: {key!r} is not known", "give the time zone as tz")
         check_choice(key, _KEYS, "key")
-    trigger = trigger_of(table.get("cron"), table.get("tz"), table.get("every"), table.get("delay"))
+    trigger = trigger_of(table.get("cron"), _zone(table), table.get("every"), table.get("delay"))
     options: Any = {key: table[key] for key in _OPTIONS if key in table} | {
         "retry": _retry(table.get("retry"))
     }
@@ -49,11 +51,16 @@ def _declare(registry: Registry, name: str, table: Any, folder: Path) -> None:
             "it needs exactly one target", 'give workflow = "NAME", job = "NAME" or command = "..."'
         )
     if "command" in table:
-        registry.add(_command_job(name, table, folder))
+        registry.add(_command_job(name, Command.of(table, folder)))
     elif table.keys() & {"cwd", "env"}:
         raise InputError("cwd and env are only for a command", "leave them out")
     target = registry.find(str(table.get("workflow", table.get("job", name))))
     registry.add_schedule(Declaration(name, trigger, data, Policy.checked(options)), target)
+
+
+def _zone(table: Mapping[str, Any]) -> Any:
+    env = table.get("env")
+    return table.get("tz", env.get("CRON_TZ") if "cron" in table and isinstance(env, Mapping) else None)
 
 
 def _retry(value: Any) -> Retry | None:
@@ -66,18 +73,53 @@ def _retry(value: Any) -> Retry | None:
     return Retry(**value)
 
 
-def _command_job(name: str, table: Mapping[str, Any], folder: Path) -> JobWorkflow:
+class Command(NamedTuple):
+    """A schedule's command, as its table gives it."""
+
+    line: str | list[str]
+    cwd: Path
+    env: dict[str, str]
+
+    @classmethod
+    def of(cls, table: Mapping[str, Any], folder: Path) -> Command:
+        line, env = table["command"], table.get("env", {})
+        words = line if isinstance(line, list) else [line]
+        if not words or not all(isinstance(word, str) for word in words) or not words[0].strip():
+            raise InputError(
+                "command must be text, or a list of words", 'for example: command = "make backup"'
+            )
+        if not isinstance(env, Mapping) or not all(isinstance(value, str) for value in env.values()):
+            raise InputError("env must be a table of text", 'for example: env = { LANG = "C" }')
+        return cls(line, folder / os.path.expanduser(str(table.get("cwd", "."))), dict(env))
+
+    @property
+    def shell(self) -> str:
+        return self.env.get("SHELL") or "/bin/sh"
+
+    @property
+    def words(self) -> list[str]:
+        return [self.shell, "-c", self.line] if isinstance(self.line, str) else self.line
+
+    def variables(self) -> dict[str, str]:
+        """What cron would set, with `env`. Tools such as `flock -c` run $SHELL, and a service's is `nologin`."""
+        return _account_variables() | {"SHELL": self.shell} | self.env
+
+
+def _account_variables() -> dict[str, str]:
+    try:
+        account = pwd.getpwuid(os.geteuid())
+    except KeyError:  # a container may run as a bare number
+        return {}
+    usual = {"HOME": account.pw_dir, "LOGNAME": account.pw_name}
+    return {name: value for name, value in usual.items() if name not in os.environ}
+
+
+def _command_job(name: str, command: Command) -> JobWorkflow:
     """The command stays in this closure: nothing that is stored, or sent to the daemon, can change it."""
-    command, env = table["command"], table.get("env", {})
-    words = command if isinstance(command, list) else [command]
-    if not words or not all(isinstance(word, str) for word in words) or not words[0].strip():
-        raise InputError("command must be text, or a list of words", 'for example: command = "make backup"')
-    if not isinstance(env, Mapping) or not all(isinstance(value, str) for value in env.values()):
-        raise InputError("env must be a table of text", 'for example: env = { LANG = "C" }')
-    cwd = str(folder / Path(str(table.get("cwd", "."))).expanduser())
+    variables = command.variables()
 
     async def run_command() -> ShellResult:
         """A command from the settings."""
-        return await shell.function(command, cwd, dict(env))
+        return await shell.function(command.words, str(command.cwd), variables)
 
     return JobWorkflow(run_command, {"name": name})

@@ -78,10 +78,33 @@ async def shell(
                 raise
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(tail.closed.wait(), _LINGER_SECONDS)
+            await _discard_further_output(transport)
     result = ShellResult(transport.get_returncode() or 0, tail.output.decode(errors="replace"))
     if check and result.exit_code:
         raise CommandFailed(result)
     return result
+
+
+async def _discard_further_output(transport: asyncio.SubprocessTransport) -> None:
+    """What the command left running would die of its next line if nobody read the pipe.
+
+    The reader is a process of its own, so that it outlives this one. It ends when the last writer has.
+    """
+    output = transport.get_pipe_transport(1)
+    if output is None or output.is_closing():
+        return
+    with open(os.dup(output.get_extra_info("pipe").fileno()), "rb") as pipe:
+        output.close()
+        os.set_blocking(pipe.fileno(), True)
+        reader = await asyncio.create_subprocess_exec(
+            *("/bin/sh", "-c", "exec 3<&0; command -p cat <&3 &"),
+            stdin=pipe,
+            stdout=DEVNULL,
+            stderr=DEVNULL,
+            cwd="/",
+            start_new_session=True,
+        )
+    await reader.wait()
 
 
 @contextlib.asynccontextmanager

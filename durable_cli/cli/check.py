@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from durable_cli.cli.app import command
 from durable_cli.cli.output import new_console
@@ -11,8 +12,12 @@ from durable_cli.cli.place import Place
 from durable_cli.model.checks import Causes
 from durable_cli.model.problems import InputError
 from durable_cli.model.runs import LIVE, Status
+from durable_cli.settings import describe_not_taken
 from durable_cli.store import claims, listing
 from durable_cli.store.schema import NoDatabase
+
+if TYPE_CHECKING:
+    from durable_cli.authoring.mistakes import Mistake
 
 _UNFINISHED = (*LIVE, Status.BLOCKED)
 _PAGE = 500
@@ -25,6 +30,7 @@ def check(place: Place) -> int:
     from durable_cli.cli.views.rehearsals import check_view
 
     mistakes = [mistake for workflow in place.registry for mistake in find_mistakes(workflow)]
+    mistakes += _check_settings(place)
     checked, found = _replay_unfinished(place)
     if not checked and not place.registry.versions:
         raise InputError("there is nothing to check", "use --module, or install a package with workflows")
@@ -37,6 +43,21 @@ def check(place: Place) -> int:
     else:
         place.out.show(check_view(checked, causes, mistakes))
     return int(bool(causes or mistakes))
+
+
+def _check_settings(place: Place) -> Iterator[Mistake]:
+    """Yields what is wrong, and remarks on what only may be."""
+    from durable_cli.authoring.crontab import find_differences
+    from durable_cli.authoring.mistakes import Mistake
+
+    settings = place.settings
+    if settings.not_taken:
+        place.out.remark(describe_not_taken(settings))
+    for each in find_differences(settings.schedules, settings.folder):
+        if each.is_mistake:
+            yield Mistake(each.schedule, str(settings.file), each.problem, each.remedy)
+        else:
+            place.out.remark(f"schedule {each.schedule}: {each.problem}; {each.remedy}")
 
 
 def _replay_unfinished(place: Place) -> tuple[int, Causes]:

@@ -50,3 +50,12 @@ def test_time_out_keeps_what_the_command_had_printed(durable):
     assert (
         "working on it" in durable.start(running("echo working on it; sleep 300", timeout="1s")).error.message
     )
+
+
+def test_what_a_command_leaves_running_may_go_on_printing(durable, tmp_path):
+    child = "until [ -e go ]; do sleep 0.01; done; seq 100000 && touch done"
+    assert durable.run(running(f"({child}) & echo begun", cwd=str(tmp_path))).output == "begun\n"
+    durable.stop()
+
+    (tmp_path / "go").touch()
+    wait_for((tmp_path / "done").exists, "the child's end")

@@ -1,0 +1,183 @@
+"""Reads the commands in the settings for what would have meant something else in a crontab.
+
+It cannot know that a command came from one, so a command that ends in `# durable: ok` is let through.
+"""
+
+from __future__ import annotations
+
+import os
+import pwd
+import re
+import shlex
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from durable_cli.authoring.configured import Command
+
+_ALLOWED = "durable: ok"
+_FOR_CRON_ITSELF = {
+    "MAILTO": ("sends no mail", "remove it, and declare an @on_failure alarm"),
+    "MAILFROM": ("sends no mail", "remove it, and declare an @on_failure alarm"),
+    "RANDOM_DELAY": ("delays nothing", 'remove it, and give jitter, such as jitter = "10m"'),
+}
+_CLOSERS = {'"': '"', "`": "`", "$(": ")", "(": ")"}
+_QUOTED_TOKEN = re.compile(r"\\.|\$\(\(.*?\)\)|\$\{.*?\}|\$\(|.", re.DOTALL)
+_BARE_TOKEN = re.compile(rf"'[^']*'|(?<!\S)#[^\n]*|{_QUOTED_TOKEN.pattern}", re.DOTALL)
+# Where a % is plainly for the program: date +%F, --width=50%, a URL, printf %s, 90%.
+_PERCENT_FOR_PROGRAM = re.compile(
+    r"(?<!\S)(?:\S*(?:[+=]|://)\S*|%[-.0-9]*[A-Za-z](?![A-Za-z])\S*|[0-9]+%(?!\S))"
+)
+_ONLY_IN_BASH = re.compile(r"(&>|<<<|\[\[(?=\s))|(?:^|[;&|(])\s*(source)\s")
+
+
+class Difference(NamedTuple):
+    schedule: str
+    problem: str
+    remedy: str
+    # False where the command may well be meant as it stands, or this may not be the machine that runs it.
+    is_mistake: bool
+
+
+_Found = Iterator[tuple[str, str, bool]]
+
+
+def find_differences(tables: Mapping[str, Any], folder: Path) -> Iterator[Difference]:
+    """`tables` have been loaded, so they are well formed."""
+    for name, table in tables.items():
+        if "command" not in table:
+            continue
+        command = Command.of(table, folder)
+        found = [*_in_zone(table, command), *_in_variables(command)]
+        if not isinstance(command.line, str):  # a crontab has no such thing
+            yield from (Difference(name, problem, remedy, False) for problem, remedy, _ in found)
+        elif not command.line.rstrip().endswith(_ALLOWED):
+            found += [*_in_percents(command.line), *_in_shell(command.line, command)]
+            found += () if "cwd" in table else _in_folder(command.line, command)
+            yield from (Difference(name, *each) for each in found)
+
+
+def _in_zone(table: Mapping[str, Any], command: Command) -> _Found:
+    env, zone = command.env, table.get("tz")
+    if zone and env.get("CRON_TZ", zone) != zone:
+        yield f"it fires by tz, {zone}, and not by CRON_TZ", "remove one of them", True
+    if "cron" not in table or zone or "CRON_TZ" in env:
+        return
+    if env.get("TZ", "UTC") not in ("UTC", "Etc/UTC"):
+        yield "TZ in env is only for the command, which fires by UTC", "give the zone to fire by as tz", True
+    elif (time.timezone or time.altzone) and table["cron"].split()[1:] != ["*"] * 4:
+        problem = f"it fires by UTC, where cron goes by this machine's zone, {time.tzname[0]}"
+        yield problem, 'give that zone as tz, or tz = "UTC"', False
+
+
+def _in_variables(command: Command) -> _Found:
+    known = {"HOME", "PATH", "USER", "LOGNAME", "PWD", *command.env}
+    for name, value in command.env.items():
+        # Values may be secrets, so none is repeated.
+        if name in _FOR_CRON_ITSELF and value.strip("\"' ") and name not in str(command.line):
+            effect, remedy = _FOR_CRON_ITSELF[name]
+            yield f"{name} in env {effect}", remedy, True
+        elif known & set(re.findall(r"\$\{?(\w+)", value)) or re.search(r"(?:^|:)~(?:/|:|$)", value):
+            problem = f"~ and $NAME are not expanded in env, so {name} has them as they stand"
+            yield problem, "write it out in full, or export it in the command", True
+        elif re.fullmatch(r"""(["']).*\1""", value):
+            yield (
+                f"the quotes around {name} in env are part of its value, where cron drops them",
+                "remove them",
+                True,
+            )
+
+
+def _in_percents(line: str) -> _Found:
+    in_quotes, bare = _split_by_quoting(line)
+    if r"\%" in in_quotes:
+        yield r"\% in quotes keeps its backslash, where cron drops it", "write % alone", True
+    if "%" in _PERCENT_FOR_PROGRAM.sub("", bare):
+        problem = "% is an ordinary character, where cron gives what follows it to standard input"
+        yield problem, "pipe that text in with printf, or put the % in quotes", True
+
+
+def _in_shell(line: str, command: Command) -> _Found:
+    env = os.environ | command.variables()
+    if not shutil.which(command.shell, path=env.get("PATH")):
+        yield (
+            f"SHELL in env, {command.shell}, is no program on this machine",
+            "give a shell's whole path",
+            True,
+        )
+        return
+    if not command.cwd.is_dir():
+        yield f"its folder {command.cwd} is not on this machine", "correct cwd", False
+        return
+    if "SHELL" not in command.env and (bashism := _ONLY_IN_BASH.search(_split_by_quoting(line)[1])):
+        problem = f"it runs in /bin/sh, and {bashism[1] or bashism[2]} is for bash"
+        yield problem, 'give env = { SHELL = "/bin/bash" }', True
+        return
+    first, *rest = line.split()
+    if not re.fullmatch(r"[\w@*/.,-]+", first):
+        return
+    lookup = [command.shell, "-c", f"command -v -- {shlex.quote(first)}"]
+    found = subprocess.run(
+        lookup, cwd=command.cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
+    if found.returncode == 0:
+        return
+    if rest and _is_account(first):
+        yield (
+            f"it begins with the user {first}, as in /etc/crontab",
+            "remove that; all run as the daemon's user",
+            True,
+        )
+    elif re.fullmatch(r"@\w+|[0-9*][0-9*/,-]*", first):
+        yield "it begins with the time fields", "give those as cron", True
+    else:
+        yield (
+            f"{first} is no program on this machine",
+            "remove it if it is a user's name, or give PATH in env",
+            False,
+        )
+
+
+def _in_folder(line: str, command: Command) -> _Found:
+    home = Path((os.environ | command.variables()).get("HOME", "/"))
+    if home == command.cwd or re.match(r"""\s*cd\s+["']?[/~$]""", line):
+        return
+    problem, remedy = f"it runs in {command.cwd}, where cron runs it in {home}", "give the folder as cwd"
+    words = re.findall(r"(?:([<>])\s*|^|[\s|;&(])((?!_)[\w.][\w./-]*)", _split_by_quoting(line)[1])
+    elsewhere = [(arrow, word) for arrow, word in words if not os.path.exists(command.cwd / word)]
+    if "HOME" in command.env or any("/" in word and os.path.exists(home / word) for _, word in elsewhere):
+        yield problem, remedy, True
+    elif any(arrow or "/" in word or os.path.exists(home / word) for arrow, word in elsewhere):
+        yield problem, remedy, False
+
+
+def _split_by_quoting(line: str) -> tuple[str, str]:
+    """What stands in quotes, and what the shell reads as commands. There, `_` stands for all that is not plain."""
+    in_quotes, bare, position = "", "", 0
+    closers: list[str] = []
+    while position < len(line):
+        closer = closers[-1] if closers else ""
+        token = (_QUOTED_TOKEN if closer == '"' else _BARE_TOKEN).match(line, position)
+        assert token is not None
+        text, position = token[0], token.end()
+        if text == closer:
+            closers.pop()
+        elif closer == '"' and text not in ("$(", "`"):
+            in_quotes += text
+        elif text in _CLOSERS:
+            closers.append(_CLOSERS[text])
+            bare += "_" if text == '"' else "("
+        else:
+            in_quotes += text if text.startswith("'") else ""
+            bare += text if len(text) == 1 else "_"
+    return in_quotes, bare
+
+
+def _is_account(name: str) -> bool:
+    try:
+        return bool(pwd.getpwnam(name))
+    except KeyError:
+        return False
