@@ -44,6 +44,8 @@ def still_due(tx: Transaction, plans: Sequence[Due]) -> list[Due]:
 
 def fire(tx: Transaction, now: int, plans: Sequence[Due], loaded: Container[str], refusals: Refusals) -> None:
     lines = singletons.lines(tx, [line_of(plan.schedule.name) for plan in plans])
+    early = schedules.fired_early(tx, [(plan.schedule.name, slot) for plan in plans for slot in plan.slots])
+    refusals = {**refusals, **dict.fromkeys(early, "it has fired already, before the clock was set back")}
     histories = []
     for schedule, slots, _, missed in plans:
         records = (

@@ -10,7 +10,6 @@ from durable_cli.actions.fire import start_recorded
 from durable_cli.model.problems import Conflict, DurableError, InputError, NotFound, did_you_mean
 from durable_cli.model.runs import new_run_id
 from durable_cli.model.schedules import Record, Schedule, Spec, check_schedule_name, due_time, load_policy
-from durable_cli.model.times import DAY
 from durable_cli.model.triggers import Delay, first_slot, load_trigger, slots_after
 from durable_cli.store import schedules
 from durable_cli.store.database import Transaction
@@ -102,8 +101,7 @@ def reconcile(tx: Transaction, now: int, declared: Sequence[Spec]) -> None:
         old, when = stored.pop(spec.name, None), load_trigger(spec.trigger)
         slot: int | None = first_slot(when, now)
         if old and old.trigger_text == spec.trigger and not isinstance(when, Delay):
-            # A slot far beyond the next one was set by a wrong clock, and would silence the schedule until then.
-            slot = old.next_slot if (old.next_slot or 0) <= when.next_after(now + DAY) else slot
+            slot = old.next_slot
         _save(tx, spec, slot, declared=True)
     for schedule in stored.values():
         if schedule.declared:

@@ -33,6 +33,10 @@ class Gate:
             room = min(room, 0 if self._unstarted or behind < 0 else paced)
         return max(int(room), 0)
 
+    def follow_clock(self, now: int) -> None:
+        """No start is more than one spacing away, unless the clock has been set back since the last."""
+        self.next_at = min(self.next_at, now + self._spacing)
+
     def grant(self) -> None:
         self._out += 1
         self._unstarted += 1
@@ -66,6 +70,8 @@ class Gates:
             self._unstored.append(queue)
 
     def rooms(self, now: int) -> dict[str, int]:
+        for gate in self.by_name.values():
+            gate.follow_clock(now)
         return {name: gate.room(now) for name, gate in self.by_name.items()}
 
     def take_unstored(self) -> tuple[list[Queue], dict[str, float]]:

@@ -10,11 +10,12 @@ import time
 
 from durable_cli.actions import fire
 from durable_cli.actions.exchange import News
+from durable_cli.actions.rewind import rewind
 from durable_cli.actions.schedules import reconcile
 from durable_cli.engine.arbiter import Arbiter
 from durable_cli.engine.engine import Engine
 from durable_cli.locks.protocol import Lock
-from durable_cli.model.schedules import line_of
+from durable_cli.model.schedules import Due, line_of
 from durable_cli.model.times import SECOND
 from durable_cli.store import engines, singletons
 from durable_cli.store.database import Transaction
@@ -33,6 +34,8 @@ class Scheduler:
         self._next_due = math.inf
         self._not_before = 0
         self._running_since = 0
+        # The latest that the clock has read since the schedules were last brought back to it.
+        self._latest_time = 0
         self._leased: set[str] = set()
         self._leases_kept_at = -math.inf
         # By `time.monotonic`: since when it has been at work with nothing to show. None while it waits.
@@ -46,6 +49,7 @@ class Scheduler:
         """Reconcile the declared schedules. Call once the engine is open, and then `run`."""
         engine = self._engine
         self._running_since = engine.clock()
+        self._latest_time = await engine.transact(self._rewind)
         await engine.transact(reconcile, engine.registry.schedule_specs(engine.settings.max_value_size))
         if self._lock:
             identity = await engine.transact(lambda tx, now: engines.identity(tx))
@@ -65,6 +69,8 @@ class Scheduler:
                     await self._due.wait()
             self._note_progress()
             if self._due.is_set():
+                if self._engine.clock() < self._latest_time:
+                    self._latest_time = await self._engine.transact(self._rewind)
                 await (
                     self._fire_shared(self._arbiter) if self._arbiter else self._engine.transact(self._fire)
                 )
@@ -72,18 +78,33 @@ class Scheduler:
                 self._due.clear()
                 self._engine.nudge()
 
+    def note_time(self, time: int) -> None:
+        self._latest_time = max(self._latest_time, time)
+
     def _watch(self, news: News) -> None:
         self._next_due = math.inf if news.next_firing is None else news.next_firing
-        if max(self._next_due, self._not_before) <= news.now and not self._engine.is_draining:
+        self.note_time(news.now)
+        is_due = max(self._next_due, self._not_before) <= news.now
+        if (is_due or news.now < self._latest_time) and not self._engine.is_draining:
             self._due.set()
 
+    def _rewind(self, tx: Transaction, now: int) -> int:
+        """Returns the time that the schedules now go by."""
+        rewind(tx, now)
+        self._running_since, self._not_before = min(self._running_since, now), 0
+        return now
+
+    def _plan(self, tx: Transaction, now: int) -> list[Due]:
+        self.note_time(now)
+        return fire.plan_due(tx, now, self._running_since)
+
     def _fire(self, tx: Transaction, now: int) -> None:
-        fire.fire(tx, now, fire.plan_due(tx, now, self._running_since), self._engine.registry.versions, {})
+        fire.fire(tx, now, self._plan(tx, now), self._engine.registry.versions, {})
 
     async def _fire_shared(self, arbiter: Arbiter) -> None:
         """Until the firing is stored its slot stays due, so a crash after the claim loses nothing."""
         engine, loaded = self._engine, self._engine.registry.versions
-        due = await engine.transact(fire.plan_due, self._running_since)
+        due = await engine.transact(self._plan)
         # A host that cannot run the target leaves its slot to the others.
         plans, refusals = await arbiter.judge(
             [plan for plan in due if plan.schedule.workflow in loaded], engine.clock()

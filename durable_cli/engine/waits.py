@@ -15,7 +15,7 @@ from durable_cli.model.messages import Mail, Message
 from durable_cli.model.operations import State, end_topic
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.runs import CANCELLED
-from durable_cli.model.times import describe
+from durable_cli.model.times import SECOND, describe
 from durable_cli.replay.requests import JoinRequest, ReceiveRequest, Request, StepRequest, TimerRequest
 
 if TYPE_CHECKING:
@@ -37,8 +37,7 @@ class Waits:
         op, changes, stored = request.op, self._shared.outbox.changes, request.op.status == State.WAITING
         if isinstance(request, TimerRequest):
             if op.wake_at is None:
-                asked = max(self._shared.clock(), self._execution.now)
-                op.wake_at = asked + request.millis if request.until is None else request.until
+                op.wake_at = self._timers_start() + request.millis if request.until is None else request.until
             self.timers.set(request, op.wake_at)
         elif isinstance(request, JoinRequest):
             if not stored:
@@ -82,6 +81,14 @@ class Waits:
         else:
             return False
         return True
+
+    def _timers_start(self) -> int:
+        """A run's time does not go back, so it is ahead of a clock that has been set back.
+
+        A small lead is waited out, so that the run sees its whole sleep pass. A large one would stall the run.
+        """
+        now, run_time = self._shared.clock(), self._execution.now
+        return run_time if 0 < run_time - now <= SECOND else now
 
     def _fire(self, request: Request | None) -> None:
         execution, now = self._execution, self._shared.clock()

@@ -41,6 +41,10 @@ def due(tx: Transaction, now: int, limit: int) -> list[Schedule]:
     return [Schedule(*row) for row in tx.rows(sql, now, limit)]
 
 
+def waiting_beyond(tx: Transaction, time: int) -> list[Schedule]:
+    return [Schedule(*row) for row in tx.rows(f"SELECT {_COLUMNS} FROM schedules WHERE next_slot > ?", time)]
+
+
 def save(tx: Transaction, spec: Spec, declared: bool, next_slot: int | None, due_at: int | None) -> None:
     """Add a schedule or replace its definition. Its pause and its history stay."""
     tx.run(
@@ -81,7 +85,11 @@ def record(tx: Transaction, histories: Sequence[tuple[Schedule, Sequence[Record]
             rows.append((schedule.name, schedule.records % KEPT_RECORDS, schedule.records, *each[:5]))
         last_run = next((each.run_id for each in reversed(records) if each.run_id), None)
         heads.append((schedule.name, schedule.records, last_run))
-    tx.run_for("INSERT OR REPLACE INTO schedule_history VALUES ...", rows)
+    tx.run_for(
+        """INSERT OR REPLACE INTO schedule_history (schedule, place, number, at, event, slot, run, reason)
+           VALUES ...""",
+        rows,
+    )
     tx.run_for(
         """UPDATE schedules SET records = new.column2, last_run = coalesce(new.column3, last_run)
            FROM (VALUES ...) AS new WHERE name = new.column1""",
@@ -93,7 +101,7 @@ def history(tx: Transaction, name: str) -> list[Record]:
     """Newest first."""
     rows = tx.rows(
         """SELECT at, event, slot, run, reason, status FROM schedule_history AS history LEFT JOIN runs ON id = run
-           WHERE history.schedule = ? ORDER BY number DESC""",
+           WHERE history.schedule = ? AND place >= 0 ORDER BY number DESC""",
         name,
     )
     return [Record(*row) for row in rows]
@@ -102,3 +110,34 @@ def history(tx: Transaction, name: str) -> list[Record]:
 def slots_with_runs(tx: Transaction, name: str, since: int, until: int) -> set[int]:
     sql = "SELECT scheduled_at FROM runs WHERE schedule = ? AND scheduled_at BETWEEN ? AND ?"
     return set(tx.column(sql, name, since, until))
+
+
+def first_recorded_slot(tx: Transaction, name: str) -> int | None:
+    slot: int | None = tx.value("SELECT min(slot) FROM schedule_history WHERE schedule = ?", name)
+    return slot
+
+
+def keep_early_firings(tx: Transaction, name: str, now: int) -> set[int]:
+    """Note the slots after `now` that have had a run, and return them.
+
+    The notes stand outside the ring, each at minus its slot, so neither later records nor pruning lose them.
+    """
+    tx.run(
+        """INSERT OR IGNORE INTO schedule_history (schedule, place, number, at, event, slot)
+           SELECT ?1, -slot, 0, ?2, 'fired', slot FROM (
+               SELECT scheduled_at AS slot FROM runs WHERE schedule = ?1 AND scheduled_at > ?2
+               UNION SELECT slot FROM schedule_history WHERE schedule = ?1 AND run IS NOT NULL AND slot > ?2)""",
+        name,
+        now,
+    )
+    return set(tx.column("SELECT slot FROM schedule_history WHERE schedule = ? AND place < ?", name, -now))
+
+
+def fired_early(tx: Transaction, slots: Sequence[tuple[str, int]]) -> set[tuple[str, int]]:
+    """Those of these schedules' slots that `keep_early_firings` has noted."""
+    rows = tx.rows(
+        """SELECT schedule, slot FROM json_each(?) AS wanted CROSS JOIN schedule_history
+           ON schedule = json_extract(wanted.value, '$[0]') AND place = -json_extract(wanted.value, '$[1]')""",
+        compact(slots),
+    )
+    return {(name, slot) for name, slot in rows}

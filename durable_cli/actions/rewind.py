@@ -1,0 +1,42 @@
+"""Brings schedules back to a clock that has been set back, so that they do not wait for the time it had."""
+
+from __future__ import annotations
+
+import contextlib
+
+from durable_cli.model.problems import InputError
+from durable_cli.model.schedules import Record, Schedule, due_time
+from durable_cli.model.times import HOUR, iso
+from durable_cli.model.triggers import Delay, first_slot, slots_after
+from durable_cli.store import schedules
+from durable_cli.store.database import Transaction
+
+# A clock that goes back by more than this is taken to have been wrong, as cron takes it.
+_CORRECTION = 3 * HOUR
+
+
+def rewind(tx: Transaction, now: int) -> None:
+    for schedule in schedules.waiting_beyond(tx, now):
+        # One whose next time cannot be worked out any more is paused when it comes due.
+        with contextlib.suppress(InputError):
+            if (slot := _earlier_slot(tx, schedule, now)) is not None:
+                reason = f"the clock was set back, so the next slot is {iso(slot)}"
+                schedules.move_on(tx, [(schedule.name, slot, due_time(schedule.name, schedule.policy, slot))])
+                schedules.record(tx, [(schedule, [Record(now, "rewound", reason=reason)])])
+
+
+def _earlier_slot(tx: Transaction, schedule: Schedule, now: int) -> int | None:
+    """The first slot that is still to come and has not fired, if the schedule is waiting for a later one."""
+    trigger, awaited = schedule.trigger, schedule.next_slot or 0
+    soonest = first_slot(trigger, now)
+    if soonest >= awaited:
+        return None
+    if isinstance(trigger, Delay):
+        return soonest
+    fired = schedules.keep_early_firings(tx, schedule.name, now)
+    after = now
+    if awaited - soonest <= _CORRECTION:
+        # Of the slots before its history begins, nothing says whether they have fired.
+        after = max(now, (schedules.first_recorded_slot(tx, schedule.name) or awaited) - 1)
+    slot = next(slot for slot in slots_after(trigger, after) if slot not in fired)
+    return slot if slot < awaited else None
