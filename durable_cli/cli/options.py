@@ -59,8 +59,8 @@ Until = Annotated[
 ]
 
 
-def past_time(text: str | None) -> int | None:
-    return None if text is None else parse_time_or_age(text, wall_clock())
+def past_time(text: str | None, *, round_down: bool = False) -> int | None:
+    return None if text is None else parse_time_or_age(text, wall_clock(), round_down=round_down)
 
 
 def with_filters(function: Callable[..., R]) -> Callable[..., R]:
@@ -96,6 +96,6 @@ def _filters(
         "parent": parent and place.find_run(parent),
         "step": step,
         "code": code,
-        "since": past_time(since),
+        "since": past_time(since, round_down=True),
         "until": past_time(until),
     }

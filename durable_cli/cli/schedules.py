@@ -186,9 +186,8 @@ def preview(
 ) -> None:
     """Show when a cron expression would fire."""
     cron = Cron.checked(expression, tz)
-    slots = list(
-        itertools.islice(slots_after(cron, wall_clock() if after is None else parse_time(after)), count)
-    )
+    start = wall_clock() if after is None else parse_time(after, round_down=True)
+    slots = list(itertools.islice(slots_after(cron, start), count))
     if place.json:
         place.out.json([iso(slot) for slot in slots])
     else:

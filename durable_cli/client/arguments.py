@@ -89,7 +89,8 @@ def run_filter(filters: Filters) -> RunFilter:
     return RunFilter(
         status=[check_choice(status, STATUSES, "status") for status in _several(filters.get("status"))],
         tag=[check_name(tag, "tag") for tag in _several(filters.get("tag"))],
-        since=None if since is None else to_epoch(since),
+        # A run made just after `since` may carry the millisecond that had begun before it.
+        since=None if since is None else to_epoch(since, round_down=True),
         until=None if until is None else to_epoch(until),
         **{name: check_name(text, name, longest=None) for name, text in texts.items() if text is not None},
     )

@@ -132,7 +132,9 @@ class AsyncClient(_Wrapper[Client]):
         self, runs: Iterable[Run[R] | str], timeout: Duration | None = None
     ) -> builtins.list[Run[R]]:
         wanted, session = builtins.list(runs), self.sync.session
-        for pause in pauses_until_at_rest(session, [id_of(run) for run in wanted], timeout):
+        ids = [id_of(run) for run in wanted]
+        self.sync._link.before_waiting(ids, timeout)
+        for pause in pauses_until_at_rest(session, ids, timeout):
             await asyncio.sleep(max(pause, _SHORTEST_PAUSE))
         return await asyncio.to_thread(lambda: session.read(current, wanted))
 

@@ -19,6 +19,7 @@ from durable_cli.actions.retry import retry
 from durable_cli.actions.retry_plan import RetryOptions
 from durable_cli.client.arguments import Filters, StartOptions, id_of, new_runs, run_filter
 from durable_cli.client.health import read_health
+from durable_cli.client.link import Link
 from durable_cli.client.pruning import carry_out, plan_prune
 from durable_cli.client.queues import Queues
 from durable_cli.client.schedules import Schedules
@@ -30,13 +31,11 @@ from durable_cli.model.inspections import Inspection
 from durable_cli.model.names import check_choice, check_count, check_name
 from durable_cli.model.runs import NewRun, Run, Status
 from durable_cli.model.times import Duration
-from durable_cli.settings import load_settings
 from durable_cli.store import backups, listing, runs
 from durable_cli.store.database import Transaction
 
 if TYPE_CHECKING:
     from durable_cli.authoring.workflows import Workflow
-    from durable_cli.client.targets import Target
 
 I = TypeVar("I")
 R = TypeVar("R")
@@ -45,13 +44,17 @@ R = TypeVar("R")
 class Client:
     """Safe to share between threads. What a method has returned is on disk.
 
-    With no `db`, the database is the one that the `durable` command would use here.
+    With no `db`, the database is the one that the `durable` command would use here, or the test kit's.
     """
 
     def __init__(self, db: str | os.PathLike[str] | Session | None = None) -> None:
-        self.session = db if isinstance(db, Session) else Session(load_settings(db=db))
-        self.queues = Queues(self.session)
-        self.schedules = Schedules(self.session)
+        self._link = Link(db)
+        self.queues = Queues(self._link)
+        self.schedules = Schedules(self._link)
+
+    @property
+    def session(self) -> Session:
+        return self._link.session
 
     def __enter__(self) -> Self:
         return self
@@ -60,7 +63,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        self.session.close()
+        self._link.close()
 
     @overload
     def start(
@@ -103,7 +106,7 @@ class Client:
         then: Callable[[Transaction, int, NewRun], object] | None = None,
     ) -> builtins.list[Run[Any]]:
         """What the ways of starting share. Each input comes with the name by which an error calls it."""
-        target = self._target(workflow)
+        target = self._link.target(workflow)
         wanted = new_runs(target, inputs, options, id)
 
         if traceparent := _current_trace():
@@ -162,6 +165,7 @@ class Client:
         def fetch(part: slice) -> None:  # as they end, while the daemon is busy with the rest
             found.extend(self.session.read(current, wanted[part]))
 
+        self._link.before_waiting(ids, timeout)
         for pause in pauses_until_at_rest(self.session, ids, timeout, fetch):
             time.sleep(pause)
         return found
@@ -246,14 +250,8 @@ class Client:
 
         return self.session.write(steer)
 
-    # These two import pydantic, which commands that only read can do without.
-
-    def _target(self, workflow: Workflow[Any, Any] | str) -> Target:
-        from durable_cli.client.targets import find_target
-
-        return find_target(self.session, workflow)
-
     def _payload(self, kind: str, name: str, data: Any, key: str | None) -> str:
+        # This imports pydantic, which commands that only read can do without.
         from durable_cli.model.values import encode_loosely
 
         check_name(name, f"{kind} name")

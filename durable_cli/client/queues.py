@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 
-from durable_cli.client.session import Session
+from durable_cli.client.link import Link
 from durable_cli.model.names import check_name
 from durable_cli.model.problems import NotFound, did_you_mean
 from durable_cli.model.queues import QueueState
@@ -13,12 +13,12 @@ from durable_cli.store.database import Transaction
 
 
 class Queues:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, link: Link) -> None:
+        self._link = link
 
     def list(self) -> builtins.list[QueueState]:
         """Each queue's limits, and how many steps wait and run in it."""
-        return self._session.read(queues.states)
+        return self._link.session.read(queues.states)
 
     def pause(self, name: str) -> None:
         """Start no more of this queue's steps until it is resumed. Running ones finish."""
@@ -35,4 +35,4 @@ class Queues:
                     "see them with: durable queues list. A new one is known once the daemon has loaded it",
                 )
 
-        self._session.write(action)
+        self._link.session.write(action)

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Unpack
 
 from durable_cli.actions import schedules as actions
-from durable_cli.client.session import Session
+from durable_cli.client.link import Link
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.runs import Run
 from durable_cli.model.schedules import Policy, Record, Schedule, ScheduleOptions, Spec
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 class Schedules:
     """A target is a workflow or a job that the daemon has loaded: its object, or its name."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, link: Link) -> None:
+        self._link = link
 
     def cron(
         self,
@@ -55,9 +55,7 @@ class Schedules:
     def add(
         self, name: str, trigger: Trigger, target: Workflow[Any, Any] | str, options: ScheduleOptions
     ) -> Schedule:
-        from durable_cli.client.targets import find_target
-
-        found, policy = find_target(self._session, target), Policy.checked(options)
+        found, policy = self._link.target(target), Policy.checked(options)
         try:
             data = found.encode_input(options.get("data"), "data")
         except InvalidValue as error:
@@ -65,46 +63,46 @@ class Schedules:
                 error.message, f"see the expected shape with: durable workflows {found.name}"
             ) from None
         spec = Spec.of(name, trigger, found.name, data, policy)
-        return self._session.write(lambda tx, now: actions.add(tx, now, spec), create=True)
+        return self._link.session.write(lambda tx, now: actions.add(tx, now, spec), create=True)
 
     def get(self, name: str) -> Schedule:
-        return self._session.read(actions.find_schedule, name)
+        return self._link.session.read(actions.find_schedule, name)
 
     def list(self) -> builtins.list[Schedule]:
-        return self._session.read(schedules.everything)
+        return self._link.session.read(schedules.everything)
 
     def history(self, name: str) -> builtins.list[Record]:
         """The latest firings, skips and pauses, newest first."""
-        return self._session.read(lambda tx: schedules.history(tx, actions.find_schedule(tx, name).name))
+        return self._link.session.read(lambda tx: schedules.history(tx, actions.find_schedule(tx, name).name))
 
     def next_run(self, name: str) -> datetime | None:
         return self.get(name).next_run
 
     def pause(self, name: str) -> Schedule:
-        return self._session.write(lambda tx, now: actions.set_paused(tx, now, name, paused=True))
+        return self._link.session.write(lambda tx, now: actions.set_paused(tx, now, name, paused=True))
 
     def resume(self, name: str) -> Schedule:
         """Go on from the next slot. Those that passed during the pause are not made up for."""
-        return self._session.write(lambda tx, now: actions.set_paused(tx, now, name, paused=False))
+        return self._link.session.write(lambda tx, now: actions.set_paused(tx, now, name, paused=False))
 
     def remove(self, name: str) -> None:
         """Runs that it has started go on."""
-        self._session.write(lambda tx, now: actions.remove(tx, now, name))
+        self._link.session.write(lambda tx, now: actions.remove(tx, now, name))
 
     def trigger(self, name: str) -> Run[Any]:
         """Start a run now. Unless overlap is allowed, it waits for the schedule's unfinished runs."""
-        return self._session.write(lambda tx, now: _runs(tx, [actions.trigger(tx, now, name)]))[0]
+        return self._link.session.write(lambda tx, now: _runs(tx, [actions.trigger(tx, now, name)]))[0]
 
     def backfill(self, name: str, since: Time, until: Time | None = None) -> builtins.list[Run[Any]]:
         """Start a run for each past slot from `since`, and before `until`, that has had none."""
         slots = self.open_slots(name, since, until)
-        return self._session.write(lambda tx, now: _runs(tx, actions.backfill(tx, now, name, slots)))
+        return self._link.session.write(lambda tx, now: _runs(tx, actions.backfill(tx, now, name, slots)))
 
     def open_slots(self, name: str, since: Time, until: Time | None = None) -> builtins.list[int]:
         """The slots that `backfill` would fill, in epoch milliseconds."""
-        now = self._session.clock()
+        now = self._link.session.clock()
         span = to_epoch(since), now + 1 if until is None else to_epoch(until)
-        return self._session.read(
+        return self._link.session.read(
             lambda tx: actions.without_runs(tx, name, actions.past_slots(tx, now, name, *span))
         )
 

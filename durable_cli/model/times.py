@@ -86,21 +86,26 @@ def _parse_duration(text: str) -> float:
     return total if text and position == len(text) else math.nan
 
 
-def to_epoch(moment: Time) -> int:
-    """A time in epoch milliseconds."""
+def to_epoch(moment: Time, *, round_down: bool = False) -> int:
+    """A time in epoch milliseconds, rounded up so that nothing happens before it.
+
+    `round_down` gives what a clock reads at that moment, for a time that things are to come after.
+    """
     if isinstance(moment, datetime):
         if moment.utcoffset() is None:
             raise InputError(f"{moment.isoformat()} has no time zone", "pass tzinfo, such as datetime.UTC")
-        moment = (moment - _EPOCH) / timedelta(milliseconds=1)
+        whole, rest = divmod(moment - _EPOCH, timedelta(milliseconds=1))
+        moment = whole + 0.5 if rest else whole
     if isinstance(moment, bool) or not isinstance(moment, int | float) or not 0 <= moment <= _LATEST:
         raise InputError(
             f"{moment!r:.80} is not a time between the years 1970 and 9000",
             "give an aware datetime or epoch milliseconds",
         )
-    return math.ceil(moment)
+    # Less than a microsecond is the error of a float, such as `timestamp() * 1000`.
+    return (math.floor if round_down else math.ceil)(round(moment, 3))
 
 
-def parse_time(text: str) -> int:
+def parse_time(text: str, *, round_down: bool = False) -> int:
     """ISO 8601, in local time where it has no offset, or epoch milliseconds."""
     text = text.strip()
     # Shorter numbers would be times in 1970: they are epoch seconds, given by mistake.
@@ -109,7 +114,7 @@ def parse_time(text: str) -> int:
     try:
         if re.fullmatch(r"[0-9]{9,}", text):
             raise ValueError
-        return to_epoch(datetime.fromisoformat(text).astimezone(UTC))
+        return to_epoch(datetime.fromisoformat(text).astimezone(UTC), round_down=round_down)
     except (ValueError, OverflowError):
         raise InputError(
             f"{text!r:.80} is not a time",
@@ -117,12 +122,12 @@ def parse_time(text: str) -> int:
         ) from None
 
 
-def parse_time_or_age(text: str, now: int) -> int:
+def parse_time_or_age(text: str, now: int, *, round_down: bool = False) -> int:
     """A time, or a duration with a unit that counts back from now."""
     if not text.strip().isdigit() and (age := _parse_duration(text.strip())) <= LONGEST:
         return max(now - math.ceil(age), 0)
     try:
-        return parse_time(text)
+        return parse_time(text, round_down=round_down)
     except InputError as error:
         raise InputError(error.message, f"{error.hint}; or a duration such as 2h for that long ago") from None
 

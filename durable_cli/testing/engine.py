@@ -7,14 +7,13 @@ import json
 import math
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from durable_cli.actions.exchange import News
 from durable_cli.authoring.hooks import Middleware, Proceed, StepCall
-from durable_cli.authoring.steps import Step
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.client.arguments import StartOptions, id_of
 from durable_cli.client.client import Client, output_of
@@ -22,12 +21,13 @@ from durable_cli.client.session import Session
 from durable_cli.client.webhooks import call_webhook
 from durable_cli.locks.protocol import Lock
 from durable_cli.model.runs import Run
-from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, to_millis, wall_clock
+from durable_cli.model.times import Duration, Time, describe, to_datetime, to_epoch, to_millis, wall_clock
 from durable_cli.model.values import encode_loosely
 from durable_cli.model.webhooks import STEP_NAME, WebhookRequest, token_of
 from durable_cli.model.wording import describe_run
 from durable_cli.settings import Settings
 from durable_cli.store import listing
+from durable_cli.testing.application import Application
 from durable_cli.testing.registry import OpenRegistry
 from durable_cli.testing.replays import NonDeterminism, Replays
 from durable_cli.testing.rig import Rig
@@ -50,6 +50,8 @@ class TestEngine:
     Each method returns once everything that it set off has come to rest, in sync and async tests alike.
     Workflows are found as they are used. Pass `definitions` (or modules) for what nothing calls: schedules,
     `on_event` and `@on_failure` workflows, middleware and lifespans.
+
+    Until it is closed, every `Client()` that names no database uses this engine's database and clock.
     """
 
     __test__ = False
@@ -68,7 +70,7 @@ class TestEngine:
             prefix="durable-", dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None
         )
         self._settings = Settings(Path(self._folder.name) / "durable.db", concurrency=concurrency)
-        self._time = wall_clock() if now is None else to_epoch(now)
+        self._time = wall_clock() if now is None else to_epoch(now, round_down=True)
         self._definitions = definitions
         self._lock = lock
         self._patience = to_millis(patience) / 1000
@@ -81,8 +83,13 @@ class TestEngine:
         self.replay = replay
         self.client.session.write(lambda tx, now: None, create=True)
         self._replays = Replays(self.client.session)
-        if definitions:
-            self.settle()
+        self._application = Application(self.client.session, self._find, self._skip_time)
+        try:
+            if definitions:
+                self.settle()
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -100,6 +107,7 @@ class TestEngine:
         try:
             self.stop(crash=True)
         finally:
+            self._application.close()
             self.client.close()
             self._folder.cleanup()
 
@@ -137,9 +145,7 @@ class TestEngine:
         self, workflow: Any, input: Any = None, id: str | None = None, **options: Unpack[StartOptions]
     ) -> Run[Any]:
         """Start a run, and return it as it stands once it has ended or waits. Time does not move."""
-        if isinstance(workflow, Workflow):
-            self._registry.meet(workflow)
-        return self.get(self.client.start(self._registry.resolve(workflow), input, id, **options))
+        return self.get(self.client.start(self._find(workflow), input, id, **options))
 
     def get(self, run: Run[R] | str) -> Run[R]:
         self.settle()
@@ -147,18 +153,8 @@ class TestEngine:
 
     def wait(self, run: Run[R] | str) -> Run[R]:
         """Skip time until the run has ended or is blocked."""
-        for _ in range(_MOST_JUMPS):
-            self.settle()
-            if self.client.session.read(listing.first_live, [id_of(run)]) is None:
-                return self.client.get(run)
-            if (due := self._running().engine.next_due()) == math.inf:
-                break
-            self._time = int(due)
-        current = self.client.get(run)
-        raise AssertionError(
-            f"run {current.run_id} will not end by itself: it waits for {describe_run(current, self._time)}. "
-            "Use start(), then signal() or advance()"
-        )
+        self._skip_time([id_of(run)], None)
+        return self.client.get(run)
 
     def result(self, run: Run[R] | str) -> R:
         return output_of(self.wait(run))
@@ -178,7 +174,9 @@ class TestEngine:
 
     def set_time(self, time: Time) -> None:
         """Make the clock jump, forwards or back, as it does when a machine wakes or its clock is corrected."""
-        self._time = to_epoch(time)
+        if self._rig:  # a daemon reads the clock each second, while this engine runs only when it is asked to
+            self._rig.scheduler.note_time(self._time)
+        self._time = to_epoch(time, round_down=True)
 
     def signal(self, run: Run[Any] | str, name: str, data: Any = None, key: str | None = None) -> None:
         self.client.signal(run, name, data, key)
@@ -211,19 +209,19 @@ class TestEngine:
         return [entry.op.name for entry in self.client.inspect(run).entries if entry.op.kind == "step"]
 
     def mock(
-        self, step: Step[..., Any] | Workflow[Any, Any] | str, replacement: Any = _UNSET, **options: Any
+        self, step: Callable[..., Any] | Workflow[Any, Any] | str, replacement: Any = _UNSET, **options: Any
     ) -> Mock:
         """Replace a step or a job with a function, an exception to raise, or a value to return.
 
         Returns a `unittest.mock.Mock`, whose `return_value=` and `side_effect=` may be given instead.
         """
-        from unittest.mock import Mock
+        from durable_cli.testing.mocks import new_mock, step_name
 
         if replacement is not _UNSET:
             acts = callable(replacement) or isinstance(replacement, BaseException)
             options["side_effect" if acts else "return_value"] = replacement
-        name = step if isinstance(step, str) else step.name
-        self._mocks[name] = mock = Mock(name=name, **{"return_value": None, **options})
+        name = step_name(step)
+        self._mocks[name] = mock = new_mock(name, options)
         if self._mocking not in self._registry.middleware:
             self._registry.add(self._mocking)
             if self._rig and self._rig.engine.residents.tracing:  # it has made its own list of middleware
@@ -260,8 +258,33 @@ class TestEngine:
 
     def until(self, condition: Callable[[], object]) -> None:
         """Let the engine work until `condition` holds, such as that a step has begun. Time does not move."""
-        self._running().run_until(condition)
+        with self._application.running_steps():
+            self._running().run_until(condition)
         self._replays.raise_if_any()
+
+    def _find(self, workflow: Workflow[Any, Any] | str) -> Workflow[Any, Any]:
+        if isinstance(workflow, Workflow):
+            self._registry.meet(workflow)
+        return self._registry.resolve(workflow)
+
+    def _skip_time(self, ids: Sequence[str], timeout: Duration | None) -> None:
+        """Until these runs have ended or are blocked. `timeout` is by the virtual clock."""
+        limit = math.inf if timeout is None else to_millis(timeout)
+        deadline = self._time + limit
+        for _ in range(_MOST_JUMPS):
+            self.settle()
+            if (live := self.client.session.read(listing.first_live, ids)) is None:
+                return
+            if self._time >= deadline:
+                raise TimeoutError(f"run {ids[live]} has not ended after {describe(int(limit))}; it goes on")
+            if (due := min(self._running().engine.next_due(), deadline)) == math.inf:
+                break
+            self._time = int(due)
+        current = self.client.get(ids[live or 0])
+        raise AssertionError(
+            f"run {current.run_id} will not end by itself: it waits for {describe_run(current, self._time)}. "
+            "Use start(), then signal() or advance()"
+        )
 
     def _running(self) -> Rig:
         if self._rig is None:

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Iterable
 from typing import Any
 
+from durable_cli.authoring.origins import contents_of
 from durable_cli.authoring.registry import Registry
 from durable_cli.authoring.workflows import Declaration, Workflow
 
@@ -40,8 +41,9 @@ class OpenRegistry(Registry):
             if target.name not in self.versions:
                 self.meet(target)
         elif target not in self.versions:
-            modules = [getattr(inspect.unwrap(each.function), "__globals__", {}) for each in self]
-            for value in [value for module in modules for value in module.values()]:
+            found = [getattr(inspect.unwrap(each.function), "__globals__", {}) for each in self]
+            modules = {id(module): module for module in found}.values()
+            for value in [value for module in modules for value in contents_of(module)]:
                 if issubclass(type(value), Workflow) and value.name == target:
                     self.meet(value)
         return super().resolve(target)

@@ -33,7 +33,7 @@ class Rig:
         self._tasks: list[asyncio.Task[None]] = []
         self._committed = asyncio.Event()
         self.engine = Engine(settings, registry, clock=clock)
-        self._scheduler = Scheduler(self.engine, lock)
+        self.scheduler = Scheduler(self.engine, lock)
         # Virtual time flies, and would have every waiting run evicted and replayed at every jump.
         self.engine.residents.stay = math.inf
         self.engine.watchers.append(lambda _: self._committed.set())
@@ -47,7 +47,7 @@ class Rig:
     def is_quiet(self) -> bool:
         """Whether only the passing of time, or the test, can make anything happen."""
         engine = self.engine
-        busy = engine.is_busy or self._scheduler.is_busy or engine.steps.running
+        busy = engine.is_busy or self.scheduler.is_busy or engine.steps.running
         return not busy and engine.next_due() > engine.clock()
 
     def run_until(self, condition: Callable[[], object]) -> None:
@@ -62,11 +62,11 @@ class Rig:
 
     async def _open(self) -> None:
         await self._stack.enter_async_context(self.engine.opened())
-        await self._scheduler.open()
+        await self.scheduler.open()
 
     async def _until(self, condition: Callable[[], object]) -> None:
         self._tasks = self._tasks or [
-            asyncio.create_task(each) for each in (self.engine.run(), self._scheduler.run())
+            asyncio.create_task(each) for each in (self.engine.run(), self.scheduler.run())
         ]
         self.engine.nudge()
         deadline = time.monotonic() + self._patience

@@ -1,0 +1,51 @@
+"""Which database a client's calls go to. That is settled at each call, so that the test kit can step in."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from durable_cli.client.session import Session
+from durable_cli.client.stand_in import STAND_INS, StandIn
+from durable_cli.model.times import Duration
+from durable_cli.settings import load_settings
+
+if TYPE_CHECKING:
+    from durable_cli.authoring.workflows import Workflow
+    from durable_cli.client.targets import Target
+
+
+class Link:
+    def __init__(self, db: str | os.PathLike[str] | Session | None) -> None:
+        self._is_default = db is None
+        # One that is made during a test reads the settings only if it outlives the test.
+        self._own: Session | None = None
+        if not self._stand_in:
+            self._own = db if isinstance(db, Session) else Session(load_settings(db=db))
+
+    @property
+    def session(self) -> Session:
+        if stand_in := self._stand_in:
+            return stand_in.session
+        self._own = self._own or Session(load_settings())
+        return self._own
+
+    def target(self, workflow: Workflow[Any, Any] | str) -> Target:
+        # This imports pydantic, which commands that only read can do without.
+        from durable_cli.client.targets import find_target
+
+        stand_in = self._stand_in
+        return find_target(self.session, stand_in.expect(workflow) if stand_in else workflow)
+
+    def before_waiting(self, ids: Sequence[str], timeout: Duration | None) -> None:
+        if stand_in := self._stand_in:
+            stand_in.see_through(ids, timeout)
+
+    def close(self) -> None:
+        if self._own:
+            self._own.close()
+
+    @property
+    def _stand_in(self) -> StandIn | None:
+        return STAND_INS[-1] if self._is_default and STAND_INS else None

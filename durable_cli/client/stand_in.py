@@ -1,0 +1,25 @@
+"""Lets the test kit take the place of the database that a `Client()` would find in the settings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from durable_cli.authoring.workflows import Workflow
+    from durable_cli.client.session import Session
+    from durable_cli.model.times import Duration
+
+
+class StandIn(Protocol):
+    session: Session
+
+    def expect(self, workflow: Workflow[Any, Any] | str) -> Workflow[Any, Any] | str:
+        """A client is about to start or schedule this. Returns what it should take for it."""
+
+    def see_through(self, ids: Sequence[str], timeout: Duration | None) -> None:
+        """A client is about to wait for these runs."""
+
+
+# The last one is in force. It holds for the whole process, since applications call clients from any thread.
+STAND_INS: list[StandIn] = []

@@ -1,0 +1,60 @@
+"""Points the application's own `Client()` at a test's engine, so that a test cannot reach the real daemon."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from durable_cli.authoring.current import CURRENT_STEP
+from durable_cli.authoring.workflows import Workflow
+from durable_cli.client.session import Session
+from durable_cli.client.stand_in import STAND_INS
+from durable_cli.model.problems import NotFound
+from durable_cli.model.times import Duration
+
+
+class Application:
+    def __init__(
+        self,
+        session: Session,
+        find: Callable[[Workflow[Any, Any] | str], Workflow[Any, Any]],
+        skip_time: Callable[[Sequence[str], Duration | None], None],
+    ) -> None:
+        self.session = session
+        self._find = find
+        self._skip_time = skip_time
+        # An application may wait in several threads, and only one at a time can run the engine.
+        self._turn = threading.RLock()
+        STAND_INS.append(self)
+
+    def close(self) -> None:
+        STAND_INS[:] = [each for each in STAND_INS if each is not self]
+
+    def expect(self, workflow: Workflow[Any, Any] | str) -> Workflow[Any, Any] | str:
+        if isinstance(workflow, Workflow | str):
+            with contextlib.suppress(NotFound):
+                return self._find(workflow)
+        return workflow
+
+    def see_through(self, ids: Sequence[str], timeout: Duration | None) -> None:
+        if CURRENT_STEP.get() is None:  # under a step, the engine is running already
+            with self._turn:
+                self._skip_time(ids, timeout)
+
+    @contextlib.contextmanager
+    def running_steps(self) -> Iterator[None]:
+        """Steps get this database even if a later test engine is open, and so do the processes that they start."""
+        with self._turn:
+            before, os.environ["DURABLE_DB"] = os.environ.get("DURABLE_DB"), str(self.session.settings.db)
+            STAND_INS.append(self)
+            try:
+                yield
+            finally:
+                STAND_INS.pop()
+                if before is None:
+                    os.environ.pop("DURABLE_DB", None)
+                else:
+                    os.environ["DURABLE_DB"] = before
