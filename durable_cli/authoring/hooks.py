@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from durable_cli.authoring.origins import Definition
+from durable_cli.model.callables import signature_of
 from durable_cli.model.problems import DefinitionError
 
 
@@ -35,7 +36,7 @@ Proceed = Callable[[], Awaitable[Any]]
 
 class Middleware(Definition):
     def __init__(self, function: Callable[[StepCall, Proceed], Awaitable[Any]]) -> None:
-        if not inspect.iscoroutinefunction(function) or len(inspect.signature(function).parameters) != 2:
+        if not inspect.iscoroutinefunction(function) or len(signature_of(function).parameters) != 2:
             raise DefinitionError(
                 f"@middleware cannot be put on {function!r}",
                 "write: async def name(call, proceed), and return await proceed()",

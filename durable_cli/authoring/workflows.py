@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypedDict, TypeVar, Unpack, overload
 
 from durable_cli.authoring.origins import Definition
+from durable_cli.model.callables import signature_of
 from durable_cli.model.errors import FatalError
 from durable_cli.model.names import check_choice, check_count, check_name
 from durable_cli.model.problems import DefinitionError, InvalidValue
@@ -70,7 +71,7 @@ class Workflow(Definition, Generic[I, R_co]):
         self.is_alarm = False
         self.schedules: list[Declaration] = []
         self.routes: dict[Route, Workflow[Any, Any]] = {}
-        self._signature = inspect.signature(function)
+        self._signature = signature_of(function)
         self._parameter = self._input_parameter()
         if self.singleton is not None and not callable(self.singleton):
             raise DefinitionError(
