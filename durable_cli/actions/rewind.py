@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 
+from durable_cli.model.messages import Mail
 from durable_cli.model.problems import InputError
 from durable_cli.model.schedules import Record, Schedule, due_time
-from durable_cli.model.times import HOUR, iso
+from durable_cli.model.times import HOUR, iso, was_ahead
 from durable_cli.model.triggers import Delay, first_slot, slots_after
-from durable_cli.store import schedules
+from durable_cli.store import inbox, runs, schedules
 from durable_cli.store.database import Transaction
+from durable_cli.store.inbox import Letter
 
 # A clock that goes back by more than this is taken to have been wrong, as cron takes it.
 _CORRECTION = 3 * HOUR
@@ -23,6 +25,10 @@ def rewind(tx: Transaction, now: int) -> None:
                 reason = f"the clock was set back, so the next slot is {iso(slot)}"
                 schedules.move_on(tx, [(schedule.name, slot, due_time(schedule.name, schedule.policy, slot))])
                 schedules.record(tx, [(schedule, [Record(now, "rewound", reason=reason)])])
+    # A run that began to wait by the wrong clock would hold up its schedule just as long.
+    for seq in {seq for seq, began in schedules.timers_in_lines(tx) if was_ahead(began, now)}:
+        if not runs.end_back_off(tx, now, seq):
+            inbox.post(tx, [Letter(seq, now, Mail.HURRY)])
 
 
 def _earlier_slot(tx: Transaction, schedule: Schedule, now: int) -> int | None:

@@ -5,6 +5,7 @@ Messages and due timers are taken in time order, and a message wins a tie.
 
 from __future__ import annotations
 
+import json
 import math
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from durable_cli.model.messages import Mail, Message
 from durable_cli.model.operations import State, end_topic
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.runs import CANCELLED
-from durable_cli.model.times import SECOND, describe
+from durable_cli.model.times import SECOND, describe, was_ahead
 from durable_cli.replay.requests import JoinRequest, ReceiveRequest, Request, StepRequest, TimerRequest
 
 if TYPE_CHECKING:
@@ -122,6 +123,7 @@ class Waits:
             self._take_result(message, now)
         elif message.kind == Mail.HURRY:
             self._end_back_offs()
+            self._restart_timers_from_ahead(now)
         elif not execution.conclusion.cancelled:
             execution.cancel(CANCELLED, now)
         # A turn that blocks the run is not stored, so its message stays unread.
@@ -142,6 +144,16 @@ class Waits:
             if isinstance(request, StepRequest):
                 self.timers.drop(request)
                 self._shared.steps.offer(self._resident, request)
+
+    def _restart_timers_from_ahead(self, now: int) -> None:
+        for request in self.timers.items():
+            if isinstance(request, TimerRequest):
+                op = request.op
+                length = json.loads(op.input).get("ms")  # as recorded, since the code may have changed
+                if length is not None and was_ahead((op.wake_at or 0) - length, now):
+                    op.wake_at = now + length
+                    self.timers.set(request, now + length)
+                    self._shared.outbox.touch(op)
 
     def _fetch_event(self, wait: ReceiveRequest) -> None:
         self.mailbox.stop_listening(wait)

@@ -42,6 +42,14 @@ def wall_clock() -> int:
     return time.time_ns() // 1_000_000
 
 
+def was_ahead(reading: int, now: int) -> bool:
+    """Whether an earlier reading came from a clock that was ahead.
+
+    Past a week it is likelier that the clock is wrong now, as it is on a machine that has booted without one.
+    """
+    return SECOND < reading - now <= 7 * DAY
+
+
 def to_millis(duration: Duration) -> int:
     """A duration in milliseconds, rounded up so that no wait is shorter than asked."""
     if isinstance(duration, str):

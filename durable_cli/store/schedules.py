@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from durable_cli.model.documents import compact
-from durable_cli.model.schedules import Record, Schedule, Spec
+from durable_cli.model.schedules import Record, Schedule, Spec, line_of
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG
 
@@ -141,3 +141,17 @@ def fired_early(tx: Transaction, slots: Sequence[tuple[str, int]]) -> set[tuple[
         compact(slots),
     )
     return {(name, slot) for name, slot in rows}
+
+
+def timers_in_lines(tx: Transaction) -> list[tuple[int, int]]:
+    """The sleeps and back-offs of the runs that schedules wait for, and their children: the run, and the start."""
+    return tx.rows(
+        """WITH RECURSIVE held (seq) AS (
+               SELECT run FROM singletons WHERE key >= ?1 AND key < ?1 || char(1114111) AND holds
+               UNION SELECT runs.seq FROM held JOIN runs ON parent = held.seq WHERE NOT detached)
+           SELECT run, iif(kind = 'timer', wake_at - json_extract(input, '$.ms'), started_at) AS began
+           FROM held CROSS JOIN operations ON run = seq
+           WHERE (status = 'retrying' OR kind = 'timer' AND status = 'waiting') AND began IS NOT NULL
+           UNION ALL SELECT seq, created_at FROM held CROSS JOIN runs USING (seq) WHERE retries > 0""",
+        line_of(""),
+    )

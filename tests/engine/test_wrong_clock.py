@@ -110,3 +110,45 @@ def test_sleep_time_out_and_back_off_count_from_the_corrected_clock(durable, wor
     durable.result(run)
 
     assert durable.now() - START == timedelta(minutes=3)
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("wait", ["sleep", "child", "back-off", "retry"])
+def test_run_that_began_to_wait_by_the_wrong_clock_does_not_hold_up_its_schedule(
+    durable, world, wait, restart
+):
+    @workflow
+    async def nap(ctx):
+        await ctx.sleep("10m")
+
+    @every("1h", retry=Retry(2, "10m"))
+    @workflow
+    async def sync(ctx):
+        await ctx.step(world.do.options(retry=Retry(2 if wait == "back-off" else 1, "10m")), "call")
+        await (ctx.child(nap) if wait == "child" else ctx.sleep("10m"))
+
+    world.fail("call", times=wait in ("back-off", "retry"))
+    durable.load(sync, nap)
+    visit(durable, START + 24 * HOUR)
+    visit(durable, START, restart=restart)
+    durable.advance("90m")
+
+    runs = durable.client.list(workflow="sync")
+    assert [run.finished_at for run in runs] == [
+        START.replace(hour=1, minute=10, second=0),
+        START + timedelta(minutes=10),
+    ]
+
+
+def test_clock_that_is_years_behind_for_a_moment_cuts_no_sleep_short(durable):
+    @every("1h")
+    @workflow
+    async def trial(ctx):
+        await ctx.sleep("30 days")
+
+    durable.load(trial)
+    durable.advance("1h")
+    visit(durable, START.replace(year=1971), restart=True)
+    visit(durable, START + 2 * HOUR)
+
+    assert [run.status for run in durable.client.list()] == ["suspended"]
