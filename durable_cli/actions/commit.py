@@ -19,7 +19,7 @@ from durable_cli.model.problems import DurableError
 from durable_cli.store import claims, engines, inbox, operations, runs, scope, singletons, statistics
 from durable_cli.store.database import Transaction
 
-_QUICK_BEAT, _SLOW_BEAT = 100, 5000
+_BEAT_EVERY = 5000
 
 
 class Superseded(DurableError):
@@ -37,24 +37,14 @@ def commit(tx: Transaction, seat: Seat, changes: Changes, demand: Demand) -> New
     _store_runs(tx, changes, news)
     gather(tx, seat, demand, news)
     statistics.count_attempts(tx, demand.attempt_totals)
-    news.stamp = _beat(tx, now, abs(now - beat_at), demand.stamp)
+    if abs(now - beat_at) >= _BEAT_EVERY:
+        engines.beat(tx, now)
     return news
 
 
 def check_seat(tx: Transaction, seat: Seat) -> None:
     """For every other transaction of an engine."""
     _check_epoch(seat, engines.standing(tx)[0])
-
-
-def _beat(tx: Transaction, now: int, age: int, stamp: int) -> int:
-    """Show that the engine makes progress: seldom when all is idle, and often while other processes write,
-    because only a write of the engine's own checkpoints the WAL. Returns the database's change stamp."""
-    if age < _QUICK_BEAT:
-        return stamp
-    latest = tx.change_stamp()
-    if latest != stamp or age >= _SLOW_BEAT:
-        engines.beat(tx, now)
-    return latest
 
 
 def _check_epoch(seat: Seat, epoch: int) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import shlex
 from pathlib import Path
@@ -23,6 +24,7 @@ class Place:
         self.flags = flags
         self.json = json
         self.out = Output()
+        self._cleanup = contextlib.ExitStack()
 
     @functools.cached_property
     def settings(self) -> Settings:
@@ -32,7 +34,15 @@ class Place:
     def session(self) -> Session:
         from durable_cli.client.session import Session
 
-        return Session(self.settings)
+        return self._cleanup.enter_context(contextlib.closing(Session(self.settings)))
+
+    def read_without_migrating(self) -> None:
+        """If the database is an earlier release's, whose daemon may still run, work on a private copy."""
+        from durable_cli.client.migration import current_or_copy
+        from durable_cli.client.session import Session
+
+        settings = self._cleanup.enter_context(current_or_copy(self.settings))
+        self.session = self._cleanup.enter_context(contextlib.closing(Session(settings)))
 
     @functools.cached_property
     def client(self) -> Client:
@@ -68,6 +78,5 @@ class Place:
             self.out.remark(f"no daemon is running; start one with: {self.spell('daemon', with_code=True)}")
 
     def close(self) -> None:
-        if "session" in vars(self):
-            self.session.close()
+        self._cleanup.close()
         self.out.flush()

@@ -1,4 +1,4 @@
-"""`durable backup` and `durable runs prune`."""
+"""`durable backup`, `durable migrate` and `durable runs prune`."""
 
 from __future__ import annotations
 
@@ -24,12 +24,29 @@ def backup(
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
 ) -> None:
     """Copy the database to FILE, also while the daemon runs."""
-    place.client.backup(file, overwrite=force)
+    from durable_cli.client.migration import back_up
+
+    back_up(place.settings.db, Path(file), overwrite=force)
     size = Path(file).stat().st_size
     if place.json:
         place.out.json({"file": str(Path(file).absolute()), "size": size})
     else:
         place.out.line(f"backed up {place.settings.db} to {file} ({describe_size(size)})")
+
+
+@command
+def migrate(place: Place) -> None:
+    """Bring the database's schema up to date. An earlier release's daemon must have stopped."""
+    from durable_cli.client import migration
+
+    database = place.settings.db
+    before, after = migration.migrate(database)
+    if place.json:
+        place.out.json({"database": str(database), "from": before, "to": after})
+    elif before == after:
+        place.out.line(f"{database} is up to date (format {after})")
+    else:
+        place.out.line(f"migrated {database} from format {before} to {after}")
 
 
 @command

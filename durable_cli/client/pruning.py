@@ -11,8 +11,6 @@ from durable_cli.model.names import check_choice
 from durable_cli.model.runs import ENDED
 from durable_cli.model.times import Duration, field_millis
 
-_TRANSACTIONS_FOR_EACH_CHECKPOINT = 20
-
 
 def plan_prune(
     session: Session, older_than: Duration, statuses: Iterable[str], workflow: str | None
@@ -23,12 +21,8 @@ def plan_prune(
 
 def carry_out(session: Session, prune: Prune) -> Iterator[int]:
     """Yields how many runs have gone so far, after each transaction."""
-    transactions = 0
     while not prune.is_done:
         session.write(prune.advance)
-        transactions += 1
         yield prune.deleted
         if session.ring():
             time.sleep(PAUSE_SECONDS)
-        elif prune.is_done or transactions % _TRANSACTIONS_FOR_EACH_CHECKPOINT == 0:
-            session.close()  # with no engine, only the last connection's close empties the WAL

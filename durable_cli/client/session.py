@@ -8,11 +8,13 @@ import weakref
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
+from durable_cli.client.migration import open_current
 from durable_cli.locks.bell import ring
 from durable_cli.model.times import Clock, wall_clock
 from durable_cli.settings import Settings
 from durable_cli.store import files
-from durable_cli.store.database import Database, Transaction, open_database
+from durable_cli.store.database import Database, Transaction
+from durable_cli.store.open_files import Replaced, replaced
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -21,8 +23,9 @@ R = TypeVar("R")
 class _Connection:
     """Opened on first use, and again after a fork or `close`."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, has_opened: threading.Event) -> None:
         self._settings = settings
+        self._has_opened = has_opened
         self._database: Database | None = None
         self.times_opened = 0
         self.lock = threading.RLock()
@@ -31,7 +34,10 @@ class _Connection:
 
     def get(self, *, create: bool = False) -> Database:
         if self._database is None:
-            self._database = open_database(self._settings.db, create=create, group=self._settings.group)
+            if create and self._has_opened.is_set() and not os.path.exists(self._settings.db):
+                raise replaced(f"{self._settings.db} was deleted or moved")
+            self._database = open_current(self._settings, create=create)
+            self._has_opened.set()
             self.times_opened += 1
         return self._database
 
@@ -45,35 +51,52 @@ class _Connection:
 class Session:
     """Reads have a connection of their own, so they never wait behind a write that waits for the lock."""
 
-    def __init__(self, settings: Settings, clock: Clock = wall_clock) -> None:
+    def __init__(
+        self, settings: Settings, clock: Clock = wall_clock, *, beside: Session | None = None
+    ) -> None:
         self.settings = settings
         self.clock = clock
         self._bell = str(files.beside(settings.db, "bell"))
-        self._reader = _Connection(settings)
-        self._writer = _Connection(settings)
+        # Once a database has been opened, no empty one is made in its place, which would hide its loss.
+        self._has_opened: threading.Event = beside._has_opened if beside else threading.Event()
+        self._reader = _Connection(settings, self._has_opened)
+        self._writer = _Connection(settings, self._has_opened)
 
     def read(self, query: Callable[Concatenate[Transaction, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
-        with self._reader.lock:
-            return self._reader.get().read(query, *args, **kwargs)
+        try:
+            with self._reader.lock:
+                return self._reader.get().read(query, *args, **kwargs)
+        except Replaced:
+            self._let_go()
+            raise
 
     def write(self, action: Callable[[Transaction, int], R], *, create: bool = False) -> R:
         """Run `action(tx, now)` and ring the engine. The time is read once the write lock is held."""
-        with self._writer.lock:
-            result = self._writer.get(create=create).write(lambda tx: action(tx, self.clock()))
+        try:
+            with self._writer.lock:
+                database = self._writer.get(create=create)
+                result = database.write(lambda tx: action(tx, self.clock()))
+        except Replaced:
+            self._let_go()
+            raise
         self.ring()
         return result
 
     def change_stamp(self) -> tuple[int, int]:
         """Differs from an earlier one if anybody has committed since."""
-        with self._reader.lock:
-            stamp = self._reader.get().change_stamp()
-            return self._reader.times_opened, stamp  # each new connection counts from the same number
+        # Each new connection counts from the same number.
+        return self.read(lambda tx: (self._reader.times_opened, tx.change_stamp()))
 
     def ring(self) -> bool:
         """True if an engine is running on the database."""
         return ring(self._bell)
 
     def close(self) -> None:
+        self._let_go()
+        self._has_opened.clear()
+
+    def _let_go(self) -> None:
+        """The next call opens whatever is at the path then."""
         self._reader.close()
         self._writer.close()
 

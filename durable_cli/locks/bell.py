@@ -1,37 +1,57 @@
-"""A named pipe beside the database, which other processes ring after they write.
+"""A file beside the database, which other processes ring after they write.
 
-The ring only saves time: the engine's slow poll finds the same work. A pipe, unlike a Unix socket, takes a
-path of any length, and opening it tells at once whether anybody listens.
+The ring only saves time: the engine's slow poll finds the same work. On Linux the bell is an empty file that the
+engine locks and watches, and a ring is to open it for writing and close it. Code that copies or hashes the folder
+can read it like any other. Without inotify it is a named pipe, which such code has to skip.
 """
 
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
+import stat
+import sys
 from pathlib import Path
+
+_IN_CLOSE_WRITE = 0x8
 
 
 def ring(path: Path | str) -> bool:
     """True if an engine listens."""
     try:
-        pipe = os.open(path, os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
-    except OSError:
+        bell = os.open(path, os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+    except OSError:  # as for a pipe that nobody reads
         return False
-    with contextlib.suppress(OSError):  # a full pipe has been rung enough
-        os.write(pipe, b"!")
-    os.close(pipe)
-    return True
+    try:
+        if stat.S_ISFIFO(os.fstat(bell).st_mode):
+            with contextlib.suppress(OSError):  # a full pipe has been rung enough
+                os.write(bell, b"!")
+            return True
+        fcntl.flock(bell, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(bell)
+    return False
 
 
 class Bell:
-    """The listening end. Only the holder of the engine's lock makes one."""
+    """The listening end: `descriptor` can be read once it has rung. Only the holder of the engine's lock makes one."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         path.unlink(missing_ok=True)
-        os.mkfifo(path, 0o600)
-        # Open for writing too, or it would read as ended whenever no ringer has it open.
-        self.descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+        self._file = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        self.descriptor = _watch(path)
+        if self.is_open:
+            fcntl.flock(self._file, fcntl.LOCK_EX)
+        else:
+            os.close(self._file)
+            path.unlink()
+            os.mkfifo(path, 0o600)
+            # Open for writing too, or it would read as ended whenever no ringer has it open.
+            self._file = self.descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK)
 
     @property
     def is_open(self) -> bool:
@@ -43,11 +63,26 @@ class Bell:
 
     def remove(self) -> None:
         with contextlib.suppress(OSError):
-            if os.path.samestat(os.fstat(self.descriptor), self.path.stat()):  # not a successor's
+            if os.path.samestat(os.fstat(self._file), self.path.stat()):  # not a successor's
                 self.path.unlink()
         self.close()
 
     def close(self) -> None:
         if self.is_open:
-            os.close(self.descriptor)
-            self.descriptor = -1
+            for descriptor in {self._file, self.descriptor}:
+                os.close(descriptor)
+            self._file = self.descriptor = -1
+
+
+def _watch(path: Path) -> int:
+    """An inotify descriptor, or -1 where there is no inotify or the user's share of it is used up."""
+    if sys.platform != "linux":
+        return -1
+    import ctypes
+
+    libc = ctypes.CDLL(None)
+    watcher: int = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+    if watcher >= 0 and libc.inotify_add_watch(watcher, os.fsencode(path), _IN_CLOSE_WRITE) < 0:
+        os.close(watcher)
+        return -1
+    return watcher

@@ -17,7 +17,7 @@ def copy(tx: Transaction, target: Path, *, overwrite: bool) -> None:
     source = tx.path.resolve()
     if target.is_dir():
         raise InputError(f"{target} is a folder", f"name a file, such as {target / 'durable-backup.db'}")
-    if str(target.resolve()) in (str(source), f"{source}-wal", f"{source}-shm"):
+    if target.resolve() in files.with_wal(source):
         raise InputError(f"{target} is the database itself", "name another file")
     if os.path.lexists(f"{target}-wal"):
         raise InputError(f"{target} is a database that is in use", "name another file")
@@ -28,14 +28,16 @@ def copy(tx: Transaction, target: Path, *, overwrite: bool) -> None:
         draft.touch(mode=0o600, exist_ok=False)
         with contextlib.closing(sqlite3.connect(draft)) as destination:
             destination.execute("PRAGMA synchronous = FULL")
-            tx.value("SELECT epoch FROM engine")  # begins the snapshot
             tx.backup(destination)
+            _check_whole(destination, tx.path)
         files.match_access(draft, source)
         if draft.stat().st_gid != source.stat().st_gid:
             draft.chmod(0o600)
         draft.replace(target)
         _sync_folder(target.absolute().parent)
     except (OSError, sqlite3.Error) as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise _corrupt(tx.path, error) from None
         reason = getattr(error, "strerror", None) or error
         raise StoreError(
             f"cannot write the backup {target}: {reason}", "check the folder and its free space"
@@ -43,6 +45,20 @@ def copy(tx: Transaction, target: Path, *, overwrite: bool) -> None:
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def _check_whole(copied: sqlite3.Connection, source: Path) -> None:
+    """Pages are copied without being understood, so damage is copied too."""
+    [(verdict,)] = copied.execute("PRAGMA integrity_check(1)").fetchall()
+    if verdict != "ok":
+        raise _corrupt(source, verdict.splitlines()[-1])
+
+
+def _corrupt(path: Path, reason: object) -> StoreError:
+    return StoreError(
+        f"the database {path} is corrupt, so no backup was written: {reason}",
+        "keep your earlier backups, and restore the newest of them",
+    )
 
 
 def _sync_folder(folder: Path) -> None:

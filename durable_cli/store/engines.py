@@ -44,6 +44,11 @@ def take_over(tx: Transaction, now: int, pid: int, host: str, *, temporary: bool
     )
 
 
+def shut_out(tx: Transaction) -> None:
+    """No engine that has started by now can commit again."""
+    tx.run("UPDATE engine SET epoch = epoch + 1")
+
+
 def identity(tx: Transaction) -> str:
     return str(tx.value("SELECT identity FROM engine"))
 

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from durable_cli.model.problems import InputError, StoreError
+
+LOCKS = ("write", "read", "gate")
 
 
 def beside(database: Path, suffix: str) -> Path:
@@ -15,21 +18,36 @@ def beside(database: Path, suffix: str) -> Path:
     return real.with_name(f".{real.name}.{suffix}")
 
 
+def with_wal(database: Path) -> list[Path]:
+    """The database, its write-ahead log and that log's index."""
+    real = database.resolve()
+    return [real, Path(f"{real}-wal"), Path(f"{real}-shm")]
+
+
+def is_at(path: Path | str, identity: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(os.stat(path), identity)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+def open_or_make(path: Path, flags: int, database: Path) -> int:
+    """Open a file that belongs to the database. A new one has the database's access from its first moment."""
+    with contextlib.suppress(FileNotFoundError):
+        return os.open(path, flags | os.O_NOFOLLOW)
+    with _draft_of(path) as draft, contextlib.suppress(FileNotFoundError):
+        match_access(draft, database)
+    return os.open(path, flags | os.O_NOFOLLOW)
+
+
 def create(path: Path, group: str | None) -> None:
     """Make an empty database file, private to its owner, or to its owner and `group`."""
     group_id = _group_id(group) if group else None
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Closing any descriptor of a database drops this process's locks on it, so it is never opened here.
-        draft = beside(path, f"new-{os.urandom(4).hex()}")
-        draft.touch(mode=0o600)
-        try:
+        with _draft_of(path.resolve()) as draft:
             if group_id is not None:
                 _share(draft, group_id)
-            with contextlib.suppress(FileExistsError):
-                os.link(draft, path.resolve())
-        finally:
-            draft.unlink()
     except OSError as error:
         raise StoreError(
             f"cannot create the database {path}: {error.strerror}",
@@ -40,7 +58,7 @@ def create(path: Path, group: str | None) -> None:
 def share(path: Path, group: str) -> None:
     """Let the members of `group` use an existing database."""
     try:
-        for each in (path, Path(f"{path}-wal"), Path(f"{path}-shm")):
+        for each in (*with_wal(path), *(beside(path, name) for name in (*LOCKS, "seen"))):
             with contextlib.suppress(FileNotFoundError):
                 _share(each, _group_id(group))
     except OSError as error:
@@ -83,6 +101,19 @@ def match_access(path: Path, database: Path) -> None:
     with contextlib.suppress(PermissionError):
         if not path.is_symlink():
             path.chmod(like.st_mode & 0o660)
+
+
+@contextlib.contextmanager
+def _draft_of(path: Path) -> Iterator[Path]:
+    """An empty, private file, which then takes the name `path` unless another process was quicker."""
+    draft = path.with_name(f".{path.name.lstrip('.')}.new-{os.urandom(4).hex()}")
+    draft.touch(mode=0o600)
+    try:
+        yield draft
+        with contextlib.suppress(FileExistsError):
+            os.link(draft, path)
+    finally:
+        draft.unlink()
 
 
 def _share(path: Path, group_id: int) -> None:

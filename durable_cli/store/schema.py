@@ -21,6 +21,26 @@ class NoDatabase(StoreError):
     """Nothing has been stored at this path yet."""
 
 
+class Outdated(StoreError):
+    """The database has an earlier release's schema."""
+
+
+def check_header(header: bytes, path: Path) -> None:
+    """Refuse another program's file before anything is made beside it. A new one of ours has one page."""
+    is_ours_or_new = int.from_bytes(header[68:72]) == APPLICATION_ID or int.from_bytes(header[28:32]) <= 1
+    if header and not (header.startswith(b"SQLite format 3\0") and is_ours_or_new):
+        raise foreign(path)
+
+
+def check_unchanged(tx: Transaction) -> None:
+    """At the start of each transaction: another release may have migrated the database since the last."""
+    if tx.version is not None and (found := tx.value("PRAGMA user_version")) != tx.version:
+        raise StoreError(
+            f"{tx.path} was migrated while this process had it open (from format {tx.version} to {found})",
+            "restart this process with the release of durable that migrated it; nothing was changed",
+        )
+
+
 def version_of(tx: Transaction) -> int:
     """The schema's version, which is 0 for an empty file."""
     application, version = tx.value("PRAGMA application_id"), tx.value("PRAGMA user_version")
@@ -42,6 +62,13 @@ def migrate(tx: Transaction) -> None:
             tx.run(statement)
         tx.run(f"PRAGMA user_version = {number + 1}")
         tx.run(f"PRAGMA application_id = {APPLICATION_ID}")
+
+
+def outdated(path: Path, version: int) -> Outdated:
+    return Outdated(
+        f"{path} was written by an earlier durable (format {version}; this one uses {NEWEST})",
+        "bring it up to date with: durable migrate",
+    )
 
 
 def missing(path: Path) -> NoDatabase:

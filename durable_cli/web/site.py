@@ -20,7 +20,7 @@ class Site:
         self.settings = settings
         self.session = Session(settings)
         self.client = Client(self.session)
-        self.starter = Starter(Session(settings))
+        self.starter = Starter(Session(settings, beside=self.session))
         self.is_stopping: Callable[[], bool] = lambda: False
 
     def close(self) -> None:

@@ -1,0 +1,103 @@
+"""A later release meets this one's database, engines and clients."""
+
+import contextlib
+import sqlite3
+
+import pytest
+
+from durable_cli import DurableError
+from durable_cli.client import migration
+from durable_cli.daemon.host import try_lock
+from durable_cli.store import schema
+from durable_cli.store.schema import NEWEST
+from tests.daemon.flows import common
+from tests.store.next_release import NEXT_RELEASE
+
+
+@pytest.fixture(autouse=True)
+def _next_release(project):
+    project.use(common)
+    project.write("next.sql", "ALTER TABLE runs ADD COLUMN colour TEXT;\n")
+
+
+def version_of(path):
+    with contextlib.closing(sqlite3.connect(path)) as connection:
+        return connection.execute("PRAGMA user_version").fetchall()[0][0]
+
+
+def test_no_command_migrates_under_a_daemon_and_the_next_starts_once_it_stops(project):
+    old, run = project.daemon(), project.client.start(common.collect, 1, id="waiting")
+    project.wait_for_status(run, "suspended")
+
+    for command in (["runs", "list"], ["daemon"], ["start", "quick", "--data", '"x"']):
+        assert f"stop process {old.pid}" in project.refused(*command, program=NEXT_RELEASE, status=1)
+    assert project.output_of(project.client.start(common.quick, "alive")) == "ALIVE"
+
+    assert old.stop().status == 0
+    project.daemon(program=NEXT_RELEASE)
+    project.run("signal", "waiting", "number", "--data", "7", program=NEXT_RELEASE)
+    assert project.json("runs", "wait", "waiting", program=NEXT_RELEASE)["output"] == [7]
+
+
+def test_a_waiting_command_is_named_too(project):
+    waiting = project.spawn("start", "gated", "--data", '"door"', "--wait")
+    project.wait_for_note("at door")
+
+    error = project.refused("status", program=NEXT_RELEASE, status=1)
+    project.open("door")
+
+    assert f"stop process {waiting.pid} or let it finish" in error
+    assert waiting.wait().status == 0
+
+
+@pytest.mark.parametrize("lost", ["lock", "bell"])
+def test_a_daemon_is_found_without_one_of_its_files(project, lost):
+    old = project.daemon()
+    project.db.with_name(f".durable.db.{lost}").unlink()
+
+    assert f"stop process {old.pid}" in project.refused("runs", "list", program=NEXT_RELEASE, status=1)
+
+
+def test_a_daemon_that_cannot_be_found_commits_nothing_after_the_migration(project):
+    old = project.daemon()
+    for lost in ("lock", "bell"):
+        project.db.with_name(f".durable.db.{lost}").unlink()
+    project.run("start", "quick", "--data", '"x"', program=NEXT_RELEASE)
+
+    assert "was migrated while this process had it open" in old.wait().stderr
+    assert project.notes() == []
+
+
+def test_a_client_that_stayed_open_stops_writing(project):
+    project.client.start(common.quick, "x")
+    project.run("runs", "list", program=NEXT_RELEASE)
+
+    with pytest.raises(DurableError, match="restart this process"):
+        project.client.start(common.quick, "y")
+    assert len(project.json("runs", "list", program=NEXT_RELEASE)) == 1
+
+
+def test_no_engine_starts_in_the_middle_of_a_migration(project, monkeypatch):
+    project.client.start(common.quick, "x")
+    locks = []
+    monkeypatch.setattr(schema, "NEWEST", NEWEST + 1)
+    monkeypatch.setattr(schema, "migrate", lambda tx: locks.append(try_lock(project.db)))
+
+    migration.migrate(project.db)
+
+    assert locks == [None]
+
+
+def test_commands_that_come_together_all_work(project):
+    project.client.start(common.quick, "x")
+    commands = [project.spawn("runs", "list", program=NEXT_RELEASE) for _ in range(4)]
+
+    assert [each.wait().status for each in commands] == [0] * 4
+    assert version_of(project.db) == NEWEST + 1
+
+
+def test_backup_under_the_earlier_daemon_keeps_its_format(project):
+    project.daemon()
+    project.run("backup", "copy.db", program=NEXT_RELEASE)
+
+    assert (version_of(project.folder / "copy.db"), version_of(project.db)) == (NEWEST, NEWEST)
