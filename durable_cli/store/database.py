@@ -325,12 +325,13 @@ def _hold(held: OpenFiles, locks: Locks, path: Path, create: bool, deadline: flo
     if not header and not create:
         raise schema.missing(path)
     held.wait_until_matched()
-    while not _is_in_wal_mode(held.header()):
+    while not _is_in_wal_mode(held):
         # With short waits, because whoever has made the switch may go on to hold the lock for long.
         try:
             with locks.write.held(fcntl.LOCK_EX, 0):
-                if not _is_in_wal_mode(held.header()):
+                if not _is_in_wal_mode(held):
                     _switch_to_wal(held.path)
+                break
         except (sqlite3.Error, Busy) as error:
             if _code_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
@@ -339,8 +340,9 @@ def _hold(held: OpenFiles, locks: Locks, path: Path, create: bool, deadline: flo
         held.hold(deadline)
 
 
-def _is_in_wal_mode(header: bytes) -> bool:
-    return header[18:20] == b"\2\2"
+def _is_in_wal_mode(held: OpenFiles) -> bool:
+    """A switch that a crash cut off leaves a journal, which SQLite cannot roll back once the files are held."""
+    return held.header()[18:20] == b"\2\2" and not os.path.exists(f"{held.path}-journal")
 
 
 def _switch_to_wal(path: Path) -> None:

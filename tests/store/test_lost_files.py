@@ -5,6 +5,7 @@ import contextlib
 import os
 import shutil
 import sqlite3
+import struct
 import sys
 from pathlib import Path
 
@@ -181,6 +182,20 @@ def test_a_newcomer_does_not_mix_old_files_with_new(project, backup, mishap):
 
     project.client.close()
     assert ids_in(project.db) == ["before" if mishap is delete_the_wal else "restored"]
+
+
+def test_a_database_whose_making_was_cut_off_is_made_again(project):
+    project.db.parent.mkdir()
+    with contextlib.closing(sqlite3.connect(project.db)) as connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+    # The journal of a transaction that began on an empty file: no pages, and the sizes of a sector and a page.
+    journal = bytes.fromhex("d9d505f920a163d7") + struct.pack(">5I", 0, 0, 0, 512, 4096)
+    Path(f"{project.db}-journal").write_bytes(journal.ljust(512, b"\0"))
+
+    project.client.start(common.quick, "x", id="first")
+
+    project.client.close()
+    assert ids_in(project.db) == ["first"]
 
 
 def test_touching_vacuuming_or_checkpointing_is_no_loss(project):

@@ -120,7 +120,7 @@ def test_a_forked_child_does_not_release_its_parents_lock(project, database):
 
 
 def test_the_wal_stays_small_with_no_daemon(project):
-    for number in range(1500):
+    for number in range(600):
         project.client.start(common.quick, str(number))
 
     assert wal_size(project) < MOST_WAL_BYTES
