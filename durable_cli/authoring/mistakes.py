@@ -7,17 +7,21 @@ a mistake; a line that it flags wrongly is let through with the comment `# durab
 from __future__ import annotations
 
 import ast
+import builtins
 import fnmatch
 import functools
-import inspect
 import linecache
 import re
 import typing
 from collections.abc import Iterator
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from durable_cli.authoring.steps import Step
 from durable_cli.authoring.workflows import Workflow
+from durable_cli.model.callables import source_of
+from durable_cli.model.errors import ChildError, FatalError, GatherError, StepError
+from durable_cli.model.problems import DurableError
 
 _ALLOWED = "durable: ok"
 _IN_A_STEP = "do this in a step"
@@ -51,6 +55,28 @@ _CALLS = [
 _AWAITABLE = re.compile(
     r"(\w*ctx)\.(step|sleep|sleep_until|all|all_settled|child|start_child|wait_for_\w+|continue_as_new)\("
 )
+# What each way of running a step or a child raises, apart from a FatalError.
+_RAISED: dict[str, type[Exception] | None] = {
+    "step": StepError,
+    "child": ChildError,
+    "all": GatherError,
+    "all_settled": None,
+}
+# Calls and syntax that stand beside a step, and what they can raise themselves.
+_HARMLESS = re.compile(
+    r"\w*ctx\.(log\.\w+|set_state|now|uuid|sleep|patched)|asyncio\.gather|len|str|.*\.append"
+)
+_RAISED_BY_SYNTAX: dict[type[ast.AST], tuple[type[BaseException], ...]] = {
+    ast.Subscript: (LookupError,),
+    ast.Attribute: (AttributeError,),
+    ast.BinOp: (ArithmeticError,),
+    ast.AugAssign: (ArithmeticError,),
+    ast.Assert: (AssertionError,),
+    ast.Raise: (BaseException,),
+    ast.With: (BaseException,),
+    ast.AsyncWith: (BaseException,),
+    ast.AsyncFor: (BaseException,),
+}
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -62,7 +88,7 @@ class Mistake(NamedTuple):
 
 
 def find_mistakes(workflow: Workflow[Any, Any]) -> list[Mistake]:
-    function = inspect.unwrap(workflow.function)
+    function = source_of(workflow.function)
     code = function.__code__
     source = None if workflow.is_job else _source(code.co_filename)
     body = source and source.function_at(code.co_firstlineno)
@@ -147,14 +173,43 @@ class _Reader:
                 yield node, "os.environ reads the environment", _IN_A_STEP
             elif isinstance(node, ast.Call):
                 yield from self._read_call(node, local)
+            elif isinstance(node, ast.Try | ast.TryStar):
+                yield from self._read_try(node, local)
+
+    def _read_try(self, block: ast.Try | ast.TryStar, local: set[str]) -> Iterator[tuple[ast.expr, str, str]]:
+        """A step's own exception is not kept, so a handler for its class waits in vain."""
+        nodes = [node for statement in block.body for node in _own_nodes(statement)]
+        calls = [ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)]
+        methods = {
+            call: m[1] for call in calls if (m := re.fullmatch(r"\w*ctx\.(\w+)", call)) and m[1] in _RAISED
+        }
+        if not methods or any(isinstance(n, ast.Await) and not isinstance(n.value, ast.Call) for n in nodes):
+            return
+        raised = [kind for method in methods.values() if (kind := _RAISED[method])]
+        possible = [*raised, *(kind for node in nodes for kind in _RAISED_BY_SYNTAX.get(type(node), ()))]
+        has_other_calls = any(call not in methods and not _HARMLESS.fullmatch(call) for call in calls)
+        for handler in block.handlers:
+            written = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+            for name in filter(None, written):
+                kind = self._value_of(ast.unparse(name), local)
+                if isinstance(kind, type) and not _may_match(kind, possible, has_other_calls):
+                    instead = (raised or [StepError])[0].__name__
+                    yield (
+                        name,
+                        f"`except {ast.unparse(name)}` never matches, because a step's own exception is not kept",
+                        f"catch {instead}, or raise a subclass of FatalError in the step",
+                    )
+
+    def _value_of(self, written: str, local: set[str]) -> Any:
+        root, *attributes = written.split(".")
+        value = None if root in local else self._scope.get(root, vars(builtins).get(root))
+        for attribute in attributes:
+            value = vars(value).get(attribute) if issubclass(type(value), ModuleType | type) else None
+        return value
 
     def _read_call(self, call: ast.Call, local: set[str]) -> Iterator[tuple[ast.expr, str, str]]:
         written, name = ast.unparse(call.func), self._full_name(call.func, local)
-        root, *attributes = written.split(".")
-        target = None if root in local else self._scope.get(root)
-        for attribute in attributes:
-            target = vars(target).get(attribute) if inspect.ismodule(target) else None
-        if issubclass(type(target), Step):
+        if issubclass(type(self._value_of(written, local)), Step):
             yield call, f"step {written} is called directly", f"use await ctx.step({written}, ...)"
         elif written not in local and (helper := self._source.helpers.get(written)):
             yield from () if helper in self._seen else self.read(helper)
@@ -180,6 +235,26 @@ def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
     yield node
     for child in ast.iter_child_nodes(node):
         yield from _own_nodes(child)
+
+
+def _may_match(kind: type, possible: list[type[BaseException]], has_other_calls: bool) -> bool:
+    # Cancels, our own refusals and a call with the wrong arguments can come from any step.
+    if (
+        not issubclass(kind, Exception)
+        or issubclass(kind, DurableError)
+        or kind is TypeError
+        or _is_fatal(kind)
+    ):
+        return True
+    # A body does no I/O, so another call in it cannot raise an OSError, unless that is a wait's time-out.
+    if has_other_calls and (not issubclass(kind, OSError) or issubclass(TimeoutError, kind)):
+        return True
+    return any(issubclass(kind, each) or issubclass(each, kind) for each in possible)
+
+
+def _is_fatal(kind: type) -> bool:
+    """Whether some FatalError is of this kind."""
+    return issubclass(kind, FatalError) or any(map(_is_fatal, type.__subclasses__(kind)))
 
 
 def _is_set(node: ast.expr, known: set[str]) -> bool:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar, Unpack, overload
 from durable_cli.authoring.current import current_step
 from durable_cli.authoring.steps import Step, StepOptions
 from durable_cli.authoring.workflows import Declaration, Workflow
+from durable_cli.model.callables import bound_keywords, is_async, is_variadic, signature_of, source_of
 from durable_cli.model.problems import DefinitionError
 from durable_cli.model.schedules import Job, Policy, ScheduleOptions, check_schedule_name
 from durable_cli.model.signatures import resolve_hint
@@ -29,6 +30,59 @@ class Firing(NamedTuple):
     policy: Policy
 
 
+class _JobCall:
+    """A job's handler as its step's function. It is no closure, so that a worker process can be sent it."""
+
+    def __init__(self, handler: Callable[..., Any], name: str) -> None:
+        self.__wrapped__ = handler
+        self._name = name
+        self._parameter = _job_parameter(handler, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.__wrapped__, self._name)
+
+    def __call__(self, name: str, data: Any, scheduled_at: datetime | None) -> Any:
+        if self._parameter is None:
+            return self.__wrapped__()
+        attempt = current_step()
+        return self.__wrapped__(Job(attempt.run_id, name, data, attempt.attempt, scheduled_at))
+
+    @property
+    def data_hint(self) -> Any:
+        """`Report` for a function that takes a `Job[Report]`."""
+        annotation = self._parameter.annotation if self._parameter else Any
+        return next(
+            iter(typing.get_args(resolve_hint(self.__wrapped__, annotation, f"job {self._name}"))), Any
+        )
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        hints = {"name": str, "data": self.data_hint, "scheduled_at": datetime | None}
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        return inspect.Signature(
+            [inspect.Parameter(name, kind, annotation=hint) for name, hint in hints.items()],
+            return_annotation=signature_of(self.__wrapped__).return_annotation,
+        )
+
+
+class _AsyncJobCall(_JobCall):
+    async def __call__(self, name: str, data: Any, scheduled_at: datetime | None) -> Any:
+        return await super().__call__(name, data, scheduled_at)
+
+
+def _job_parameter(handler: Callable[..., Any], name: str) -> inspect.Parameter | None:
+    bound = bound_keywords(handler)
+    parameters = [each for each in signature_of(handler).parameters.values() if each.name not in bound]
+    first = parameters[0] if parameters and parameters[0].kind <= inspect.Parameter.VAR_POSITIONAL else None
+    if any(each.default is each.empty and not is_variadic(each) for each in parameters if each is not first):
+        raise DefinitionError(
+            f"job {name} must take one Job, or nothing",
+            "if it is a workflow, put @workflow below the schedule",
+        )
+    # A builtin has no use for a Job.
+    return None if first and is_variadic(first) and not inspect.isfunction(source_of(handler)) else first
+
+
 class JobWorkflow(Workflow[Any, Any]):
     """A plain function as a workflow of one step, whose input is the job's data. Calling it calls the function."""
 
@@ -38,13 +92,9 @@ class JobWorkflow(Workflow[Any, Any]):
         if not callable(handler) or isinstance(handler, Step | Workflow):
             raise DefinitionError(f"{handler!r} cannot be a job", "use a plain function that takes a Job")
         self.handler = handler
-        self._parameters = list(inspect.signature(handler).parameters.values())
-        name = options.get("name") or getattr(handler, "__name__", "")
-        if any(each.default is each.empty for each in self._parameters[1:]):
-            raise DefinitionError(
-                f"job {name} must take one Job, or nothing",
-                "if it is a workflow, put @workflow below the schedule",
-            )
+        if not (name := options.get("name") or getattr(handler, "__name__", "")):
+            raise DefinitionError(f"{handler!r:.80} has no name of its own", 'use job(name="...")(function)')
+        self._call = (_AsyncJobCall if is_async(handler) else _JobCall)(handler, name)
         self._options: StepOptions = {**options, "name": name}
 
         async def body(ctx: Any, data: Any = None) -> Any:
@@ -62,7 +112,7 @@ class JobWorkflow(Workflow[Any, Any]):
 
     @functools.cached_property
     def input_codec(self) -> Codec:
-        return Codec(self._data_hint(), f"the data of job {self.name}")
+        return Codec(self._call.data_hint, f"the data of job {self.name}")
 
     @functools.cached_property
     def output_codec(self) -> Codec:
@@ -70,28 +120,9 @@ class JobWorkflow(Workflow[Any, Any]):
 
     @functools.cached_property
     def job_step(self) -> Step[..., Any]:
-        def call(name: str, data: Any, scheduled_at: datetime | None) -> Any:
-            attempt = current_step()
-            job = Job(attempt.run_id, name, data, attempt.attempt, scheduled_at)
-            return self.handler(job) if self._parameters else self.handler()
-
-        async def call_async(name: str, data: Any, scheduled_at: datetime | None) -> Any:
-            return await call(name, data, scheduled_at)
-
-        function = call_async if inspect.iscoroutinefunction(self.handler) else call
-        returned = resolve_hint(self.handler, inspect.signature(self.handler).return_annotation, self.name)
-        function.__annotations__ |= {"data": self._data_hint(), "return": returned}
-        # A worker process finds an isolated job's step by the handler's name.
-        function.__module__, function.__qualname__ = self.__module__, getattr(self, "__qualname__", "<job>")
-        step = Step(function, self._options)
+        step = Step(self._call, self._options)
         step.check()
         return step
-
-    def _data_hint(self) -> Any:
-        """`Report` for a function that takes a `Job[Report]`."""
-        annotations = [each.annotation for each in self._parameters[:1]]
-        hints = [resolve_hint(self.handler, each, f"job {self.name}") for each in annotations]
-        return next((data for hint in hints for data in typing.get_args(hint)), Any)
 
     def _step_under(self, policy: Policy) -> Step[..., Any]:
         if policy not in self._steps:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import functools
 import inspect
 import os
@@ -11,6 +10,8 @@ import types
 from collections.abc import Callable
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypedDict, TypeVar, Unpack, overload
 
+from durable_cli.authoring.portable import address_of, fetch, pack
+from durable_cli.model.callables import entry_of, is_async, layers_of, signature_of, source_of
 from durable_cli.model.names import check_choice, check_name
 from durable_cli.model.problems import DefinitionError
 from durable_cli.model.queues import Queue
@@ -25,6 +26,8 @@ R_co = TypeVar("R_co", covariant=True)
 
 # Bounds the worker processes of isolated steps that have no queue of their own.
 ISOLATED = Queue("isolated", concurrency=max(4, 2 * (os.cpu_count() or 1)))
+_METHOD_KINDS = (classmethod, staticmethod, functools.partialmethod)
+_CACHED = type(functools.cache(len))
 
 
 class StepOptions(TypedDict, total=False):
@@ -47,7 +50,7 @@ class Step(Generic[P, R_co]):
     def __init__(
         self, function: Callable[P, R_co], options: StepOptions, base: Step[..., Any] | None = None
     ) -> None:
-        if not callable(function) or isinstance(function, Step):
+        if not (callable(function) or isinstance(function, _METHOD_KINDS)) or isinstance(function, Step):
             raise DefinitionError(f"@step cannot be put on {function!r}", 'for a name, use @step(name="...")')
         for option in options:
             check_choice(option, list(StepOptions.__annotations__), "step option")
@@ -59,18 +62,22 @@ class Step(Generic[P, R_co]):
                 f"{function!r:.80} has no name of its own", 'use step(name="...")(function)'
             )
         self.name = check_name(name, "step name")
-        self.is_async = inspect.iscoroutinefunction(function)
+        self.is_async = is_async(function)
         self.retry = self._checked(options.get("retry"), Retry, "retry=Retry(attempts=3)")
         self.queue = self._checked(options.get("queue"), Queue, 'queue=Queue("name", concurrency=5)')
         timeout, undo = options.get("timeout"), options.get("compensate")
         self.timeout = None if timeout is None else positive_millis(timeout, f"timeout of step {self.name}")
-        self._undo = undo if undo is None or isinstance(undo, Step) else Step(undo, {})
+        self._undo = None if undo is None else _as_undo(undo, self.name)
         self._undoes: Step[..., Any] | None = None
+        # For a bound method: the step in its class, which keeps the signature for all of its objects.
+        self._method: Step[..., Any] | None = None
+        self._bound_signature: Signature | None = None
         self.isolate = options.get("isolate", False)
         self.at_most_once = options.get("at_most_once", False)
         self.queue = self.queue or (ISOLATED if self.isolate else None)
         self._options = options
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        entry = entry_of(function)
+        if inspect.isgeneratorfunction(entry) or inspect.isasyncgenfunction(entry):
             raise DefinitionError(f"step {self.name} is a generator", "return a list instead of yielding")
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R_co:
@@ -87,22 +94,21 @@ class Step(Generic[P, R_co]):
     def __get__(self: Step[Concatenate[Any, Q], R], instance: object, owner: type) -> Step[Q, R]: ...
     def __get__(self, instance: object, owner: type) -> Any:
         """A method's step is bound to its object, which is not stored. So is an undo from the same class."""
-        if (
-            instance is None
-            or "." not in getattr(self.function, "__qualname__", "").rpartition("<locals>.")[2]
-        ):
+        bound = self._bound_function(instance, owner)
+        if bound is None:
             return self
-        options, undo = self._options.copy(), self._undo
-        if undo and any(
-            undo.function is getattr(each, "function", each)
-            for kind in owner.__mro__
-            for each in vars(kind).values()
-        ):
-            options["compensate"] = undo.__get__(instance, owner)
-        bound = Step(types.MethodType(self.function, instance), options)
-        with contextlib.suppress(TypeError):
-            vars(instance)[self.function.__name__] = bound
-        return bound
+        options: StepOptions = {**self._options, "name": self.name}
+        if self._undo:
+            options["compensate"] = self._undo._bound_undo(instance, owner)
+        # Not kept in the object, where it would hide an override from the next call and follow a copy.
+        step = Step(bound, options)
+        step._method = self
+        return step
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An object that holds a step can be copied and pickled."""
+        address = address_of(self)
+        return (fetch, tuple(address)) if address else (Step, (self.function, self._options))
 
     def __repr__(self) -> str:
         return f"<step {self.name}>"
@@ -116,13 +122,18 @@ class Step(Generic[P, R_co]):
         """Made on first use, so that type hints may name what the module defines further down."""
         if self.base is not self:
             return self.base.signature
-        return Signature(self.function, self.name, self._undoes.signature if self._undoes else None)
+        if method := self._method:
+            method._bound_signature = method._bound_signature or Signature(self.function, self.name)
+            return method._bound_signature
+        return Signature(
+            self.function, self.name, self._undoes.signature.hints_for_undo if self._undoes else ()
+        )
 
     @functools.cached_property
     def undo(self) -> Step[..., Any] | None:
-        """This step's own copy of its undo, which borrows its type hints. A worker could not, so not if isolated."""
-        if self._undo is None or self._undo.isolate:
-            return self._undo
+        """This step's own copy of its undo, which borrows its type hints."""
+        if self._undo is None:
+            return None
         if self.base is not self and self._undo is self.base._undo:
             return self.base.undo
         undo = Step(self._undo.function, self._undo._options)
@@ -132,30 +143,66 @@ class Step(Generic[P, R_co]):
     def check(self) -> None:
         """Raise now whatever would be wrong with every call."""
         _ = self.signature
+        if inspect.iscoroutinefunction(source_of(self.function)) and _CACHED in map(
+            type, layers_of(self.function)
+        ):
+            raise DefinitionError(
+                f"step {self.name} caches an `async def`, whose coroutine can be awaited only once",
+                "take the cache off, or cache a plain function that the step calls",
+            )
         if self.isolate:
-            self.import_path()
+            self.packed()
         if self.undo:
             self.undo.check()
             self._check_undo(self.undo)
 
-    def import_path(self) -> tuple[str, str]:
-        """The module and the name under which a worker process finds the function."""
-        module, name = self.function.__module__, self.function.__qualname__
-        if "<" in name or module == "__main__":
+    def packed(self) -> bytes:
+        """For a worker process: the function, and for an undo, the one whose type hints it borrows."""
+        undone = self.base._undoes
+        parameters = signature_of(self.function).parameters.values() if undone else ()
+        borrows = any(each.annotation is each.empty for each in parameters)
+        try:
+            return pack((self.function, undone.signature.hints_for_undo if undone and borrows else ()))
+        except Exception as error:
+            source = source_of(self.function)
+            name = f"{getattr(source, '__module__', '')}.{getattr(source, '__qualname__', self.name)}"
             raise DefinitionError(
-                f"step {self.name} has isolate=True, but a worker process cannot import {module}.{name}",
-                "define it at the top level of a module",
-            )
-        return module, name
+                f"step {self.name} has isolate=True, but a worker process cannot import {name}: {error}",
+                "define it, and any object that it is bound to, at the top level of a module",
+            ) from None
+
+    def _bound_function(self, instance: object, owner: type) -> Any:
+        """What Python would make of the function as an attribute, or None if it is no method of a class."""
+        function: Any = self.function
+        if not isinstance(function, _METHOD_KINDS):
+            in_class = "." in getattr(function, "__qualname__", "").rpartition("<locals>.")[2]
+            if not in_class or isinstance(function, types.MethodType) or not hasattr(function, "__get__"):
+                return None
+        if instance is None and not isinstance(
+            getattr(function, "func", function), classmethod | staticmethod
+        ):
+            return None
+        return function.__get__(instance, owner)
+
+    def _bound_undo(self, instance: object, owner: type) -> Any:
+        """If this undo is a method of `owner`: the object's own, which a subclass may have overridden."""
+        for kind in owner.__mro__:
+            for name, member in vars(kind).items():
+                if member is self.function or (type(member) is Step and member.function is self.function):
+                    found = getattr(owner if instance is None else instance, name)
+                    if not isinstance(found := as_step(found), Step):
+                        return Step(found, {**self._options, "name": self.name})
+                    return found
+        return self
 
     def _check_undo(self, undo: Step[..., Any]) -> None:
-        parameters = inspect.signature(self.function).parameters.values()
+        parameters = signature_of(self.function).parameters.values()
         if any(
             each.kind > each.POSITIONAL_OR_KEYWORD or each.default is not each.empty for each in parameters
         ):
             return
         try:
-            inspect.signature(undo.function).bind(None, *parameters)
+            signature_of(undo.function).bind(None, *parameters)
         except TypeError:
             arguments = ", ".join(["result", *(each.name for each in parameters)])
             raise DefinitionError(
@@ -167,6 +214,25 @@ class Step(Generic[P, R_co]):
         if option is not None and not isinstance(option, kind):
             raise DefinitionError(f"step {self.name}: {option!r} is not a {kind.__name__}", f"use {example}")
         return option
+
+
+def as_step(value: Any) -> Any:
+    """Since Python 3.13, `@classmethod` above `@step` gives a plain method around the step."""
+    if type(value) is types.MethodType and isinstance(method := value.__func__, Step):
+        return method.__get__(value.__self__, type(value.__self__))
+    return value
+
+
+def method_steps(value: object) -> list[Step[..., Any]]:
+    """The steps that are methods of an object, bound to it, so that they can be checked when it is loaded."""
+    members = {name: each for kind in reversed(type(value).__mro__) for name, each in vars(kind).items()}
+    return [each.__get__(value, type(value)) for each in members.values() if type(each) is Step]
+
+
+def _as_undo(undo: Any, undone: str) -> Step[..., Any]:
+    if isinstance(undo := as_step(undo), Step):
+        return undo
+    return Step(undo, {} if hasattr(undo, "__name__") else {"name": f"undo_{undone}"})
 
 
 class _StepDecorator(Protocol):

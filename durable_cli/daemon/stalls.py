@@ -14,6 +14,7 @@ from types import FrameType
 from typing import NamedTuple
 
 from durable_cli.engine.attempts import RunningAttempt
+from durable_cli.model.callables import source_of
 from durable_cli.model.times import describe
 from durable_cli.replay.execution import Execution
 from durable_cli.replay.loop import Evicted
@@ -94,7 +95,7 @@ def _find_culprit(frame: FrameType | None) -> _Culprit | None:
             frames.append(frame)
         elif frames and isinstance(who := frame.f_locals.get("self"), RunningAttempt | Execution):
             function = who.workflow.function if isinstance(who, Execution) else who.request.step.function
-            file = getattr(getattr(function, "__code__", None), "co_filename", None)
+            file = getattr(getattr(source_of(function), "__code__", None), "co_filename", None)
             at = next((each for each in frames if each.f_code.co_filename == file), frames[0])
             return _Culprit(
                 who, who.turn if isinstance(who, Execution) else 0, f"{at.f_code.co_filename}:{at.f_lineno}"

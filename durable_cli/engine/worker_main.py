@@ -1,29 +1,38 @@
-"""A worker process: runs the isolated steps that it is sent, one at a time."""
+"""A worker process: imports the isolated steps that it is sent, and forks each attempt, one at a time.
+
+It runs no step itself and never opens the database, so each attempt starts from the state that the import left,
+and what it changes goes with its process. Where the import made something that forks cannot share, the worker
+runs that one attempt itself, and ends.
+"""
 
 from __future__ import annotations
 
 import asyncio
-import functools
-import importlib
+import base64
+import contextlib
+import fcntl
+import gc
 import inspect
 import json
 import os
-import queue
-import signal
+import pickle
+import random
 import socket
 import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 from durable_cli.authoring.current import CURRENT_STEP
-from durable_cli.authoring.steps import Step
+from durable_cli.engine.forks import call_in, current_pid, exit_now
 from durable_cli.model.documents import compact
-from durable_cli.model.errors import RetryAfter
-from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.failures import ErrorInfo, is_a, wait_asked_by
 from durable_cli.model.problems import DefinitionError, InvalidValue
 from durable_cli.model.progress import progress_text
+from durable_cli.model.signatures import Signature
+
+_MOST_STEPS = 100
 
 Send = Callable[[dict[str, Any]], None]
 
@@ -52,61 +61,138 @@ class IsolatedAttempt:
         self.send({"progress": progress_text(done, total, message)})
 
 
-@functools.cache
-def _find(module: str, name: str) -> Step[..., Any]:
-    try:
-        found: Any = functools.reduce(getattr, name.split("."), importlib.import_module(module))
-    except Exception as error:
-        raise DefinitionError(
-            f"a worker process cannot import the isolated step {module}.{name}: {type(error).__name__}: {error}",
-            "define it at the top level of a module that imports by itself",
-        ) from error
-    found = getattr(found, "job_step", found)
-    return found if isinstance(found, Step) else Step(found, {})
+class Loaded(NamedTuple):
+    function: Callable[..., Any]
+    signature: Signature
 
 
-def _perform(job: dict[str, Any], send: Send) -> dict[str, Any]:
-    sys.path[:] = job["path"]
-    attempt = IsolatedAttempt(send, **job["about"])
-    CURRENT_STEP.set(attempt)
-    try:
-        step = _find(job["module"], job["function"])
-        args, kwargs = step.signature.decode(job["input"])
-        send({"started": True})
-        result = step.function(*args, **kwargs)
-        if inspect.iscoroutine(result):
-            result = asyncio.run(result)
-        return {"output": step.signature.result.encode(result, job["limit"])[0]}
-    except RetryAfter as wish:
-        return {"retry_after": wish.millis}
-    except BaseException as error:
-        final = isinstance(error, DefinitionError | InvalidValue)
-        return {"error": ErrorInfo.capture(error, attempt.name).dumps(), "final": final}
-    finally:
-        sys.stdout.flush()
+class Line:
+    """The socket to the engine."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._socket = socket.socket(fileno=descriptor)
+        self._socket.set_inheritable(False)
+        self.jobs = self._socket.makefile("rb")
+        self._sending = threading.Lock()
+        self._is_open = True
+
+    def send(self, message: dict[str, Any]) -> None:
+        if self._is_open:
+            with self._sending:
+                # On a new line, in case the last writer was killed in the middle of one.
+                self._socket.sendall(b"\n" + compact(message).encode() + b"\n")
+
+    def close(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            os.close(self._socket.detach())
 
 
 def main() -> None:
-    connection = socket.socket(fileno=int(sys.argv[1]))
-    connection.set_inheritable(False)
-    jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    sending = threading.Lock()
+    line = Line(int(sys.argv[1]))
+    _die_with_engine()
+    steps: dict[tuple[str, str], Loaded] = {}
+    clean = _descriptors()
+    gc.freeze()
+    for text in line.jobs:
+        job = json.loads(text)
+        sys.path[:] = job["path"]
+        key = job["step"], job["about"]["name"]
+        if key not in steps:
+            if len(steps) >= _MOST_STEPS:
+                steps.clear()
+            try:
+                steps[key] = _load(*key)
+            except BaseException as error:
+                line.send(_failure(error, key[1]))
+                exit_now()
+            if not _can_fork(clean):
+                _perform(steps[key], job, line)
+            gc.freeze()  # so that the collector in a fork does not touch, and so copy, all that is loaded
+        sys.stdout.flush()
+        if (pid := os.fork()) == 0:
+            # Python seeds `random` anew in a fork, and numpy does not do so for its own.
+            if numpy_random := sys.modules.get("numpy.random"):
+                numpy_random.seed()
+            _perform(steps[key], job, line)
+        line.send({"exited": os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])})
 
-    def send(message: dict[str, Any]) -> None:
-        with sending:
-            connection.sendall(compact(message).encode() + b"\n")
 
-    def listen() -> None:
-        try:
-            for line in connection.makefile("rb"):
-                jobs.put(line)
-        finally:
-            # The engine is gone. The next one will run this attempt again, so it must not go on here.
-            os.killpg(0, signal.SIGKILL)
+def _die_with_engine() -> None:
+    """The next engine will run the attempt again, so it must not go on here.
 
-    threading.Thread(target=listen, daemon=True).start()
-    while True:
-        send(_perform(json.loads(jobs.get()), send))
+    A shell waits for the end of our standard input. A thread could be kept from the interpreter by the step.
+    """
+    os.posix_spawn("/bin/sh", ["sh", "-c", "read _; kill -KILL 0"], {})
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+
+
+def _load(packed: str, name: str) -> Loaded:
+    try:
+        function, given = pickle.loads(base64.b64decode(packed))
+    except Exception as error:
+        raise DefinitionError(
+            f"a worker process cannot import the isolated step {name}: {ErrorInfo.capture(error)}",
+            "define it at the top level of a module that imports by itself",
+        ) from error
+    return Loaded(function, Signature(function, name, given))
+
+
+def _descriptors() -> set[int]:
+    """Those that are open, apart from logs, to which any number of processes can append."""
+    found = set()
+    for descriptor in map(int, os.listdir("/dev/fd")):
+        with contextlib.suppress(OSError):  # the listing's own
+            if not fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND:
+                found.add(descriptor)
+    return found
+
+
+def _can_fork(clean: set[int]) -> bool:
+    """A fork lacks the other threads, would share a connection with the next, and repeats a generator's numbers."""
+    return (
+        threading.active_count() == 1 and _descriptors() <= clean and not any(map(_repeats, gc.get_objects()))
+    )
+
+
+def _repeats(value: object) -> bool:
+    kind = type(value)
+    if issubclass(kind, random.Random):
+        return not issubclass(kind, random.SystemRandom)
+    return kind is getattr(sys.modules.get("numpy.random"), "Generator", None)
+
+
+def _perform(step: Loaded, job: dict[str, Any], line: Line) -> NoReturn:
+    try:
+        # The engine takes the end of the socket for the end of the attempt.
+        os.register_at_fork(after_in_child=line.close)
+        line.send(_outcome(step, job, line.send))
+    finally:
+        exit_now()
+
+
+def _outcome(step: Loaded, job: dict[str, Any], send: Send) -> dict[str, Any]:
+    attempt, pid = IsolatedAttempt(send, **job["about"]), current_pid()
+    CURRENT_STEP.set(attempt)
+    try:
+        args, kwargs = step.signature.decode(job["input"])
+        send({"started": pid})
+        result = call_in(pid, lambda: step.function(*args, **kwargs))
+        if inspect.iscoroutine(result):
+            result = call_in(pid, asyncio.run, result)
+        return {"output": step.signature.result.encode(result, job["limit"])[0]}
+    except BaseException as error:
+        return _failure(error, attempt.name)
+
+
+def _failure(error: BaseException, name: str) -> dict[str, Any]:
+    if (millis := wait_asked_by(error)) is not None:
+        return {"retry_after": millis}
+    return {
+        "error": ErrorInfo.capture(error, name).dumps(),
+        "final": is_a(error, DefinitionError, InvalidValue),
+    }
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
 """The processes that run `isolate=True` steps, seen from the engine. Their own side is `worker_main`.
 
-They are spawned, never forked: SQLite does not survive a fork. Each speaks lines of JSON over a socket of
-its own, which leaves standard output to the step, and leads a process group, so a kill takes its children.
+They are spawned, never forked from here: SQLite does not survive a fork. Each speaks lines of JSON over a socket
+of its own, which leaves standard output to the step, and leads a process group, so a kill takes its children.
 """
 
 from __future__ import annotations
 
 import asyncio
+import base64
 import contextlib
 import json
 import os
@@ -40,6 +41,8 @@ class Worker:
         self.process = process
         self.reader = reader
         self.writer = writer
+        # The process of the attempt that is under way.
+        self.attempt_pid: int | None = None
 
     @classmethod
     async def spawn(cls) -> Worker:
@@ -49,7 +52,7 @@ class Worker:
             try:
                 process = await asyncio.create_subprocess_exec(
                     *(sys.executable, "-P", "-m", "durable_cli.engine.worker_main", str(theirs.fileno())),
-                    stdin=asyncio.subprocess.DEVNULL,
+                    stdin=asyncio.subprocess.PIPE,  # never written to: its end tells the worker that we have died
                     pass_fds=[theirs.fileno()],
                     start_new_session=True,
                 )
@@ -58,62 +61,75 @@ class Worker:
                 raise
         return cls(process, reader, writer)
 
-    async def receive(self) -> dict[str, Any]:
+    async def perform(self, job: bytes, attempt: RunningAttempt) -> dict[str, Any]:
+        """The attempt's last message, once its process has ended. It has `exited` if the worker lives on."""
+        self.writer.write(job)
+        reply: dict[str, Any] = {}
         with contextlib.suppress(ConnectionError):
-            if (line := await self.reader.readline()).endswith(b"\n"):
-                return json.loads(line)  # type: ignore[no-any-return]
-        self.kill()
-        status = await self.process.wait()
-        names = {each.value: each.name for each in signal.Signals}
-        cause = names.get(-status, f"signal {-status}")
-        how = f"was killed by {cause}" if status < 0 else f"exited with status {status}"
-        return {"error": ErrorInfo("WorkerDied", f"the step's process {how}", "worker_died").dumps()}
+            while "exited" not in reply and (line := await self.reader.readline()):
+                message = _parsed(line)
+                if "started" in message:
+                    self.attempt_pid = message["started"]
+                    attempt.start_timeout()  # only now, so that starting Python and importing do not count
+                elif "progress" in message:
+                    attempt.set_progress(message["progress"])
+                else:
+                    reply |= message
+        self.attempt_pid = None
+        return reply
 
     def kill(self) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
+        if self.attempt_pid:  # which may have left the group
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(self.attempt_pid, signal.SIGKILL)
+
+    async def wait_until_dead(self) -> int:
+        """The attempt's process is not our child, but it holds the socket for as long as it lives."""
+        with contextlib.suppress(ConnectionError):
+            await self.reader.read()
         self.writer.close()
+        return await self.process.wait()
 
 
 class Workers:
     def __init__(self, max_value_size: int) -> None:
         self._max_value_size = max_value_size
         self._idle: dict[Worker, asyncio.TimerHandle] = {}
+        self._dying: set[asyncio.Task[int]] = set()
 
     async def run(self, attempt: RunningAttempt) -> Any:
         job = self._job(attempt)
         worker = self._take_idle() or await Worker.spawn()
         try:
-            worker.writer.write(job)
-            while "progress" in (reply := await worker.receive()) or "started" in reply:
-                if "started" in reply:
-                    attempt.start_timeout()  # only now, so that starting Python and importing do not count
-                else:
-                    attempt.set_progress(reply["progress"])
+            reply = await worker.perform(job, attempt)
         except BaseException:
-            worker.kill()
-            asyncio.ensure_future(worker.process.wait()).add_done_callback(attempt.hold())
+            self._end(worker).add_done_callback(attempt.hold())
             raise
-        if worker.process.returncode is None:
+        if "exited" in reply:
             self._idle[worker] = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._retire, worker)
+        else:
+            reply["exited"] = await asyncio.shield(self._end(worker))
         if "output" in reply:
             return attempt.request.decode(reply["output"])
         raise RetryAfter(reply["retry_after"] / 1000) if "retry_after" in reply else _stand_in(attempt, reply)
 
     async def close(self) -> None:
-        workers = list(self._idle)
-        for worker in workers:
+        for worker in list(self._idle):
             self._retire(worker)
-        for worker in workers:
-            await worker.process.wait()
+        await asyncio.gather(*self._dying)
 
     def _job(self, attempt: RunningAttempt) -> bytes:
-        module, function = attempt.request.step.import_path()
         about = {
             name: getattr(attempt, name)
             for name in ("run_id", "workflow", "name", "attempt", "key", "undoes")
         }
-        job = {"path": sys.path, "module": module, "function": function, "about": about}
+        job = {
+            "path": sys.path,
+            "step": base64.b64encode(attempt.request.step.packed()).decode(),
+            "about": about,
+        }
         return (
             compact({**job, "input": attempt.request.input, "limit": self._max_value_size}).encode() + b"\n"
         )
@@ -124,16 +140,38 @@ class Workers:
             timer.cancel()
             if not worker.reader.at_eof():
                 return worker
-            worker.kill()
+            self._end(worker)
         return None
 
     def _retire(self, worker: Worker) -> None:
         self._idle.pop(worker).cancel()
+        self._end(worker)
+
+    def _end(self, worker: Worker) -> asyncio.Task[int]:
         worker.kill()
+        # Not through `create_task`, which would make it one of the step's own, to be cancelled with those.
+        dying = asyncio.Task(worker.wait_until_dead())
+        self._dying.add(dying)
+        dying.add_done_callback(self._dying.discard)
+        return dying
+
+
+def _parsed(line: bytes) -> dict[str, Any]:
+    try:
+        return json.loads(line)  # type: ignore[no-any-return]
+    except ValueError:  # its writer died half-way
+        return {}
+
+
+def _death(status: int) -> ErrorInfo:
+    names = {each.value: each.name for each in signal.Signals}
+    cause = names.get(-status, f"signal {-status}")
+    how = f"was killed by {cause}" if status < 0 else f"exited with status {status}"
+    return ErrorInfo("WorkerDied", f"the step's process {how}", "worker_died")
 
 
 def _stand_in(attempt: RunningAttempt, reply: dict[str, Any]) -> Exception:
-    info = ErrorInfo.loads(reply["error"])
+    info = ErrorInfo.loads(reply["error"]) if "error" in reply else _death(reply["exited"])
     if reply.get("final"):
         error: Exception = (InvalidValue if info.code == InvalidValue.code else DefinitionError)(info.message)
     else:

@@ -59,7 +59,8 @@ def layers_of(function: Any) -> Iterator[Any]:
 
 def entry_of(function: Any) -> Any:
     """The code that a call enters first, which decides whether it gives a coroutine or a generator."""
-    return next(filter(inspect.isfunction, layers_of(function)), function)
+    entries = (each if inspect.isfunction(each) else _call_method(each) for each in layers_of(function))
+    return next(filter(None, entries), function)
 
 
 def source_of(function: Any) -> Any:
@@ -68,7 +69,7 @@ def source_of(function: Any) -> Any:
 
 
 def is_async(function: Any) -> bool:
-    return inspect.iscoroutinefunction(entry_of(function))
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(entry_of(function))
 
 
 def bound_keywords(function: Any) -> set[str]:
@@ -108,6 +109,10 @@ def _inner(function: Any) -> Any:
         return function.__func__
     if isinstance(function, type):
         return None
-    call = inspect.getattr_static(type(function), "__call__", None)
-    written = call if inspect.isfunction(call) else None
-    return getattr(function, "__dict__", {}).get("__wrapped__", written)
+    return getattr(function, "__dict__", {}).get("__wrapped__", _call_method(function))
+
+
+def _call_method(value: object) -> Any:
+    """Its class's `__call__`, if that is written in Python."""
+    call = type(value).__call__
+    return call if inspect.isfunction(call) else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import types
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from inspect import BoundArguments, Parameter
 from typing import Any
 
@@ -36,12 +36,14 @@ class Signature:
 
     result: Codec
 
-    def __init__(self, function: Callable[..., Any], name: str, undone: Signature | None = None) -> None:
-        """In an undo, a parameter with no hint takes that of what it is given from the `undone` step."""
+    def __init__(self, function: Callable[..., Any], name: str, given: Sequence[Any] = ()) -> None:
+        """In an undo, a parameter with no hint takes that of what it is `given` from the step that it undoes."""
         self._name = name
-        self._signature = signature_of(function)
+        try:
+            self._signature = signature_of(function)
+        except (TypeError, ValueError) as error:
+            raise DefinitionError(f"step {name} cannot be called: {error}", "correct what is bound") from None
         parameters = self._signature.parameters.values()
-        given = [undone.result.hint | None, *undone.positional_hints] if undone else []
         usual = dict(
             zip(
                 (each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD),
@@ -65,9 +67,12 @@ class Signature:
         self._all_positional = all(each.kind <= Parameter.POSITIONAL_OR_KEYWORD for each in parameters)
 
     @property
-    def positional_hints(self) -> list[Any]:
+    def hints_for_undo(self) -> list[Any]:
         parameters = self._signature.parameters.values()
-        return [self.codecs[each.name].hint for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+        hints = [
+            self.codecs[each.name].hint for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD
+        ]
+        return [self.result.hint | None, *hints]
 
     def _codec(self, function: Callable[..., Any], parameter: Parameter, usual: Any) -> Codec:
         label = f"argument {parameter.name!r} of step {self._name}"

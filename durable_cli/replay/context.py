@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from uuid import UUID
 
 from durable_cli.authoring.schedules import Firing
-from durable_cli.authoring.steps import Step
+from durable_cli.authoring.steps import Step, as_step
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.cron import find_zone
 from durable_cli.model.documents import compact, loads
@@ -98,7 +98,7 @@ class RunContext:
         return UUID(bytes=self._digest(task.uuids, task.path), version=4)
 
     def step(self, step: Any, /, *args: Any, **kwargs: Any) -> Pending:
-        if not isinstance(step, Step):
+        if not isinstance(step, Step) and not isinstance(step := as_step(step), Step):
             raise _not_a_step(step)
         try:
             return self.pending_for(StepRequest(step, args, kwargs, self._limit))
@@ -225,7 +225,7 @@ class RunContext:
             check_count(concurrency, "concurrency")
         if isinstance(inputs, set | frozenset):
             raise InputError("a set has another order on replay, so it cannot feed a fan", "pass sorted(...)")
-        if not isinstance(target, Step | Workflow | str):
+        if not isinstance(target := as_step(target), Step | Workflow | str):
             raise DefinitionError(
                 f"a fan needs a step of one argument, or a workflow, and got {target!r:.80}",
                 "to pass more, make each input a dataclass or a tuple that holds it",
@@ -253,7 +253,7 @@ class RunContext:
 
 
 def _not_a_step(value: object) -> DefinitionError:
-    if asyncio.iscoroutine(value):
+    if asyncio.iscoroutine(value) or isinstance(value, Pending):
         value.close()
     name = getattr(value, "__name__", "it")
     return DefinitionError(

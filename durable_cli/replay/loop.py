@@ -19,7 +19,7 @@ from durable_cli.authoring.steps import BodyLoop
 from durable_cli.model.operations import SLEEP, TIMEOUT
 from durable_cli.model.problems import DefinitionError
 from durable_cli.model.times import LONGEST
-from durable_cli.replay.tasks import Pending, RunFuture, RunTask, Work, as_completed_batch
+from durable_cli.replay.tasks import Awaiting, Pending, RunFuture, RunTask, Work, as_completed_batch
 
 _CALLBACKS_IN_A_TURN = 200_000
 _CALLBACKS_FOR_EACH_FUTURE = 20
@@ -157,7 +157,9 @@ class RunLoop(BodyLoop):
         return pending
 
     def create_task(self, coro: Any, *, name: Any = None, context: Any = None, **_: Any) -> RunTask:
-        if coro not in self._started_early and not isinstance(coro, Pending):
+        if isinstance(coro, Pending):
+            coro = Awaiting(coro)
+        elif coro not in self._started_early:
             for each in as_completed_batch(coro) or ():
                 self._started_early[each] = self._child_task(each, None, None)
         return self._started_early.pop(coro, None) or self._child_task(coro, name, context)

@@ -9,10 +9,10 @@ from __future__ import annotations
 import asyncio
 import os
 import sys
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Generator
 from random import Random
 from types import CodeType, FrameType
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from durable_cli.model.failures import is_our_code
 from durable_cli.model.problems import DefinitionError
@@ -32,10 +32,22 @@ class RunFuture(asyncio.Future[Any]):
         return self.number
 
 
-class Pending(RunFuture, Coroutine[Any, Any, Any]):
+if TYPE_CHECKING:
+
+    class _Later(RunFuture, Coroutine[Any, Any, Any]):
+        """`create_task` takes it, and only a coroutine says so to a type checker."""
+
+        send: Any
+        throw: Any
+
+else:
+    _Later = RunFuture
+
+
+class Pending(_Later):
     """The outcome of work that is already asked for.
 
-    It is a future, so `gather` needs no task for it, and a coroutine, so `create_task` takes it.
+    It is a future, so `gather` needs no task for it. It must not pass for a coroutine, which `asyncio.wait` refuses.
     """
 
     work: Work | None = None
@@ -56,18 +68,31 @@ class Pending(RunFuture, Coroutine[Any, Any, Any]):
             work.abandon()
         return super().cancel(msg)
 
+    def close(self) -> None:
+        self.cancel()
+
+
+class Awaiting(Coroutine[Any, Any, Any]):
+    """Lets `create_task` take a `Pending`. Unlike an `async def`, it passes on a cancel that precedes its start."""
+
+    def __init__(self, pending: Pending) -> None:
+        self._pending = pending
+
+    def __await__(self) -> Generator[Any, None, Any]:
+        return self._pending.__await__()
+
     def send(self, value: None) -> Any:
-        if self.done():
-            raise StopIteration(self.result())
-        self._asyncio_future_blocking = True
-        return self
+        if self._pending.done():
+            raise StopIteration(self._pending.result())
+        self._pending._asyncio_future_blocking = True
+        return self._pending
 
     def throw(self, error: Any, value: Any = None, traceback: Any = None) -> Any:
-        self.cancel()
+        self._pending.cancel()
         raise error if value is None else value
 
     def close(self) -> None:
-        self.cancel()
+        self._pending.cancel()
 
 
 class RunTask(asyncio.Task[Any]):

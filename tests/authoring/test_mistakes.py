@@ -8,7 +8,10 @@ import datetime as dt
 from pathlib import Path
 from uuid import uuid4 as new_id
 from pydantic import BaseModel
-from durable_cli import step, workflow
+from durable_cli import FatalError, StepError, step, workflow
+
+class Declined(Exception): ...
+class Gone(FatalError, EOFError): ...
 
 class Order(BaseModel):
     tags: set[str]
@@ -33,6 +36,14 @@ async def careless(ctx, order: Order):
     left = set(order.tags) - {"a"}
     for tag in left: pass  # sorted(...)
     [tag for tag in order.tags]  # sorted(...)
+    try:
+        ctx.log.info("paid %s", await ctx.step(charge, order.tags))
+    except Declined: pass  # catch StepError
+    except (StepError, KeyError): pass  # catch StepError
+    except asyncio.TimeoutError: pass  # catch StepError
+    try:
+        await ctx.child(careful, sorted(order.tags))
+    except ConnectionError: pass  # catch ChildError
 
 @workflow
 async def careful(ctx, input: list[str]):
@@ -47,6 +58,12 @@ async def careful(ctx, input: list[str]):
     for each in left:
         await asyncio.sleep(1)
         await ctx.step(charge)
+    try:
+        await ctx.step(charge, input[0])
+    except (StepError, Gone, EOFError, IndexError, asyncio.CancelledError, Exception): pass
+    try:
+        await asyncio.wait_for(ctx.step(charge, int(input[0])), 5)
+    except (TimeoutError, ValueError): pass
 """
 
 

@@ -1,4 +1,5 @@
 import signal
+import sys
 from decimal import Decimal
 
 import pytest
@@ -80,19 +81,13 @@ def test_a_process_that_dies_fails_only_its_attempt(project: Project) -> None:
         assert "was killed by" in outcome("unnamed signal")
 
 
-def test_a_step_that_is_not_at_the_top_of_its_module_is_refused_at_load(project: Project) -> None:
-    project.write_module("""
-        from durable_cli import step
+def test_a_step_that_no_worker_could_import_is_refused(project: Project) -> None:
+    project.write(
+        "main.py", "from durable_cli import step\n@step(isolate=True)\ndef work(): ...\nwork.check()"
+    )
 
-        def make():
-            @step(isolate=True)
-            def inner() -> None: ...
-            return inner
-
-        made = make()
-    """)
-
-    assert "a worker process cannot import flows.make.<locals>.inner" in project.refused("daemon")
+    failed = project.run("main.py", program=[sys.executable], status=1)
+    assert "a worker process cannot import __main__.work" in failed.stderr
 
 
 def test_a_module_that_a_worker_cannot_import_fails_the_step_and_says_why(project: Project) -> None:
@@ -113,4 +108,4 @@ def test_a_module_that_a_worker_cannot_import_fails_the_step_and_says_why(projec
     """)
 
     error = project.json("start", "once", "--wait", status=1)["error"]
-    assert "cannot import the isolated step flows.work: RuntimeError: loaded twice" in error["message"]
+    assert "cannot import the isolated step work: RuntimeError: loaded twice" in error["message"]
