@@ -165,3 +165,10 @@ def test_lifespans_of_one_name_that_hide_nothing_are_merged(durable):
     durable.load(*map(providing, [{"a": 1}, None, "mail", None, {"b": 2}]))
 
     assert durable.run(looks) == {"a": 1, "b": 2, "client": "mail"}
+
+
+def test_hidden_job_that_a_worker_would_take_for_its_namesake_is_refused(write, tmp_path):
+    source = "".join(f"@job(name='{name}', isolate=True)\ndef _(): ...\n" for name in "ab")
+
+    with pytest.raises(DefinitionError, match="step a has isolate=True"):
+        loaded(tmp_path, write("flows.py", source))
