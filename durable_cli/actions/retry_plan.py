@@ -195,7 +195,8 @@ def _plan_ended(
 
 
 def _is_clean_up(tx: Transaction, op: Operation, cleanup: set[int], undone: set[int | None]) -> bool:
-    return stands(tx, op, undone) if op.role else op.number in cleanup and op.may_have_acted
+    """A handler counts as clean-up: the next failure starts a new one, under new keys."""
+    return stands(tx, op, undone, or_may=True) if op.role else op.number in cleanup and op.may_have_acted
 
 
 def _depending_on(undone: Sequence[Operation], work: Sequence[Operation]) -> list[Operation]:

@@ -22,9 +22,13 @@ class NotRetried(DurableError):
     """The run cannot be retried as asked. Nothing was changed."""
 
 
-def stands(tx: Transaction, op: Operation, undone: Set[int | None]) -> bool:
-    """Whether this is a completed step that was not undone, or a child with one, or a child that goes on."""
-    if op.status != State.COMPLETED or op.role == Role.UNDO or op.number in undone:
+def stands(tx: Transaction, op: Operation, undone: Set[int | None], *, or_may: bool = False) -> bool:
+    """Whether this is a completed step that was not undone, or a child with one, or a child that goes on.
+
+    With `or_may`, a step whose outcome is unknown counts too.
+    """
+    has_acted = op.may_have_acted if or_may else op.status == State.COMPLETED
+    if not has_acted or op.role == Role.UNDO or op.number in undone:
         return False
     if op.kind != Kind.SPAWN:
         return op.kind == Kind.STEP and op.name != STEP_NAME
@@ -33,7 +37,7 @@ def stands(tx: Transaction, op: Operation, undone: Set[int | None]) -> bool:
         return True
     journal = operations.journal(tx, child.seq)
     its_undone = undone_steps(journal)
-    return any(stands(tx, each, its_undone) for each in journal if not each.superseded)
+    return any(stands(tx, each, its_undone, or_may=or_may) for each in journal if not each.superseded)
 
 
 def child_of(spawn: Operation) -> str:

@@ -1,5 +1,8 @@
+import pytest
+
 from tests.cli.flows import gallery
 from tests.support.project import Project
+from tests.support.waiting import wait_for
 
 
 def leave_a_waiting_run(project: Project) -> None:
@@ -48,3 +51,61 @@ def test_a_bulk_cancel_takes_every_match_and_nothing_else(project: Project) -> N
 
 def test_a_filter_that_matches_nothing_is_no_error(history: Project) -> None:
     assert history.json("runs", "cancel", "--tag", "nothing", "--wait") == []
+
+
+REFUNDS = """
+import os
+from durable_cli import step, workflow
+
+def refund(receipt):
+    if "REFUNDS_ARE_BACK" not in os.environ:
+        raise ConnectionError("the provider is down")
+
+@step(compensate=refund)
+def charge() -> str:
+    return "receipt"
+
+@workflow
+async def payment(ctx):
+    await ctx.step(charge)
+    await ctx.wait_for_signal("never")
+
+@workflow
+async def order(ctx):
+    await ctx.child(payment, id="the-payment")
+"""
+
+
+def leave_a_failed_refund(project: Project) -> None:
+    project.write_module(REFUNDS)
+    daemon = project.daemon()
+    project.client.start("order", id="x")
+    project.wait_for_status("x", "suspended")
+    wait_for(lambda: project.client.list(workflow="payment", status="suspended"), "the payment to wait")
+    daemon.stop()
+    said = project.run("runs", "cancel", "x", "--wait", status=1).stdout
+    assert "run x is cancelled, but 1 step could not be undone; try again with: durable runs retry x --undos" in said
+
+
+def findings(project: Project) -> str:
+    return str(project.json("status", status=1)["findings"])
+
+
+@pytest.mark.parametrize("which", [["x"], ["--yes"], ["--workflow", "order", "--yes"]])
+def test_refund_that_fails_in_a_child_is_reported_until_it_is_done(project: Project, which: list[str]) -> None:
+    leave_a_failed_refund(project)
+    retry = ["runs", "retry", *which, "--undos", "--wait"]
+    assert project.run(*retry, status=1).stdout == "run x is cancelled, with 1 step not undone\n"
+    assert "durable runs retry the-payment --undos" in findings(project)
+
+    done = project.run(*retry, env={"REFUNDS_ARE_BACK": "1"})
+
+    assert done.stdout == "run x is cancelled, with nothing left to undo\n"
+    assert "undo" not in findings(project)
+
+
+def test_refund_that_was_made_by_hand_is_written_off(project: Project) -> None:
+    leave_a_failed_refund(project)
+
+    assert "no longer reported" in project.run("runs", "cancel", "x", "--force").stdout
+    assert "undo" not in findings(project)

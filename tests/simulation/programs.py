@@ -31,11 +31,12 @@ def generate(random, name):
     """Labels start with `name`. A step's `edit` is how the second release of the code differs from the first."""
     labels = itertools.count()
     cleaning_up = 0
+    edits = random.choice([[10, 2, 1, 1, 1], [4, 1, 0, 0, 0], [1, 0, 0, 0, 1]])
 
     def a_step():
-        shares = {"undo": 0.4, "strict": 0.15, "retry": 0.3, "queue": 0.2, "once": 0.05, "thread": 0}
+        shares = {"undo": 0.4, "strict": 0.15, "retry": 0.3, "queue": 0.2, "once": 0.05, "thread": 0.2}
         options = {option: random.random() < share for option, share in shares.items()}
-        edit = random.choices([None, "added", "removed", "arguments", "no undo"], [20, 2, 1, 1, 2])[0]
+        edit = random.choices([None, "added", "removed", "arguments", "no undo"], edits)[0]
         return ["step", f"{name}/{next(labels)}", options | {"edit": edit, "clean_up": cleaning_up > 0}]
 
     def a_program(depth):
@@ -61,7 +62,7 @@ def generate(random, name):
             lambda: ["signal", random.choice(SIGNALS), random.choice([1, 3600])],
             lambda: ["event", random.choice(SIGNALS), random.choice([1, 3600])],
         ] * 2
-        leaves.append(lambda: ["commit", a_step()])
+        leaves += [lambda: ["commit", a_step()]] * 2
         nested = [
             lambda: [random.choice(["gather", "group", "race"]), branches()],
             lambda: ["catch", block(depth), clean_up(lambda: block(depth))],

@@ -1,8 +1,8 @@
 """Runs random programs on the real engine and store, while everything that can go wrong does.
 
 One seed decides the programs, the order in which steps end and how, when time passes, what clients do, which
-commits fail, what is evicted, and where the engine dies. Only the thread is taken away: commits are made in
-place, so that a seed gives the same course every time.
+commits fail, what is evicted, when the code is edited, and where the engine dies. Only the threads are taken away: commits and
+`def` steps are made in place, so that a seed gives the same course every time.
 """
 
 import asyncio
@@ -17,6 +17,7 @@ from unittest import mock
 from durable_cli import Client, DurableError, FatalError, RetryAfter
 from durable_cli.authoring.registry import Registry
 from durable_cli.client.session import Session
+from durable_cli.engine.attempts import RunningAttempt
 from durable_cli.engine.engine import Engine
 from durable_cli.settings import Settings
 from durable_cli.store.database import StoreUnavailable, open_database, tune_for_engine
@@ -24,6 +25,7 @@ from tests.simulation import programs
 from tests.simulation.broken import require
 from tests.simulation.ledger import Work
 from tests.simulation.promises import Audit
+from tests.simulation.threads import Threads
 
 _MOST_MOVES = 200_000
 _MEDDLING = 25
@@ -44,7 +46,7 @@ class Simulation:
         self._crash_rate = random.choice([0, 0.02, 0.1, 0.25]) if crash_at is None else 0
         self._failure_rate = random.choice([0, 0.1])
         self._may_retry = random.random() < 0.5
-        self._edit_rate = random.choice([0, 0.4]) if self._may_retry else 0
+        self._edit_rate = random.choice([0, 0.5, 0.5]) if self._may_retry else 0
         self._is_edited = False
         self._kept = set()
         self._most_idle = random.choice([0, 1, 1000])
@@ -52,6 +54,7 @@ class Simulation:
         self._second_chances = 4
         self._now = 1_900_000_000_000
         self._gates = []
+        self._threads = Threads(random)
         self._in_queue = 0
         self._broken = None
 
@@ -59,6 +62,8 @@ class Simulation:
         with (
             tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as folder,
             mock.patch("durable_cli.engine.engine.Writer", lambda path: _Writer(self, path)),
+            mock.patch("durable_cli.engine.engine.Threads", lambda loop: self._threads),
+            mock.patch.object(RunningAttempt, "start_timeout", lambda attempt: self._threads.watch(attempt)),
             mock.patch("durable_cli.engine.engine._RETRY_SECONDS", 0),
             mock.patch("durable_cli.engine.residents._SLICE_SECONDS", self.random.choice([0, math.inf])),
         ):
@@ -102,7 +107,19 @@ class Simulation:
         return self._result(attempt, options)
 
     def perform_on_thread(self, attempt, call, options):
-        self._begin(attempt, call, options)()
+        act, ledger, key = self._begin(attempt, call, options), self.audit.ledger, attempt.key
+        with self._noting_breaches():
+            require(not attempt.cancelled, 8, f"{call} began after its time-out or cancel")
+
+        def finish():
+            ledger.note_thread(key, -1)
+            error = self._choose_error(attempt, may_refuse=True)
+            if self._acts_despite(error):
+                act()
+            return error
+
+        ledger.note_thread(key, +1)
+        self._threads.finish_with(finish)
         return self._result(attempt, options)
 
     def program_of(self, run_id):
@@ -161,6 +178,7 @@ class Simulation:
     async def _live_until_done(self):
         self._moves = 0
         while True:
+            self.audit.ledger.end_threads()
             self._maybe_deploy()
             engine = Engine(self._settings, self.registry, clock=lambda: self._now)
             engine.residents.most_idle = self._most_idle
@@ -186,8 +204,14 @@ class Simulation:
             if self._broken:
                 raise self._broken
             self._gates = [gate for gate in self._gates if not gate.done()]
-            is_quiet = not engine.is_busy and len(self._gates) == len(engine.steps.running)
-            if is_quiet and not self._gates and not engine.is_draining and engine.next_due() == math.inf:
+            on_the_loop = sum(not attempt.on_thread for attempt in engine.steps.running)
+            is_quiet = not engine.is_busy and len(self._gates) == on_the_loop
+            if (
+                is_quiet
+                and not (self._gates or self._threads)
+                and not engine.is_draining
+                and engine.next_due() == math.inf
+            ):
                 if was_quiet and self._is_all_done(engine):
                     return True
                 was_quiet = not was_quiet
@@ -206,6 +230,8 @@ class Simulation:
             self._meddling_left -= 1
             with contextlib.suppress(DurableError):
                 self._meddle(engine)
+        elif self._threads and random.random() < (0.3 if self._gates else 0.9):
+            self._threads.move()
         elif self._gates and random.random() < 0.9:
             self._gates.pop(random.randrange(len(self._gates))).set_result(None)
             return
@@ -220,7 +246,7 @@ class Simulation:
         )
         action = random.choices(
             ["signal", "publish", "cancel", "force", "retry", "start", "stop"],
-            [8, 3, 1.5, 0.5, 8, 0.3, 1 + 5 * self._edit_rate],
+            [8, 3, 1.5, 0.5, 8, 0.3, 1 + 20 * self._edit_rate],
         )[0]
         if action == "signal":
             client.signal(id, random.choice(programs.SIGNALS), len(audit.signals))

@@ -4,8 +4,9 @@ import logging
 
 import pytest
 
+from durable_cli.actions import finish, retry_plan
 from durable_cli.engine import attempts, steps
-from durable_cli.model.operations import key_of
+from durable_cli.model.operations import Operation, key_of
 from durable_cli.replay import journal, undos
 from durable_cli.store import claims, inbox, runs
 from tests.simulation.broken import Broken
@@ -73,6 +74,47 @@ def undo_oldest_first(patch):
     patch.setattr(undos.Undos, "run", lambda self: self.due.reverse() or run(self))
 
 
+def redo_everything_after_an_undone_step(patch):
+    patch.setattr(retry_plan, "stands", lambda *_, **__: False)
+
+
+def believe_a_later_fatal_error(patch):
+    def may_have_acted(op):
+        return op.status == "completed" or (op.attempts > 0 and not op._was_refused())
+
+    patch.setattr(Operation, "may_have_acted", property(may_have_acted))
+
+
+def forget_what_new_code_does_not_come_to(patch):
+    patch.setattr(journal.Journal, "leftovers_to_undo", lambda self: [])
+
+
+def forget_an_undo_that_the_code_has_lost(patch):
+    note = undos.Undos.note
+    patch.setattr(undos.Undos, "note", lambda self, request: request.step.undo and note(self, request))
+
+
+def keep_quiet_about_a_failed_undo(patch):
+    stop = finish._stop
+    patch.setattr(
+        finish,
+        "_stop",
+        lambda tx, now, each: stop(tx, now, each._replace(ending=each.ending._replace(not_undone=0))),
+    )
+
+
+def forget_the_point_of_no_return_at_a_retry(patch):
+    patch.setattr(retry_plan, "is_cleared", lambda op, mark: False)
+
+
+def undo_while_the_thread_is_out(patch):
+    patch.setattr(attempts.RunningAttempt, "straggle", lambda self: None)
+
+
+def begin_a_thread_late(patch):
+    patch.setattr(attempts.RunningAttempt, "_refuse_if_cancelled", lambda self: None)
+
+
 @pytest.mark.parametrize(
     ("plant", "promise"),
     [
@@ -83,6 +125,14 @@ def undo_oldest_first(patch):
         (forget_the_timer_at_eviction, 4),
         (end_a_run_despite_its_cancel, 1),
         (undo_oldest_first, 2),
+        (redo_everything_after_an_undone_step, 7),
+        (believe_a_later_fatal_error, 8),
+        (forget_what_new_code_does_not_come_to, 8),
+        (forget_an_undo_that_the_code_has_lost, 8),
+        (keep_quiet_about_a_failed_undo, 8),
+        (forget_the_point_of_no_return_at_a_retry, 8),
+        (undo_while_the_thread_is_out, 8),
+        (begin_a_thread_late, "[28]"),
     ],
 )
 def test_planted_fault_is_caught(monkeypatch, plant, promise):
