@@ -84,7 +84,10 @@ def leave_a_failed_refund(project: Project) -> None:
     wait_for(lambda: project.client.list(workflow="payment", status="suspended"), "the payment to wait")
     daemon.stop()
     said = project.run("runs", "cancel", "x", "--wait", status=1).stdout
-    assert "run x is cancelled, but 1 step could not be undone; try again with: durable runs retry x --undos" in said
+    assert (
+        "run x is cancelled, but 1 step could not be undone; try again with: durable runs retry x --undos"
+        in said
+    )
 
 
 def findings(project: Project) -> str:
@@ -92,7 +95,9 @@ def findings(project: Project) -> str:
 
 
 @pytest.mark.parametrize("which", [["x"], ["--yes"], ["--workflow", "order", "--yes"]])
-def test_refund_that_fails_in_a_child_is_reported_until_it_is_done(project: Project, which: list[str]) -> None:
+def test_refund_that_fails_in_a_child_is_reported_until_it_is_done(
+    project: Project, which: list[str]
+) -> None:
     leave_a_failed_refund(project)
     retry = ["runs", "retry", *which, "--undos", "--wait"]
     assert project.run(*retry, status=1).stdout == "run x is cancelled, with 1 step not undone\n"

@@ -41,12 +41,12 @@ class Ledger:
         self.overruled = set()
         # Keys that may lie before a point of no return, those that surely do, and those that do once a step begins.
         self._maybe_cleared = set()
-        self._cleared = set()
+        self.cleared = set()
         self._cleared_before = {}
 
     def begin(self, work):
         self._begun[work.key] = work
-        self._cleared |= self._cleared_before.pop(work.label, set())
+        self.cleared |= self._cleared_before.pop(work.label, set())
         require(work.key not in self._undone, 7, f"{work.label} ran under a key that was undone")
 
     def act(self, work):
@@ -58,7 +58,7 @@ class Ledger:
 
     def begin_undo(self, key):
         require(not self._threads_out[key], 8, f"the undo of {key} began while its thread was still out")
-        require(key not in self._cleared, 8, f"{key} was undone past the point of no return")
+        require(key not in self.cleared, 8, f"{key} was undone past the point of no return")
 
     def undo(self, key):
         self._standing.pop(key, None)

@@ -33,11 +33,15 @@ def generate(random, name):
     cleaning_up = 0
     edits = random.choice([[10, 2, 1, 1, 1], [4, 1, 0, 0, 0], [1, 0, 0, 0, 1]])
 
-    def a_step():
+    def a_step(**fixed):
         shares = {"undo": 0.4, "strict": 0.15, "retry": 0.3, "queue": 0.2, "once": 0.05, "thread": 0.2}
         options = {option: random.random() < share for option, share in shares.items()}
         edit = random.choices([None, "added", "removed", "arguments", "no undo"], edits)[0]
-        return ["step", f"{name}/{next(labels)}", options | {"edit": edit, "clean_up": cleaning_up > 0}]
+        return [
+            "step",
+            f"{name}/{next(labels)}",
+            options | {"edit": edit, "clean_up": cleaning_up > 0} | fixed,
+        ]
 
     def a_program(depth):
         body = block(depth)
@@ -62,7 +66,13 @@ def generate(random, name):
             lambda: ["signal", random.choice(SIGNALS), random.choice([1, 3600])],
             lambda: ["event", random.choice(SIGNALS), random.choice([1, 3600])],
         ] * 2
-        leaves += [lambda: ["commit", a_step()]] * 2
+        leaves.append(
+            lambda: [
+                "commit",
+                [a_step(undo=True, edit=None), *(a_step(edit="added") for _ in "ab")],
+                a_step(edit=None),
+            ]
+        )
         nested = [
             lambda: [random.choice(["gather", "group", "race"]), branches()],
             lambda: ["catch", block(depth), clean_up(lambda: block(depth))],
@@ -145,10 +155,11 @@ def define(world, *, shares_what_it_sees, is_edited):
             self.results.append(result := await self.ctx.step(cached_step(label, options), call))
             return result
 
-        def do_commit(self, then):
+        async def do_commit(self, before, then):
+            await self.block(before)
             self.ctx.clear_undos()
             world.audit.ledger.pass_point_of_no_return(self.ctx.run_id, self.results, then[1])
-            return self.do_step(*then[1:])
+            return await self.do_step(*then[1:])
 
         def do_sleep(self, seconds):
             return self.ctx.sleep(seconds)

@@ -49,6 +49,7 @@ class Simulation:
         self._edit_rate = random.choice([0, 0.5, 0.5]) if self._may_retry else 0
         self._is_edited = False
         self._kept = set()
+        self._cleared = 0
         self._most_idle = random.choice([0, 1, 1000])
         self._meddling_left = _MEDDLING
         self._second_chances = 4
@@ -226,7 +227,13 @@ class Simulation:
         random, due = self.random, engine.next_due()
         if is_quiet and not engine.is_draining and self._most_idle:
             self.audit.at_rest(engine, self._most_idle)
-        if self._meddling_left and random.random() < 0.2:
+        is_past_no_return, self._cleared = (
+            len(self.audit.ledger.cleared) > self._cleared,
+            len(self.audit.ledger.cleared),
+        )
+        if is_past_no_return and random.random() < 2 * self._edit_rate:  # a moment that chance seldom finds
+            engine.drain(0)
+        elif self._meddling_left and random.random() < 0.2:
             self._meddling_left -= 1
             with contextlib.suppress(DurableError):
                 self._meddle(engine)
