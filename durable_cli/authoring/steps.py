@@ -16,8 +16,8 @@ from durable_cli.model.names import check_choice, check_name
 from durable_cli.model.problems import DefinitionError
 from durable_cli.model.queues import Queue
 from durable_cli.model.retry import Retry
-from durable_cli.model.signatures import Signature
 from durable_cli.model.times import Duration, positive_millis
+from durable_cli.model.values.signatures import Signature
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")

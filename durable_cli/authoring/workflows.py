@@ -12,9 +12,9 @@ from durable_cli.model.callables import signature_of
 from durable_cli.model.errors import FatalError
 from durable_cli.model.names import check_choice, check_count, check_name
 from durable_cli.model.problems import DefinitionError, InvalidValue
-from durable_cli.model.signatures import resolve_hint
 from durable_cli.model.times import Duration, positive_millis
 from durable_cli.model.values import Codec, encode_loosely
+from durable_cli.model.values.signatures import resolve_hint
 
 if TYPE_CHECKING:
     from durable_cli.authoring.context import Context

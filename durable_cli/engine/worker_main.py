@@ -30,7 +30,7 @@ from durable_cli.model.documents import compact
 from durable_cli.model.failures import ErrorInfo, is_a, wait_asked_by
 from durable_cli.model.problems import DefinitionError, InvalidValue
 from durable_cli.model.progress import progress_text
-from durable_cli.model.signatures import Signature
+from durable_cli.model.values.signatures import Signature
 
 _MOST_STEPS = 100
 

@@ -12,8 +12,8 @@ from durable_cli.model.operations import Kind, Operation
 if TYPE_CHECKING:
     from durable_cli.authoring.steps import Step
     from durable_cli.authoring.workflows import Workflow
-    from durable_cli.model.signatures import Call
     from durable_cli.model.values import Codec
+    from durable_cli.model.values.signatures import Call
     from durable_cli.replay.execution import Execution
 
 UNDECODED: Any = object()

@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails, from_json, to_json
 
-from durable_cli.model.differences import Difference, find_difference, format_path, parts
 from durable_cli.model.documents import TOO_DEEP, check_size, compact
 from durable_cli.model.problems import DefinitionError, InvalidValue
+from durable_cli.model.values.differences import Difference, find_difference, format_path, parts
 
 _CONFIG = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 _MOST_PROBLEMS = 20

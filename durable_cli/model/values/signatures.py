@@ -12,7 +12,7 @@ from typing import Any
 from durable_cli.model.callables import bound_keywords, scope_of, signature_of
 from durable_cli.model.documents import check_size
 from durable_cli.model.problems import DefinitionError, InvalidValue
-from durable_cli.model.values import Codec
+from durable_cli.model.values.codecs import Codec
 
 Call = tuple[tuple[Any, ...], dict[str, Any]]
 
