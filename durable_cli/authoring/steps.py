@@ -97,12 +97,15 @@ class Step(Generic[P, R_co]):
         bound = self._bound_function(instance, owner)
         if bound is None:
             return self
-        options: StepOptions = {**self._options, "name": self.name}
-        if self._undo:
-            options["compensate"] = self._undo._bound_undo(instance, owner)
         # Not kept in the object, where it would hide an override from the next call and follow a copy.
-        step = Step(bound, options)
-        step._method = self
+        # So it is made at each access, without checking the options again.
+        step = object.__new__(Step)
+        vars(step).update(vars(self), function=bound, __wrapped__=bound, base=step, _method=self)
+        for cached in ("signature", "undo"):
+            vars(step).pop(cached, None)
+        step._options = {**self._options, "name": self.name}
+        if self._undo:
+            step._options["compensate"] = step._undo = self._undo._bound_undo(instance, owner)
         return step
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """A step is the Python that its author wrote, whether or not it is isolated."""
 
+import asyncio
 import copy
 import functools
 import importlib
@@ -78,6 +79,19 @@ def test_every_kind_of_method_is_bound_as_python_binds_it(durable, isolate):
 )
 def test_any_callable_is_a_job(durable, isolate, handler):
     assert durable.run(job(name="report", isolate=isolate)(handler), Note("hi")) == "hi"
+
+
+def test_an_object_that_runs_an_async_def_itself_is_given_a_thread(durable):
+    class Blocking:
+        def __init__(self, function):
+            functools.update_wrapper(self, function)
+
+        def __call__(self, *args):
+            return asyncio.run(self.__wrapped__(*args))
+
+    blocking = step(Blocking(callables.AsyncSender().__call__))
+
+    assert results(durable, False, (blocking, Note("hi"))) == [repr(Note("hi"))]
 
 
 def test_a_builtin_is_a_job(durable):
