@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import os
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -54,6 +56,26 @@ def exit_now(error: BaseException | None = None) -> NoReturn:
 def stop_in_child(loop: asyncio.AbstractEventLoop) -> None:
     """Call in a forked child: if it ever gets back to its copy of `loop`, it ends before any other callback."""
     loop._ready.appendleft(asyncio.Handle(exit_now, (), loop))  # type: ignore[attr-defined]
+
+    def on_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        if "handle" in context:
+            # Python 3.14 refuses to leave a task in a fork, with an error that hides how the task ended.
+            error = context["exception"]
+            exit_now(error.__context__ if type(error) is RuntimeError else error)
+
+    loop.set_exception_handler(on_error)
+
+
+def fork_one_at_a_time() -> None:
+    """From Python 3.12 on, filelock fails a fork while another thread is in one: two steps would trip each other."""
+    fork, turn = os.fork, threading.Lock()
+
+    @functools.wraps(fork)
+    def fork_in_turn() -> int:
+        with turn:
+            return fork()
+
+    os.fork = fork_in_turn
 
 
 def _note_fork() -> None:

@@ -20,7 +20,7 @@ from types import ModuleType
 from typing import Any, Protocol
 
 from durable_cli.authoring.current import CURRENT_STEP
-from durable_cli.engine.forks import stop_in_child
+from durable_cli.engine.forks import fork_one_at_a_time, stop_in_child
 
 # As many as asyncio's default executor has.
 _THREADS_AT_ONCE = min(32, (os.cpu_count() or 1) + 4)
@@ -176,6 +176,7 @@ def _install() -> None:
     for module in list(sys.modules.values()):
         if type(module) is ModuleType and vars(module).get("all_tasks") is _all_tasks:
             vars(module)["all_tasks"] = _own_tasks
+    fork_one_at_a_time()
     os.register_at_fork(after_in_child=_stop_loops)
 
 
