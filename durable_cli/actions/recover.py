@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from durable_cli.actions.commit import check_seat
+from durable_cli.actions.erase import erase_secrets
 from durable_cli.actions.exchange import Seat
 from durable_cli.actions.finish import Finish, finish
 from durable_cli.authoring.registry import Registry
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.documents import compact
 from durable_cli.model.failures import storable
+from durable_cli.model.inputs import describe_type, without_secret_values
 from durable_cli.model.queues import Queue
 from durable_cli.model.runs import BLOCKED_BY_CODE, Block, Ending, Status, blockage
 from durable_cli.store import claims, engines, inbox, operations, queues, runs, scope, statistics, workflows
@@ -40,10 +42,11 @@ def catalog_entry(workflow: Workflow[Any, Any]) -> workflows.Entry:
         workflow.version,
         storable((workflow.__doc__ or "").strip().partition("\n")[0]),
         storable(workflow.source),
-        compact(workflow.input_codec.schema()),
-        compact(workflow.input_codec.schema(by_alias=False)),
+        compact(without_secret_values(workflow.input_codec.schema())),
         compact(workflow.output_codec.schema()),
         workflow.is_alarm,
+        describe_type(workflow.input_codec.hint),
+        workflow.on_event,
     )
 
 
@@ -65,6 +68,7 @@ def recover(
     statistics.forget_old_endings(tx, now)
     culprit = _judge(tx, now, claims.note_crash(tx))
     resumed = claims.release_all(tx)
+    erase_secrets(tx, now, entries)
     runs.unblock(tx, BLOCKED_BY_CODE, scoped=scoped)
     suspects = claims.hold_suspects(tx, SUSPECT_AFTER, scoped=scoped)
     return Recovery(epoch, resumed, suspects, queues.limits(tx), culprit)

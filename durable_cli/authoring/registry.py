@@ -11,6 +11,7 @@ from durable_cli.authoring.origins import contents_of
 from durable_cli.authoring.steps import Step
 from durable_cli.authoring.workflows import Declaration, Workflow
 from durable_cli.model.documents import MAX_VALUE_SIZE
+from durable_cli.model.inputs import accept
 from durable_cli.model.problems import DefinitionError, InvalidValue, NotFound, did_you_mean
 from durable_cli.model.queues import Queue
 from durable_cli.model.schedules import Spec
@@ -146,6 +147,6 @@ class Registry:
 
 def _encode_data(declaration: Declaration, target: Workflow[Any, Any], limit: int) -> str:
     try:
-        return target.input_codec.accept(declaration.data, limit, "data")
+        return accept(target.input_codec, declaration.data, limit, "data")
     except InvalidValue as error:
         raise DefinitionError(f"schedule {declaration.name}: {error.message}", "correct its data") from None

@@ -80,8 +80,8 @@ def _replay_unfinished(place: Place) -> tuple[int, Causes]:
         run, journal = place.session.read(load_for_replay, seq)
         if run and run.status in _UNFINISHED:
             checked += 1
-            if block := replay(run, journal).block:
-                causes.add(run, block)
+            if obstacle := replay(run, journal).obstacle:
+                causes.add(run, obstacle)
             if quiet and checked % 2000 == 0:
                 place.out.remark(f"replayed {checked:,} of {total:,} runs")
     return checked, causes

@@ -14,6 +14,7 @@ from durable_cli.engine.agenda import Agenda
 from durable_cli.engine.resident import Resident
 from durable_cli.engine.shared import Shared
 from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.inputs import ERASED, SecretRefused, admit
 from durable_cli.model.messages import Mail
 from durable_cli.model.problems import InvalidValue, NotFound
 from durable_cli.model.runs import Block, Claim, Ending, Status, blockage
@@ -21,6 +22,7 @@ from durable_cli.model.times import HOUR, SECOND
 from durable_cli.model.values import encode_loosely
 from durable_cli.replay.blocks import unknown_workflow_error
 from durable_cli.replay.execution import Execution, Setting
+from durable_cli.replay.unchecked import is_unchecked, refused_ending
 
 if TYPE_CHECKING:
     from durable_cli.engine.tracing import Tracing
@@ -131,8 +133,12 @@ class Residents:
         except NotFound as unknown:
             self._block(run, unknown_workflow_error(unknown))
             return
-        if run.is_raw and not arrival.journal:
-            run = self._with_defaults(run, workflow)
+        if is_unchecked(run, arrival.journal):
+            try:
+                run = self._admit(run, workflow)
+            except InvalidValue as refusal:
+                self._refuse(run, workflow, refusal)
+                return
         is_starting = run.status == Status.PENDING or (
             not arrival.journal and run.status != Status.CANCELLING
         )
@@ -146,15 +152,17 @@ class Residents:
         resident = self.by_seq[run.seq] = Resident(self._shared, execution, arrival.mail)
         resident.rouse()
 
-    def _with_defaults(self, run: Claim, workflow: Workflow[Any, Any]) -> Claim:
-        codec = workflow.input_codec
-        try:
-            text = codec.pinned(run.input, codec.decode(run.input), self._setting.max_value_size)
-        except InvalidValue:
-            return run  # its execution says what is wrong
+    def _admit(self, run: Claim, workflow: Workflow[Any, Any]) -> Claim:
+        text = admit(workflow.input_codec, run.input, self._setting.max_value_size, "the input")
         if text != run.input:
             self._shared.outbox.changes.inputs.append((run.seq, text))
         return run._replace(input=text)
+
+    def _refuse(self, run: Claim, workflow: Workflow[Any, Any], refusal: InvalidValue) -> None:
+        if isinstance(refusal, SecretRefused):
+            # Inputs are stored before ends, so the alarm is made from what is left.
+            self._shared.outbox.changes.inputs.append((run.seq, ERASED))
+        self._end(run, refused_ending(workflow.source, refusal))
 
     def _line_up(self, run: Claim, workflow: Workflow[Any, Any]) -> None:
         assert workflow.singleton is not None
@@ -169,9 +177,10 @@ class Residents:
             self._shared.nudge()
 
     def _block(self, run: Claim, why: ErrorInfo) -> None:
-        self._shared.outbox.changes.finishes.append(
-            Finish(run.seq, run.id, Ending(Status.BLOCKED, error=why))
-        )
+        self._end(run, Ending(Status.BLOCKED, error=why))
+
+    def _end(self, run: Claim, ending: Ending) -> None:
+        self._shared.outbox.changes.finishes.append(Finish(run.seq, run.id, ending))
         self._shared.nudge()
 
     def _place(self, resident: Resident) -> None:

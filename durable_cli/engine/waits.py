@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from durable_cli.engine.agenda import Agenda
 from durable_cli.engine.mailbox import Mailbox
 from durable_cli.model.failures import ErrorInfo, storable
+from durable_cli.model.inputs import ERASED, ERASURE, SecretRefused, receive
 from durable_cli.model.messages import Mail, Message
 from durable_cli.model.operations import State, end_topic
 from durable_cli.model.problems import InvalidValue
@@ -110,13 +111,16 @@ class Waits:
             for other in self.mailbox.waits_for(message):
                 self._fetch_event(other)
         if wait is not None:
+            limit = execution.setting.max_value_size
             try:
-                wait.value = wait.codec.read(message.data or "null", "it")
+                text, wait.value = receive(wait.codec, message.data or "null", limit, "it")
             except InvalidValue as problem:
-                changes.set_aside.append((message.run, message.id, storable(problem.message)))
+                # The store erases a message whose problem ends in these words.
+                must_erase = isinstance(problem, SecretRefused) and message.data != ERASED
+                why = f"{problem.message}\nit was {ERASURE}" if must_erase else problem.message
+                changes.set_aside.append((message.run, message.id, storable(why)))
                 return
             self.end(wait)
-            text = wait.codec.pinned(message.data or "null", wait.value, execution.setting.max_value_size)
             wait.op.settle(State.COMPLETED, now, text)
             execution.deliver(wait.op, now)
         elif message.kind == Mail.RESULT:

@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.inputs import admit
 from durable_cli.model.operations import Operation
 from durable_cli.model.problems import InvalidValue, NotFound
 from durable_cli.model.runs import Claim, Ending, Status
 from durable_cli.replay import blocks
 from durable_cli.replay.execution import Execution, Setting
 from durable_cli.replay.loop import Evicted, hosting_turns
+from durable_cli.replay.unchecked import is_unchecked, refused_ending
 
 
 @dataclass
@@ -21,10 +23,17 @@ class Rehearsal:
     ending: Ending | None = None
     # What it would then have open.
     upcoming: list[Operation] = field(default_factory=list)
+    # Whether it would fail before its body began.
+    refuses_input: bool = False
 
     @property
     def block(self) -> ErrorInfo | None:
         return self.ending.error if self.ending and self.ending.status == Status.BLOCKED else None
+
+    @property
+    def obstacle(self) -> ErrorInfo | None:
+        """Why today's code cannot take the run on."""
+        return self.ending.error if self.ending and self.refuses_input else self.block
 
 
 def rehearse(
@@ -39,6 +48,12 @@ def rehearse(
         workflow = setting.registry.find(run.workflow, run.version)
     except NotFound as unknown:
         return _blocked(blocks.unknown_workflow_error(unknown))
+    if is_unchecked(run, journal):
+        try:
+            admit(workflow.input_codec, run.input, setting.max_value_size, "the input")
+        except InvalidValue as refusal:
+            return Rehearsal(refused_ending(workflow.source, refusal), refuses_input=True)
+        return Rehearsal()
     if not journal:
         try:
             workflow.input_codec.decode(run.input)

@@ -14,9 +14,11 @@ class Entry(NamedTuple):
     summary: str
     source: str
     input_schema: str
-    stored_input_schema: str
     output_schema: str
     is_alarm: bool
+    # What a client checks a start by. The schemas are for people to read.
+    input_type: str | None
+    on_event: str | None
 
 
 _SELECT = f"SELECT {', '.join(Entry._fields)} FROM workflows"
@@ -39,6 +41,12 @@ def newest(tx: Transaction, name: str) -> Entry | None:
 
 def names(tx: Transaction) -> list[str]:
     return tx.column("SELECT DISTINCT name FROM workflows")
+
+
+def listeners(tx: Transaction, event: str) -> list[Entry]:
+    """The workflows that the event starts."""
+    is_newest = "version = (SELECT max(version) FROM workflows AS other WHERE other.name = workflows.name)"
+    return [Entry(*row) for row in tx.rows(f"{_SELECT} WHERE on_event = ? AND {is_newest}", event)]
 
 
 def alarms(tx: Transaction) -> list[str]:

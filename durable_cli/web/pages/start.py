@@ -10,6 +10,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
+from durable_cli.model.inputs import is_secret_schema
 from durable_cli.store import workflows
 from durable_cli.store.schema import NoDatabase
 from durable_cli.web.pages.rendering import render
@@ -43,8 +44,10 @@ def outline_of(schema: Any, definitions: Mapping[str, Any]) -> Any:
         case {"anyOf": [first, *_]} | {"oneOf": [first, *_]}:
             return outline_of(first, definitions)
         case {"type": "object"}:
+            # The form does not ask for a secret, which would be refused.
+            fields = schema.get("properties", {}).items()
             return {
-                name: outline_of(part, definitions) for name, part in schema.get("properties", {}).items()
+                name: outline_of(part, definitions) for name, part in fields if not is_secret_schema(part)
             }
         case {"prefixItems": list(items)}:
             return [outline_of(item, definitions) for item in items]
