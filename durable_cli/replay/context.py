@@ -25,6 +25,7 @@ from durable_cli.model.problems import DefinitionError, InputError, InvalidValue
 from durable_cli.model.schedules import load_policy
 from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, to_millis
 from durable_cli.model.values import codec_for, encode_loosely
+from durable_cli.replay.child_inputs import spawn_request
 from durable_cli.replay.children import ChildCall, StartedChild
 from durable_cli.replay.cuts import set_origins
 from durable_cli.replay.fans import Fan
@@ -216,8 +217,9 @@ class RunContext:
         workflow = self._execution.setting.registry.resolve(target)
         if id == self.run_id:
             raise InputError(f"a child cannot have its parent's id, {id!r}", "choose another, or give none")
-        text = workflow.input_codec.accept(input, self._limit, "the child's input")
-        return SpawnRequest(workflow, text, None if id is None else check_name(id, "child id"), detach)
+        return spawn_request(
+            self._execution, workflow, input, None if id is None else check_name(id, "child id"), detach
+        )
 
     def _fan(self, target: Any, inputs: Iterable[Any], concurrency: int | None, **mode: bool) -> Pending:
         self._check_in_body()
