@@ -217,9 +217,8 @@ class RunContext:
         workflow = self._execution.setting.registry.resolve(target)
         if id == self.run_id:
             raise InputError(f"a child cannot have its parent's id, {id!r}", "choose another, or give none")
-        return spawn_request(
-            self._execution, workflow, input, None if id is None else check_name(id, "child id"), detach
-        )
+        id = None if id is None else check_name(id, "child id")
+        return spawn_request(self._execution, workflow, input, id, detach)
 
     def _fan(self, target: Any, inputs: Iterable[Any], concurrency: int | None, **mode: bool) -> Pending:
         self._check_in_body()

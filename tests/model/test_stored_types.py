@@ -8,9 +8,9 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from enum import Enum, Flag, IntEnum
+from enum import Enum, Flag, IntEnum, StrEnum
 from fractions import Fraction
-from ipaddress import IPv4Address, IPv4Network
+from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, NamedTuple, NotRequired, TypeVar
 from uuid import UUID
@@ -29,7 +29,7 @@ from durable_cli.model.values import Codec
 T = TypeVar("T")
 
 
-class Color(Enum):
+class Color(StrEnum):
     RED = "red"
 
 
@@ -142,7 +142,7 @@ EXACT = [
     ),
     *(
         IPv4Address,
-        IPv4Network,
+        IPv6Address,
         p.StrictInt,
         p.PositiveInt,
         p.FiniteFloat,

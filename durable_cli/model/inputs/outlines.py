@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
-from enum import Enum
+from enum import Enum, EnumType
 from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, PydanticUserError, Secret, SecretBytes, SecretStr, TypeAdapter
@@ -103,7 +103,7 @@ class _Reducer:
             case "typed-dict" | "model-fields" | "dataclass-args":
                 return self._object(schema)
             case "named-tuple":
-                fields = self._object(schema)
+                fields = {**self._object(schema), "extra_behavior": "forbid"}
                 items = {
                     "type": "tuple",
                     "items_schema": [each["schema"] for each in fields["fields"].values()],
@@ -122,7 +122,7 @@ class _Reducer:
                 values = _plain_values(schema["expected"])
                 return {"type": kind, "expected": values} if values else ANY
             case "enum":
-                values = None if "missing" in schema else _plain_values(schema["members"])
+                values = _plain_values(schema["members"]) if _is_closed(schema["cls"]) else None
                 return {**_pick(schema, "type", "sub_type", "strict"), "expected": values} if values else ANY
         if kind in SEQUENCES:
             return self._sequence(schema)
@@ -200,6 +200,12 @@ def _is_secret(schema: Mapping[str, Any]) -> bool:
 def _has_own_serializer(schema: Mapping[str, Any]) -> bool:
     function = schema.get("serialization", {}).get("function")
     return function is not None and not _module_of(function).startswith("pydantic.")
+
+
+def _is_closed(enum: EnumType) -> bool:
+    """Whether it takes only its members' values, unlike a `Flag` or one with a `_missing_` of its own."""
+    owner = next(each for each in enum.__mro__ if "_missing_" in vars(each))
+    return owner is Enum and type(enum).__call__ is EnumType.__call__
 
 
 def _has_default(schema: Mapping[str, Any]) -> bool:

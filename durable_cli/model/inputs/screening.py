@@ -25,7 +25,7 @@ class Finding(NamedTuple):
 
 Look = Callable[[Any], Sequence[Finding]]
 
-_ARRAYS = (list, tuple)
+_ARRAYS = (list, tuple, set, frozenset)
 _ABSENT = object()
 _MOST_REMEMBERED = 256
 
@@ -107,19 +107,20 @@ class Screen:
                 if (like := likeness(key, spelling))
             ]
 
+        def among_unknown(value: dict[Any, Any]) -> list[Finding]:
+            if keeps_extras:
+                unknown = value.keys() - known
+                return [each.below(key) for key in unknown for each in extras(value[key])] if extras else []
+            found: dict[str, Finding] = {}
+            for key, meant, wanted in suspects(tuple(value)):
+                if wanted is None or (value[key] is not None and self._suits(wanted, value[key])):
+                    found.setdefault(key, Finding((key,), meant))
+            return list(found.values())
+
         def look_at(value: Any) -> Sequence[Finding]:
             if not isinstance(value, dict):
                 return ()
-            found: dict[Path, Finding] = {}
-            if not known.issuperset(value):
-                for key, meant, wanted in () if keeps_extras else suspects(tuple(value)):
-                    if wanted is None or (value[key] is not None and self._suits(wanted, value[key])):
-                        found.setdefault((key,), Finding((key,), meant))
-                if extras:
-                    found |= {
-                        (key,): each.below(key) for key in value.keys() - known for each in extras(value[key])
-                    }
-            findings = list(found.values()) if found else []
+            findings = [] if known.issuperset(value) else among_unknown(value)
             for path, look in inner:
                 part = value.get(path[0], _ABSENT) if len(path) == 1 else _follow(value, path)
                 if part is not _ABSENT and (below := look(part)):
@@ -222,8 +223,10 @@ def _doubting(look: Look, *, secrets: bool) -> Look:
 
 
 def _items(looks: Sequence[Look | None], *, repeats: bool) -> Look | None:
+    only = looks[0] if len(looks) == 1 else None
+
     def look_at(value: Any) -> Sequence[Finding]:
-        if not isinstance(value, list | tuple | set | frozenset):
+        if not isinstance(value, _ARRAYS) or (only and not any(map(only, value))):
             return ()
         last = len(looks) - 1
         return [
