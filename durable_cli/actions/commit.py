@@ -16,7 +16,17 @@ from durable_cli.actions.retry import revive_child
 from durable_cli.actions.send import answer_event_waits
 from durable_cli.actions.start import start_each
 from durable_cli.model.problems import DurableError
-from durable_cli.store import claims, engines, inbox, operations, runs, scope, singletons, statistics
+from durable_cli.store import (
+    claims,
+    engines,
+    inbox,
+    operations,
+    payloads,
+    runs,
+    scope,
+    singletons,
+    statistics,
+)
 from durable_cli.store.database import Transaction
 
 _BEAT_EVERY = 5000
@@ -59,6 +69,7 @@ def _store_journals(tx: Transaction, changes: Changes) -> None:
     operations.insert(tx, changes.added)
     operations.complete(tx, changes.completed)
     operations.update(tx, changes.changed)
+    payloads.insert(tx, changes.payloads)
     if changes.new_inputs:
         operations.replace_inputs(tx, changes.new_inputs)
     if changes.attempts:

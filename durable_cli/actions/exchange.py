@@ -11,6 +11,7 @@ from durable_cli.actions.finish import Finish
 from durable_cli.model.events import Shape
 from durable_cli.model.messages import Message
 from durable_cli.model.operations import Attempt, Operation
+from durable_cli.model.payloads import Payload
 from durable_cli.model.problems import Conflict
 from durable_cli.model.queues import Queue
 from durable_cli.model.runs import Claim, NewRun
@@ -35,6 +36,7 @@ class Changes:
     added: list[operations.Row] = field(default_factory=list)
     changed: list[operations.Row] = field(default_factory=list)
     completed: list[operations.Row] = field(default_factory=list)
+    payloads: list[tuple[int, Payload]] = field(default_factory=list)
     new_inputs: list[tuple[int, int, str]] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
     consumed: list[tuple[int, int]] = field(default_factory=list)
@@ -76,6 +78,8 @@ class Arrival(NamedTuple):
     run: Claim
     journal: Sequence[Operation]
     mail: Sequence[Message]
+    # About how many bytes it takes up until it has been replayed.
+    size: int
 
 
 @dataclass(slots=True)

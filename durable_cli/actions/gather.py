@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 
 from durable_cli.actions.exchange import Arrival, Demand, News, Seat
 from durable_cli.actions.send import start_listeners
+from durable_cli.model.operations import Operation
 from durable_cli.model.runs import Claim
-from durable_cli.store import claims, engines, inbox, operations, queues, scope
+from durable_cli.store import claims, engines, inbox, operations, payloads, queues, scope
 from durable_cli.store.database import Transaction
 
-_CLAIMED_BYTES = 16 * 2**20
+CLAIMED_BYTES = 8 * 2**20
+# What an operation takes up in memory, apart from its texts.
+_OPERATION_BYTES = 600
 
 
 def gather(tx: Transaction, seat: Seat, demand: Demand, news: News) -> None:
@@ -20,18 +24,24 @@ def gather(tx: Transaction, seat: Seat, demand: Demand, news: News) -> None:
     _wake(tx, seat, news, outlook)
     if seat.scoped and (holders := scope.key_holders(tx)):
         scope.widen(tx, holders)
-    taken = _grant_steps(tx, seat, demand, news, outlook.queued_steps)
+    granted = _grant_steps(tx, seat, demand, news, outlook.queued_steps)
+    taken = []
     if demand.suspect is not None:
         claims.wake(tx, [demand.suspect])
-        taken += claims.unowned(tx, [demand.suspect])
+        taken += claims.unowned(tx, [demand.suspect], CLAIMED_BYTES)
+    if granted:
+        taken += claims.unowned(tx, granted, CLAIMED_BYTES)
     if news.more_runs and demand.runs:
-        in_line = claims.ready(tx, demand.runs, _CLAIMED_BYTES, scoped=seat.scoped)
-        news.more_runs = (
-            len(in_line) == demand.runs or sum(len(run.input) for run in in_line) > _CLAIMED_BYTES
-        )
+        in_line = claims.ready(tx, demand.runs, CLAIMED_BYTES, scoped=seat.scoped)
+        news.more_runs = len(in_line) == demand.runs or sum(len(run.input) for run in in_line) > CLAIMED_BYTES
         taken = list({run.seq: run for run in taken + in_line}.values()) if taken else in_line
     if taken:
-        news.arrivals = _claim(tx, seat, news.now, taken)
+        news.arrivals = _load(tx, taken)
+        claims.claim(tx, news.now, seat.epoch, [each.run for each in news.arrivals], seat.newest)
+        news.more_runs |= len(news.arrivals) < len(taken)
+    # A run that there was no room for comes through the line, and its step goes back to the front of its queue.
+    if granted and claims.wake(tx, granted):
+        news.more_runs = True
 
 
 def _wake(tx: Transaction, seat: Seat, news: News, outlook: engines.Outlook) -> None:
@@ -47,8 +57,8 @@ def _wake(tx: Transaction, seat: Seat, news: News, outlook: engines.Outlook) -> 
         news.more_runs, news.next_wake = True, news.now  # there may be more of them
 
 
-def _grant_steps(tx: Transaction, seat: Seat, demand: Demand, news: News, any_queued: bool) -> list[Claim]:
-    """Take steps out of their queues. Returns those of their runs that are not in memory."""
+def _grant_steps(tx: Transaction, seat: Seat, demand: Demand, news: News, any_queued: bool) -> list[int]:
+    """Take steps out of their queues. Returns their runs."""
     if demand.queues:
         queues.declare(tx, demand.queues)
     queues.set_pace(tx, demand.pace)
@@ -61,12 +71,26 @@ def _grant_steps(tx: Transaction, seat: Seat, demand: Demand, news: News, any_qu
         if demand.steps.get(name)
         for run, number in queues.take(tx, name, demand.steps[name], scoped=seat.scoped)
     ]
-    return claims.unowned(tx, [run for run, _, _ in news.grants]) if news.grants else []
+    return [run for run, _, _ in news.grants]
 
 
-def _claim(tx: Transaction, seat: Seat, now: int, taken: Sequence[Claim]) -> list[Arrival]:
-    claims.claim(tx, now, seat.epoch, taken, seat.newest)
+def _load(tx: Transaction, taken: Sequence[Claim]) -> list[Arrival]:
+    """The first of these runs with their journals, and as many more as fit in the bytes of one commit."""
     begun = [run.seq for run in taken if run.began_at is not None]
-    journals = operations.journals(tx, begun) if begun else {}
+    payload_sizes = payloads.sizes(tx, begun) if begun else {}
     mail = inbox.unread(tx, [run.seq for run in taken])
-    return [Arrival(run, journals.get(run.seq, ()), mail.get(run.seq, ())) for run in taken]
+    arrivals, total = [], 0
+    with contextlib.closing(operations.journals(tx, begun)) as journals:
+        for run in taken:
+            journal: Sequence[Operation] = ()
+            size = len(run.input)
+            if run.began_at is not None:
+                journal = next(journals)
+                size += payload_sizes.get(run.seq, 0)
+                size += sum(_OPERATION_BYTES + len(op.input) + len(op.output or "") for op in journal)
+                if run.seq in payload_sizes:
+                    payloads.attach(tx, journal)
+            arrivals.append(Arrival(run, journal, mail.get(run.seq, ()), size))
+            if (total := total + size) > CLAIMED_BYTES:
+                break
+    return arrivals

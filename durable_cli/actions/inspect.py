@@ -12,6 +12,7 @@ from durable_cli.model.operations import FAN, Kind, Operation, State, key_of
 from durable_cli.model.undos import undone_steps
 from durable_cli.store import excerpts, inbox, listing, operations, runs
 from durable_cli.store.database import Transaction
+from durable_cli.store.payloads import fill_in
 
 _FIRST, _LAST = 15, 45
 _FAILED_ITEMS = 10
@@ -22,7 +23,9 @@ _MOST_MESSAGES = 100
 
 def inspect(tx: Transaction, run: runs.Head) -> Inspection:
     """The whole journal, with whole payloads."""
-    return _inspection(tx, run, operations.journal(tx, run.seq), 0)
+    journal = operations.journal(tx, run.seq)
+    fill_in(tx, journal)
+    return _inspection(tx, run, journal, 0)
 
 
 def summarize(tx: Transaction, run: runs.Head, depth: int = 0, *, everything: bool = False) -> Inspection:

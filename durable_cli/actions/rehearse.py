@@ -10,8 +10,10 @@ from durable_cli.actions.retry_plan import Plan, RetryOptions, plan_retry
 from durable_cli.model.operations import SETTLED, Kind, Operation, State
 from durable_cli.model.runs import AT_REST, Claim, Ending
 from durable_cli.replay.rehearsal import Rehearsal
-from durable_cli.store import claims, operations, runs
+from durable_cli.store import claims, operations, payloads, runs
 from durable_cli.store.database import Transaction
+
+_SHOWN = 100
 
 Rehearse = Callable[[Claim, list[Operation]], Rehearsal]
 
@@ -53,25 +55,29 @@ class DryRun:
 
 
 def load_for_replay(tx: Transaction, seq: int) -> tuple[Claim | None, list[Operation]]:
-    return claims.peek(tx, seq), operations.journal(tx, seq)
+    journal = operations.journal(tx, seq)
+    payloads.attach(tx, journal)
+    return claims.peek(tx, seq), journal
 
 
 def dry_run(tx: Transaction, run: runs.Head, options: RetryOptions, rehearse: Rehearse | None) -> DryRun:
     """Without the code, and so without `rehearse`, only the journal's side is known."""
     if run.status not in AT_REST and operations.has_back_off(tx, run.seq):
-        return DryRun(
-            run.id, would_run=[op for op in operations.journal(tx, run.seq) if op.status == State.RETRYING]
-        )
+        waiting = [op for op in operations.journal(tx, run.seq) if op.status == State.RETRYING]
+        payloads.fill_in_excerpts(tx, waiting, _SHOWN)
+        return DryRun(run.id, would_run=waiting)
     plan = plan_retry(tx, run, options)
     recorded = [op for op in plan.journal if not op.superseded and op.status in SETTLED and op.seen_at]
     result = DryRun(
         run.id, [], _shown(plan.redone), _shown(plan.dropped), _shown(recorded), plan.cut.children
     )
     if rehearse and (claim := claims.peek(tx, run.seq)):
+        payloads.attach(tx, plan.journal)
         rehearsal = rehearse(_after_retry(claim, plan), plan.journal)
         result.reused = [op for op in result.kept if op.turn is not None and op.position]
         result.kept = [op for op in result.kept if op.turn is None]
         result.ending, result.would_run = rehearsal.ending, [] if rehearsal.block else rehearsal.upcoming
+    payloads.fill_in_excerpts(tx, plan.journal, _SHOWN)
     return result
 
 

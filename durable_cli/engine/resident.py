@@ -25,8 +25,6 @@ if TYPE_CHECKING:
     from durable_cli.engine.gates import Gate
     from durable_cli.engine.shared import Shared
 
-_TURNS_BETWEEN_CLOCK_READS = 100
-
 
 class Resident:
     def __init__(self, shared: Shared, execution: Execution, mail: Iterable[Message]) -> None:
@@ -103,7 +101,7 @@ class Resident:
         """Go on as far as possible. False if time ran out first, by `perf_counter`."""
         execution = self.execution
         while not self.caught_up:
-            self.caught_up = execution.catch_up(_TURNS_BETWEEN_CLOCK_READS)
+            self.caught_up = execution.catch_up(lambda: perf_counter() > until)
             if self.caught_up:
                 self._carry_out()
                 self.shared.steps.return_unused_permits(self)
@@ -150,6 +148,9 @@ class Resident:
 
     def _carry_out(self) -> None:
         execution, outbox = self.execution, self.shared.outbox
+        if payloads := execution.journal.texts.new:
+            outbox.changes.payloads += [(self.run.seq, payload) for payload in payloads]
+            payloads.clear()
         for op in execution.added:
             outbox.added[op] = None
         for op in execution.changed:

@@ -21,13 +21,13 @@ class ChildCall:
         spawn: SpawnRequest,
         waiter: Waiter,
         handling: BaseException | None = None,
-        on_spawned: Callable[[], None] | None = None,
+        on_spawned: Callable[[SpawnRequest], None] | None = None,
     ) -> None:
         self._execution = execution
-        self._spawn = spawn
+        # The spawn, and then the join: the spawn holds the child's input, which may be large.
+        self.request: Request = spawn
         self._waiter = waiter
         self._on_spawned = on_spawned
-        self.join: JoinRequest | None = None
         spawn.waiter = self
         execution.ask(spawn, handling)
 
@@ -39,17 +39,16 @@ class ChildCall:
         join.abandon()
 
     def abandon(self) -> None:
-        (self.join or self._spawn).abandon()
+        self.request.abandon()
 
-    def succeed(self, source: Request, child_id: str) -> None:
-        spawn = self._spawn
-        self.join = join = JoinRequest(spawn.workflow, child_id, cancels_child=True)
+    def succeed(self, spawn: SpawnRequest, child_id: str) -> None:
+        self.request = join = JoinRequest(spawn.workflow, child_id, cancels_child=True)
         join.waiter, join.role, join.parent, join.item = self._waiter, spawn.role, spawn.parent, spawn.item
         self._execution.ask(join)
         if spawn.abandoned_in is not None:
             join.abandon()
         elif self._on_spawned:
-            self._on_spawned()
+            self._on_spawned(spawn)
 
     def fail(self, source: Request, error: BaseException) -> None:
         self._waiter.fail(source, error)

@@ -196,11 +196,11 @@ class Conclusion:
         call = ChildCall(execution, spawn, outcome)
         with contextlib.suppress(Exception):
             await outcome
-        last = (call.join or spawn).op
+        last = call.request.op
         if last.error is not None:
             self._info = ErrorInfo.loads(last.error)
         elif not self.undos.problems:  # or a refund that never happened would hide in a completed run
-            self._output, self._info = last.output, None
+            self._output, self._info = execution.journal.texts.read(last.output or "null"), None
 
     def _full_error(self) -> ErrorInfo:
         error = self.cancelled or self._info

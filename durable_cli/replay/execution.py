@@ -9,7 +9,6 @@ all within `hosting_turns`.
 from __future__ import annotations
 
 import contextvars
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -85,15 +84,14 @@ class Execution:
 
     # What the caller does.
 
-    def catch_up(self, most_turns: float = math.inf) -> bool:
+    def catch_up(self, must_pause: Callable[[], bool] = bool) -> bool:
         """Go through what the journal already holds. True once it is used up, or the run is blocked."""
         try:
             with self.loop:
                 if not self._started:
                     self._begin()
                 history = self.journal.history
-                while most_turns > 0 and not self.loop.dead:
-                    most_turns -= 1
+                while not self.loop.dead:
                     if history:
                         self._replay(history.pop())
                     elif self.in_history:
@@ -106,6 +104,8 @@ class Execution:
                         self._take_new_turn(self._cancellation(CANCELLED if was_cancelled else UNDONE))
                     else:
                         return True
+                    if must_pause():
+                        break
         except Exception as error:
             self._halt_on(error)
         return self.loop.dead
@@ -114,6 +114,7 @@ class Execution:
         """Take the turn for an operation that has just settled."""
         self._clock = now
         self.repeating = False
+        op.output = op.output and self.journal.texts.store(op.output, op.name)
         try:
             with self.loop:
                 self._take_new_turn(op)
@@ -226,7 +227,7 @@ class Execution:
     def _replay(self, op: Operation) -> None:
         assert op.position is not None and op.seen_at is not None
         if op.kind != Kind.CANCEL and op.number not in self.open:
-            raise Mismatch([op], [])
+            raise self.journal.mismatch([op], [])
         self._take_turn(op, op.position, op.seen_at)
 
     def _leave_history(self) -> None:
@@ -280,7 +281,7 @@ class Execution:
         value, request.value = request.value, UNDECODED
         if value is UNDECODED:
             try:
-                value = request.decode(op.output or "null")
+                value = request.decode(self.journal.texts.read(op.output or "null", op.name))
             except InvalidValue as problem:
                 what = f"the recorded result of {op.kind} {op.name}"
                 self.halt(blocks.unreadable_error(what, problem.message, self.location()))
@@ -332,7 +333,7 @@ class Execution:
 
     def _record(self, request: Request, spare: Operation | None) -> Operation:
         if spare is None:
-            op = self._new_operation(request.kind, request.name, request.input)
+            op = self._new_operation(request.kind, request.name, self.journal.held_input(request))
         else:
             op = spare
             op.turn = self.turn

@@ -1,7 +1,7 @@
 """`ctx.all` and `ctx.all_settled`: a sliding window over steps or children.
 
 The window is moved by callbacks, with no task or future for an item, so each costs the same however many
-there are.
+there are. A replay asks for the items that each turn recorded, so the window may change under a live fan.
 """
 
 from __future__ import annotations
@@ -24,9 +24,11 @@ if TYPE_CHECKING:
     from durable_cli.authoring.workflows import Workflow
     from durable_cli.replay.execution import Execution
 
-# Both decide in which turn an item is asked for, so changing them would block the fans in flight.
 DEFAULT_STEP_WINDOW = 1000
 SPAWNS_AT_ONCE = 64
+# Of the arguments of the items that are open, and of those that one turn asks for while other runs wait.
+_OPEN_BYTES = 32 * 2**20
+_BYTES_IN_A_TURN = 2 * 2**20
 
 
 class Fan:
@@ -53,7 +55,13 @@ class Fan:
         self._open: dict[int, Work] = {}
         self._next = 0
         self._spawning = 0
+        self._bytes = 0
         self._header = MarkRequest(FAN, compact({"target": target.name, "items": len(inputs)}))
+        self._recorded = (
+            execution.journal.recorded_fan(execution.turn, self._header.input)
+            if execution.in_history
+            else None
+        )
         self.outcome: Pending = execution.loop.create_pending()
         self.outcome.work = self
         execution.ask(self._header)
@@ -68,45 +76,70 @@ class Fan:
     def succeed(self, source: Request, value: Any) -> None:
         assert source.item is not None
         if self._open.pop(source.item, None):
+            self._close(source)
             self._results[source.item] = Fulfilled(value) if self._settle else value
             self._slide()
 
     def fail(self, source: Request, error: BaseException) -> None:
         assert source.item is not None
         if self._open.pop(source.item, None):
-            self._spawning -= isinstance(source, SpawnRequest)
+            self._close(source)
             key = key_of(self._execution.run.seed, source.op.number)
             self._reject(source.item, source.child_id if isinstance(source, JoinRequest) else key, error)
             self._slide()
 
     def _slide(self) -> None:
-        total = len(self._inputs)
-        while self._next < total and len(self._open) < self._window and self._spawning < SPAWNS_AT_ONCE:
-            index, self._next = self._next, self._next + 1
+        execution, total = self._execution, len(self._inputs)
+        recorded = execution.journal.last_item(execution.turn, self._recorded) if execution.in_history else -1
+        most_bytes = min(self._bytes + _BYTES_IN_A_TURN, _OPEN_BYTES)
+        while (index := self._next) < total and (index <= recorded or self._has_room(most_bytes)):
             try:
-                self._open[index] = self._start(index)
+                request = self._request(index)
             except InvalidValue as error:
+                self._next += 1
                 self._reject(index, "", error)
+                continue
+            if execution.in_history and index > recorded and self._open:
+                break
+            self._next += 1
+            self._bytes += len(request.input)
+            self._open[index] = self._start(request)
         if self._next == total and not self._open:
             self._finish()
 
-    def _start(self, index: int) -> Work:
-        execution, target, limit = self._execution, self._target, self._execution.setting.max_value_size
+    def _has_room(self, most_bytes: int) -> bool:
+        return len(self._open) < self._window and self._spawning < SPAWNS_AT_ONCE and self._bytes < most_bytes
+
+    def _request(self, index: int) -> StepRequest | SpawnRequest:
+        target, limit = self._target, self._execution.setting.max_value_size
+        request: StepRequest | SpawnRequest
         if isinstance(target, Step):
             request = StepRequest(target, (self._inputs[index],), {}, limit)
-            request.waiter, request.parent, request.item = self, self._header, index
-            execution.ask(request, self._handling)
-            return request
-        spawn = SpawnRequest(
-            target, target.input_codec.accept(self._inputs[index], limit), None, detach=False
-        )
-        spawn.parent, spawn.item = self._header, index
-        self._spawning += 1
-        return ChildCall(execution, spawn, self, self._handling, self._spawned)
+        else:
+            request = SpawnRequest(
+                target, target.input_codec.accept(self._inputs[index], limit), None, detach=False
+            )
+        request.parent, request.item = self._header, index
+        return request
 
-    def _spawned(self) -> None:
-        self._spawning -= 1
+    def _start(self, request: StepRequest | SpawnRequest) -> Work:
+        if isinstance(request, SpawnRequest):
+            self._spawning += 1
+            return ChildCall(self._execution, request, self, self._handling, self._spawned)
+        request.waiter = self
+        self._execution.ask(request, self._handling)
+        return request
+
+    def _spawned(self, spawn: SpawnRequest) -> None:
+        self._close(spawn)
         self._slide()
+
+    def _close(self, request: Request) -> None:
+        """Its arguments leave memory. A child's did when it was spawned."""
+        if isinstance(request, SpawnRequest):
+            self._spawning -= 1
+        if not isinstance(request, JoinRequest):
+            self._bytes -= len(request.input)
 
     def _reject(self, index: int, id: str, error: BaseException) -> None:
         if isinstance(error, FatalError | RecordedError):

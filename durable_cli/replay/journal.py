@@ -10,7 +10,9 @@ from __future__ import annotations
 import dataclasses
 import heapq
 import math
+from collections import deque
 from collections.abc import Sequence, Set
+from typing import NamedTuple
 
 from durable_cli.model.operations import (
     NO_RETURN,
@@ -23,6 +25,7 @@ from durable_cli.model.operations import (
     Role,
     State,
 )
+from durable_cli.model.payloads import Payloads
 from durable_cli.model.runs import Cut
 from durable_cli.model.undos import is_cleared, undone_steps
 from durable_cli.replay.pool import Pool
@@ -30,6 +33,8 @@ from durable_cli.replay.requests import Request
 
 # Comparing by value decodes both sides. A match is near the front unless there is none.
 _SPARES_COMPARED_BY_VALUE = 64
+# Of the operations in a mismatch, with their arguments.
+MOST_SHOWN = 3
 _NONE: Set[int | None] = frozenset()
 
 
@@ -42,17 +47,25 @@ class Mismatch(Exception):
         self.requested = requested
 
 
+class _Fans(NamedTuple):
+    turn: int
+    headers: dict[str, deque[int]]
+    last_items: dict[int | None, int]
+
+
 class Journal:
+    _fans: _Fans | None = None
     # The steps with an undo that belonged to no turn when the journal was loaded.
     _leftovers: Sequence[Operation] = ()
     # Only where there are spares: the place of each carried one, the rewritten ones by the name and arguments
     # that they had, and the placeholders that have just been replaced.
     _carried: dict[int, int]
-    _kept: dict[tuple[str, str], Operation]
+    _kept: dict[tuple[str, int], Operation]
     _replaced: list[Operation]
 
     def __init__(self, operations: Sequence[Operation], cut: Cut) -> None:
         self.cut = cut
+        self.texts = Payloads()
         self.last_number = operations[-1].number if operations else 0
         self.turns: dict[int, list[Operation]] = {}
         self.patches: dict[str, Operation] = {}
@@ -101,11 +114,43 @@ class Journal:
         if spare:
             self._carried = {number: place for place, number in enumerate(self.cut.carried, 1)}
             self._kept, self._replaced = {}, []
-            self.spare = Pool(sorted(spare, key=lambda op: self._carried.get(op.number, 0)), self._is_rival)
+            self.spare = Pool(
+                sorted(spare, key=lambda op: self._carried.get(op.number, 0)), self.input_of, self._is_rival
+            )
 
     @property
     def has_spares(self) -> bool:
         return self.spare is not None and any(not op.superseded for op in self.spare.left)
+
+    def input_of(self, op: Operation) -> str:
+        return self.texts.read(op.input, op.name)
+
+    def held_input(self, request: Request) -> str:
+        """What the request's operation is to hold. The store looks into the inputs of all but steps."""
+        return self.texts.store(request.input, request.name) if request.kind == Kind.STEP else request.input
+
+    def mismatch(self, recorded: Sequence[Operation], requested: Sequence[Request]) -> Mismatch:
+        shown = [dataclasses.replace(op, input=self.input_of(op)) for op in recorded[:MOST_SHOWN]]
+        return Mismatch([*shown, *recorded[MOST_SHOWN:]], requested)
+
+    def recorded_fan(self, turn: int, header: str) -> int | None:
+        """The number of the next fan with this header that this turn of the history began."""
+        numbers = self._fans_in(turn).headers.get(header)
+        return numbers.popleft() if numbers else None
+
+    def last_item(self, turn: int, fan: int | None) -> int:
+        """The last of that fan's items that was asked for in this turn of the history, or -1."""
+        return self._fans_in(turn).last_items.get(fan, -1)
+
+    def _fans_in(self, turn: int) -> _Fans:
+        if self._fans is None or self._fans.turn != turn:
+            self._fans = fans = _Fans(turn, {}, {})
+            for op in self.turns.get(turn, ()):
+                if op.kind == Kind.MARK:
+                    fans.headers.setdefault(op.input, deque()).append(op.number)
+                elif op.item is not None and op.kind != Kind.JOIN:
+                    fans.last_items[op.parent] = max(op.item, fans.last_items.get(op.parent, -1))
+        return self._fans
 
     def take_over(self, op: Operation) -> bool:
         """Make a stored operation fit for a request that is open now. True if that changes what is stored."""
@@ -140,7 +185,7 @@ class Journal:
         recorded = self.turns.pop(turn, ())
         if len(recorded) == len(requests):
             for op, request in zip(recorded, requests, strict=True):
-                if op.role == Role.UNDO or (op.input, op.name, op.kind, op.role) != (
+                if op.role == Role.UNDO or (self.input_of(op), op.name, op.kind, op.role) != (
                     request.input,
                     request.name,
                     request.kind,
@@ -149,10 +194,10 @@ class Journal:
                     break
             else:
                 return recorded
-        pool = Pool(recorded)
+        pool = Pool(recorded, self.input_of)
         found = pool.match(requests)
         if pool.left or None in found:
-            raise Mismatch(
+            raise self.mismatch(
                 list(pool.left), [each for each, op in zip(requests, found, strict=True) if not op]
             )
         return [op for op in found if op]
@@ -173,7 +218,7 @@ class Journal:
         assert self.spare is not None
         if request.kind not in (Kind.STEP, Kind.SPAWN) or self.cut.changed == "redo":
             return None
-        if kept := self._kept.get((request.name, request.input)):
+        if kept := self._kept.get((request.name, hash(request.input))):
             note = "that result was kept for another call, and is now asked for again: use --changed redo"
             raise Mismatch([dataclasses.replace(kept, input=request.input)], [request], note)
         op = next(self.spare.rivals(request), None)
@@ -181,11 +226,12 @@ class Journal:
             return None
         is_decided = self.cut.changed == "keep" or op.number in self._carried
         if not is_decided and (done := next(filter(_stands, self.spare.rivals(request)), None)):
-            raise Mismatch([done], [request])
+            raise self.mismatch([done], [request])
         if op.superseded or not (op.may_have_acted or op.ended_at):
             op.superseded = PLACEHOLDER
         else:
-            self._kept[op.name, op.input], op.input = op, request.input
+            self._kept[op.name, hash(self.input_of(op))] = op
+            op.input = self.held_input(request)
             self.rewritten.append(op)
         return self.spare.take(op)
 

@@ -7,6 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from durable_cli.model.operations import Operation, Role
+from durable_cli.model.payloads import LARGE
 from durable_cli.replay.requests import Request
 
 _Key = tuple[object, ...]
@@ -16,8 +17,12 @@ class Pool:
     """Operations that are handed out in the order given among equals."""
 
     def __init__(
-        self, operations: Iterable[Operation], is_rival: Callable[[Operation], bool] | None = None
+        self,
+        operations: Iterable[Operation],
+        input_of: Callable[[Operation], str],
+        is_rival: Callable[[Operation], bool] | None = None,
     ) -> None:
+        self._input_of = input_of
         self._by_text: defaultdict[_Key, deque[Operation]] = defaultdict(deque)
         self._by_name: defaultdict[_Key, deque[Operation]] = defaultdict(deque)
         self._rivals: defaultdict[_Key, deque[Operation]] = defaultdict(deque)
@@ -26,7 +31,7 @@ class Pool:
             if op.role == Role.UNDO:
                 self._by_text[Role.UNDO, op.parent].append(op)
                 continue
-            self._by_text[op.kind, op.name, op.role, op.input].append(op)
+            self._by_text[op.kind, op.name, op.role, _digest(input_of(op))].append(op)
             self._by_name[op.kind, op.name, op.role].append(op)
             if is_rival and is_rival(op):
                 self._rivals[op.kind, op.name, op.role].append(op)
@@ -37,7 +42,9 @@ class Pool:
         for index, request in enumerate(requests):
             if found[index] is None:
                 candidates = itertools.islice(self._untaken(self._by_name, _name_of(request)), most_compared)
-                found[index] = self.take(next((op for op in candidates if request.fits(op.input)), None))
+                found[index] = self.take(
+                    next((op for op in candidates if request.fits(self._input_of(op))), None)
+                )
         return found
 
     def rivals(self, request: Request) -> Iterator[Operation]:
@@ -64,4 +71,9 @@ def _text_of(request: Request) -> _Key:
     """An undo is known by the step that it undoes, so that no edit of it can make it happen twice."""
     if request.role == Role.UNDO and request.parent:
         return Role.UNDO, request.parent.op.number
-    return request.kind, request.name, request.role, request.input
+    return request.kind, request.name, request.role, _digest(request.input)
+
+
+def _digest(text: str) -> object:
+    """So that the pool does not hold every large text of the journal at once."""
+    return text if len(text) <= LARGE else (len(text), hash(text))

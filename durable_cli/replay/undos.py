@@ -23,7 +23,6 @@ class Done(NamedTuple):
 
     op: Operation
     step: Step[..., Any] | None
-    input: str
 
 
 class Undos:
@@ -37,7 +36,7 @@ class Undos:
 
     def note(self, request: StepRequest) -> None:
         if request.role is None and self._execution.journal.needs_undo(request.op):
-            self.due.append(Done(request.op, request.step, request.input))
+            self.due.append(Done(request.op, request.step))
 
     def clear(self) -> None:
         self._execution.pass_point_of_no_return()
@@ -48,7 +47,7 @@ class Undos:
             # After a retry, the body may fail before it has asked again for all that was done.
             self._took_leftovers, registry = True, self._execution.setting.registry
             left = self._execution.journal.leftovers_to_undo()
-            self.due += [Done(op, registry.undoable_step(op.name), op.input) for op in left]
+            self.due += [Done(op, registry.undoable_step(op.name)) for op in left]
         while self.due:
             done = self.due.pop()
             if (why := await self._undo(done)) and done.op.number not in self._execution.journal.undone:
@@ -61,8 +60,12 @@ class Undos:
             return ": the code no longer has its undo"
         is_known = op.status == State.COMPLETED
         try:
-            args, kwargs = step.signature.decode(done.input)
-            result = step.signature.result.decode(op.output or "null") if is_known else None
+            args, kwargs = step.signature.decode(execution.journal.input_of(op))
+            result = (
+                step.signature.result.decode(execution.journal.texts.read(op.output or "null"))
+                if is_known
+                else None
+            )
             request = StepRequest(step.undo, (result, *args), kwargs, execution.setting.max_value_size)
         except (InvalidValue, TypeError) as error:
             return f": {error}" if is_known else ", whose outcome is unknown"

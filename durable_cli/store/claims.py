@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -25,27 +26,28 @@ class CutOff(NamedTuple):
 
 def ready(tx: Transaction, count: int, most_bytes: int, *, scoped: bool) -> list[Claim]:
     """The next runs in line, fewer than `count` if their inputs are large."""
-    cursor = tx.execute(
-        f"""{_SELECT} WHERE ready IS NOT NULL {within_scope(scoped)}
-            ORDER BY priority DESC, ready, seq LIMIT ?""",
-        (count,),
+    sql = (
+        f"{_SELECT} WHERE ready IS NOT NULL {within_scope(scoped)} ORDER BY priority DESC, ready, seq LIMIT ?"
     )
+    return _up_to(most_bytes, tx, sql, count)
+
+
+def unowned(tx: Transaction, seqs: Sequence[int], most_bytes: int) -> list[Claim]:
+    """Those of these runs that can be claimed, or the first of them if their inputs are large."""
+    return _up_to(
+        most_bytes, tx, f"{_SELECT} WHERE seq {AMONG} AND owner IS NULL AND +status IN {LIVE}", compact(seqs)
+    )
+
+
+def _up_to(most_bytes: int, tx: Transaction, sql: str, *parameters: object) -> list[Claim]:
     found = []
-    try:
-        for row in cursor:
+    with contextlib.closing(tx.execute(sql, parameters)) as rows:
+        for row in rows:
             found.append(Claim._make(row))
             most_bytes -= len(row[-1])
             if most_bytes < 0:
                 break
-    finally:
-        cursor.close()
     return found
-
-
-def unowned(tx: Transaction, seqs: Sequence[int]) -> list[Claim]:
-    """Those of these runs that can be claimed."""
-    sql = f"{_SELECT} WHERE seq {AMONG} AND owner IS NULL AND +status IN {LIVE}"
-    return [Claim(*row) for row in tx.rows(sql, compact(seqs))]
 
 
 def with_status(tx: Transaction, statuses: Sequence[str], after: int, count: int) -> list[int]:
@@ -112,8 +114,8 @@ def wake_for_fresh_mail(tx: Transaction, now: int) -> None:
     )
 
 
-def wake(tx: Transaction, seqs: Sequence[int]) -> None:
-    tx.run(
+def wake(tx: Transaction, seqs: Sequence[int]) -> int:
+    return tx.run(
         f"""UPDATE runs SET ready = {WOKEN}, wake_at = NULL, owner = NULL
             WHERE seq {AMONG} AND coalesce(owner, {HELD}) = {HELD} AND +status IN {LIVE}""",
         compact(seqs),

@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 from durable_cli.model.operations import Operation
+from durable_cli.store import payloads
 from durable_cli.store.database import Transaction
 from durable_cli.store.operations import SELECT
 
@@ -56,4 +57,9 @@ def undone(tx: Transaction, run: int, after: int) -> set[int]:
 def _read(tx: Transaction, longest: int | None, clauses: str, *parameters: object) -> list[Operation]:
     """Inputs and outputs are cut off after `longest` characters."""
     select = re.sub(r"\b(input|output)\b", rf"substr(\1, 1, {longest:d})", SELECT) if longest else SELECT
-    return [Operation(*row) for row in tx.rows(f"{select} {clauses}", *parameters)]
+    ops = [Operation(*row) for row in tx.rows(f"{select} {clauses}", *parameters)]
+    if longest:
+        payloads.fill_in_excerpts(tx, ops, longest)
+    else:
+        payloads.fill_in(tx, ops)
+    return ops

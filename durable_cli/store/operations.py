@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -21,11 +21,14 @@ _ALL = [field.name for field in dataclasses.fields(Operation)]
 _FIXED = {"run", "number", "kind", "name", "input", "asked_at", "role"}
 _CHANGING = [name for name in _ALL if name not in _FIXED]
 SELECT = f"SELECT {', '.join(_ALL)} FROM operations"
+_QUALIFIED = ", ".join(f"operations.{name}" for name in _ALL)
 _INSERT = f"INSERT INTO operations ({', '.join(_ALL)}) VALUES ..."
 # SQLite runs this much faster than UPDATE ... FROM (VALUES ...), which builds two temporary tables.
 _UPSERT = f"{_INSERT} ON CONFLICT (run, number) DO UPDATE SET " + ", ".join(
     f"{name} = excluded.{name}" for name in _CHANGING
 )
+
+_NUMBER = attrgetter("number")
 
 # An operation as it stands now, for `insert` and `update`. The engine goes on changing the object.
 new_row = attrgetter(*_ALL)
@@ -60,15 +63,23 @@ def replace_inputs(tx: Transaction, inputs: Sequence[tuple[int, int, str]]) -> N
     )
 
 
-def journals(tx: Transaction, runs: Sequence[int]) -> dict[int, list[Operation]]:
-    found = defaultdict(list)
-    for row in tx.rows(f"{SELECT} WHERE run {AMONG} ORDER BY run, number", compact(runs)):
-        found[row[0]].append(Operation(*row))
-    return found
+def journals(tx: Transaction, runs: Sequence[int]) -> Generator[list[Operation], None, None]:
+    """Each run's in turn, read only as far as they are asked for. Close this if it is left unfinished."""
+    # The loops nest in this order, and the inner one walks the primary key. An ORDER BY would read everything first.
+    sql = f"SELECT {_QUALIFIED} FROM json_each(?) AS given CROSS JOIN operations ON run = given.value"
+    with contextlib.closing(tx.execute(sql, (compact(runs),))) as rows:
+        row = next(rows, None)
+        for run in runs:
+            journal = []
+            while row and row[0] == run:
+                journal.append(Operation(*row))
+                row = next(rows, None)
+            yield sorted(journal, key=_NUMBER)
 
 
 def journal(tx: Transaction, run: int) -> list[Operation]:
-    return journals(tx, [run]).get(run, [])
+    """Large texts are only referred to: see `payloads`."""
+    return [Operation(*row) for row in tx.rows(f"{SELECT} WHERE run = ? ORDER BY number", run)]
 
 
 def one(tx: Transaction, run: int, number: int) -> Operation | None:
@@ -81,7 +92,7 @@ def has_journal(tx: Transaction, run: int) -> bool:
 
 
 def delete_journals(tx: Transaction, runs: Sequence[int]) -> None:
-    for table in ("operations", "attempts"):
+    for table in ("operations", "attempts", "payloads"):
         tx.run(f"DELETE FROM {table} WHERE run {AMONG}", compact(runs))
 
 

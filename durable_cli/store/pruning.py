@@ -64,7 +64,7 @@ def sweep(tx: Transaction, count: int) -> int | None:
     if _mark_children(tx, seqs, count):
         return 0
     most = count * _OPERATIONS_FOR_EACH_RUN
-    for table in ("operations", "attempts", "inbox"):
+    for table in ("operations", "attempts", "payloads", "inbox"):
         if (
             tx.run(
                 f"DELETE FROM {table} WHERE rowid IN (SELECT rowid FROM {table} WHERE run {AMONG} LIMIT ?)",

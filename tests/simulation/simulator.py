@@ -1,8 +1,8 @@
 """Runs random programs on the real engine and store, while everything that can go wrong does.
 
 One seed decides the programs, the order in which steps end and how, when time passes, what clients do, which
-commits fail, what is evicted, when the code is edited, and where the engine dies. Only the threads are taken away: commits and
-`def` steps are made in place, so that a seed gives the same course every time.
+commits fail, what is evicted, when the code is edited, and where the engine dies. Only the threads are taken
+away: commits and `def` steps are made in place, so that a seed gives the same course every time.
 """
 
 import asyncio
