@@ -8,10 +8,10 @@ import dataclasses
 from durable_cli.actions.cancel import cancel
 from durable_cli.actions.finish import Finish
 from durable_cli.actions.retry_plan import Plan, RetryOptions, nothing_to_retry, plan_retry
-from durable_cli.actions.standing_work import NotRetried
+from durable_cli.actions.standing_work import NotRetried, retry_command
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
-from durable_cli.model.operations import Kind, Role, child_topic
+from durable_cli.model.operations import Kind, Operation, Role, child_topic
 from durable_cli.model.runs import AT_REST, Cut, Status
 from durable_cli.model.schedules import line_of, load_policy
 from durable_cli.store import inbox, operations, runs, singletons, undos
@@ -70,6 +70,11 @@ def _retry_one(tx: Transaction, now: int, run: runs.Head, options: RetryOptions)
     if run.status not in AT_REST:
         _hurry(tx, now, run)
         return
+    if run.parent and not (options.force or options.undos) and _is_replaced(tx, run):
+        raise NotRetried(
+            f"run {run.id} was left behind by a retry of its parent, so its work might be done twice",
+            f"if you want it to go on all the same: {retry_command(run.id)} --force",
+        )
     _apply(tx, now, _plan_tree(tx, run, options)[0])
     if run.status != Status.BLOCKED and run.schedule and load_policy(run.policy).overlap != "allow":
         singletons.join_lines(tx, [(run.seq, line_of(run.schedule))])
@@ -87,16 +92,25 @@ def _plan_tree(tx: Transaction, run: runs.Head, options: RetryOptions) -> list[P
 
 def _input_from_parent(tx: Transaction, child: runs.Head, parents_cut: Cut) -> str | None:
     """The child's input as its parent now gives it, where that is another, as after a step that was redone."""
-    for _, parent, number in operations.subscribers(tx, [child_topic(child.id)]):
+    for spawn in _spawns_of(tx, child):
+        input = spawn.input.partition(',"input":')[2][:-1]
         if (
-            parent == child.parent
-            and number in parents_cut.carried
-            and (spawn := operations.one(tx, parent, number))
+            not spawn.superseded
+            and spawn.number in parents_cut.carried
+            and input != runs.input_of(tx, child.seq)
         ):
-            input = spawn.input.partition(',"input":')[2][:-1]
-            if not spawn.superseded and input != runs.input_of(tx, child.seq):
-                return input
+            return input
     return None
+
+
+def _is_replaced(tx: Transaction, child: runs.Head) -> bool:
+    spawns = _spawns_of(tx, child)
+    return bool(spawns) and all(spawn.superseded for spawn in spawns)
+
+
+def _spawns_of(tx: Transaction, child: runs.Head) -> list[Operation]:
+    found = operations.subscribers(tx, [child_topic(child.id)])
+    return [op for _, run, number in found if run == child.parent and (op := operations.one(tx, run, number))]
 
 
 def _was_interrupted(tx: Transaction, run: runs.Head) -> bool:

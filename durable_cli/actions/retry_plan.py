@@ -28,7 +28,7 @@ from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
 from durable_cli.model.operations import PLACEHOLDER, REPLACED, SETTLED, Kind, Operation, Role, State
 from durable_cli.model.problems import InputError, did_you_mean
-from durable_cli.model.runs import AT_REST, BLOCKED_BY_CODE, Cut, Status
+from durable_cli.model.runs import AT_REST, BLOCKED_BY_CODE, CANCELLED, Cut, Status
 from durable_cli.model.undos import awaiting_undo, is_cleared, point_of_no_return, undone_steps
 from durable_cli.store import inbox, operations, runs
 from durable_cli.store.database import Transaction
@@ -104,7 +104,14 @@ def _cut_loose(plan: Plan, current: Sequence[Operation]) -> None:
         op.superseded, op.topic = op.superseded or REPLACED, op.topic if op.kind == Kind.SPAWN else None
     for op in plan.redone:
         op.reopen()
+    undone, carried = undone_steps(plan.journal), set(plan.cut.carried)
     for op in current:
+        if op.kind == Kind.STEP and op.status not in SETTLED and not op.superseded:
+            if op.number in undone:  # its key is spent, and the run is only to finish its undos
+                op.settle(State.CANCELLED, op.started_at or op.asked_at, error=CANCELLED.dumps())
+            elif op.turn is None and not (op.role or op.may_have_acted or op.number in carried):
+                # Older code asked for it. Back on that code, it would hide the step that was done in its place.
+                op.superseded = REPLACED
         op.turn = None
         if op.status in (State.QUEUED, State.RETRYING, State.BLOCKED) or (op.topic and op.kind != Kind.SPAWN):
             op.reopen()

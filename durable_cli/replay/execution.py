@@ -241,7 +241,8 @@ class Execution:
         request = self.open.get(op.number)
         if request is None and op.kind != Kind.CANCEL:
             return True
-        if request and op.status == State.CANCELLED and op.kind == Kind.STEP and request.abandoned_in is None:
+        is_wanted = request and request.abandoned_in is None and op.number not in self.journal.undone
+        if is_wanted and op.status == State.CANCELLED and op.kind == Kind.STEP:
             op.reopen()  # whatever cancelled it has not happened this time
             self.changed.append(op)
             return True

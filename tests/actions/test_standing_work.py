@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 
-from durable_cli import DurableError, Retry, StepError, every, step, workflow
+from durable_cli import DurableError, Queue, Retry, StepError, every, step, workflow
 from tests.world import Declined
 
 
@@ -240,3 +240,41 @@ def test_schedule_leaves_the_question_to_a_person(durable, world, shop):
 
     assert (run.status, world.counts["pay"]) == ("failed", 1)
     assert "its schedule did not retry it" in run.error.message and "2 pay" in run.error.message
+
+
+def test_handler_that_a_retry_has_replaced_does_not_go_on_beside_the_new_one(durable, world):
+    @workflow
+    async def order(ctx):
+        await ctx.step(world.do, "ship")
+
+    @order.on_error()
+    async def refunds(ctx, failure):
+        await ctx.step(world.do, "refund")
+
+    world.fail("ship", times=2)
+    world.fail("refund", Declined())
+    assert durable.retry(durable.start(order, id="x")).status == "completed"
+
+    with pytest.raises(DurableError, match="left behind by a retry of its parent"):
+        durable.retry("x.onError.0")
+
+
+def test_going_back_to_old_code_does_not_run_the_step_that_it_never_began(durable, world):
+    def paying(amount):
+        @workflow(name="order")
+        async def order(ctx):
+            await ctx.step(world.do.options(queue=Queue("bank")), amount)
+            await ctx.sleep("1h")
+
+        return order
+
+    durable.load(Queue("bank"))
+    durable.client.queues.pause("bank")
+    run = durable.start(paying("ten"))
+    durable.restart(paying("twelve"))
+    durable.client.queues.resume("bank")
+    durable.retry(durable.wait(run))
+    durable.restart(paying("ten"))
+
+    assert durable.wait(durable.retry(durable.wait(run), changed="keep")).status == "completed"
+    assert world.calls == ["twelve"]
