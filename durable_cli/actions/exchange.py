@@ -71,7 +71,6 @@ class Demand:
     queues: Sequence[Queue] = ()
     pace: Mapping[str, float] = field(default_factory=dict)
     attempt_totals: Sequence[tuple[str, str, int, int, int]] = ()
-    stamp: int = 0
 
 
 class Arrival(NamedTuple):
@@ -97,4 +96,3 @@ class News:
     more_runs: bool = False
     next_wake: int | None = None
     next_firing: int | None = None
-    stamp: int = 0

@@ -17,6 +17,7 @@ _COMMANDS = {
     "workflows": ("workflows", "workflows"),
     "status": ("status", "status"),
     "backup": ("upkeep", "backup"),
+    "migrate": ("upkeep", "migrate"),
     "systemd": ("systemd", "systemd"),
     "web": ("web", "web"),
     "check": ("check", "check"),

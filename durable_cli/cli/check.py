@@ -31,6 +31,7 @@ def check(place: Place) -> int:
 
     mistakes = [mistake for workflow in place.registry for mistake in find_mistakes(workflow)]
     mistakes += _check_settings(place)
+    place.read_without_migrating()
     checked, found = _replay_unfinished(place)
     if not checked and not place.registry.versions:
         raise InputError("there is nothing to check", "use --module, or install a package with workflows")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import contextlib
 import os
 import sys
 import time
@@ -20,6 +19,7 @@ from durable_cli.actions.retry_plan import RetryOptions
 from durable_cli.client.arguments import Filters, StartOptions, id_of, new_runs, run_filter
 from durable_cli.client.health import read_health
 from durable_cli.client.link import Link
+from durable_cli.client.migration import back_up
 from durable_cli.client.pruning import carry_out, plan_prune
 from durable_cli.client.queues import Queues
 from durable_cli.client.schedules import Schedules
@@ -31,7 +31,7 @@ from durable_cli.model.inspections import Inspection
 from durable_cli.model.names import check_choice, check_count, check_name
 from durable_cli.model.runs import NewRun, Run, Status
 from durable_cli.model.times import Duration
-from durable_cli.store import backups, listing, runs
+from durable_cli.store import listing, runs
 from durable_cli.store.database import Transaction
 
 if TYPE_CHECKING:
@@ -239,9 +239,7 @@ class Client:
 
     def backup(self, file: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Copy the database to `file`, also while the daemon runs."""
-        # On a connection of its own, so that other threads can go on reading.
-        with contextlib.closing(Session(self.session.settings)) as session:
-            session.read(backups.copy, Path(file), overwrite=overwrite)
+        back_up(self.session.settings.db, Path(file), overwrite=overwrite)
 
     def _steer(self, run: Run[R] | str, action: Callable[[Transaction, int, runs.Head], None]) -> Run[R]:
         def steer(tx: Transaction, now: int) -> Run[R]:

@@ -230,7 +230,7 @@ class Engine:
         self._go_on()
 
     def _demand(self, now: int) -> Demand:
-        demand = Demand(stamp=self._news.stamp)
+        demand = Demand()
         # Not with every commit, where it would be one more page to sync for each step.
         if self.is_draining or abs(now - self._totals_stored_at) >= _TOTALS_EVERY:
             demand.attempt_totals, self._totals_stored_at = self.steps.take_totals(), now

@@ -101,3 +101,23 @@ def test_backup_under_the_earlier_daemon_keeps_its_format(project):
     project.run("backup", "copy.db", program=NEXT_RELEASE)
 
     assert (version_of(project.folder / "copy.db"), version_of(project.db)) == (NEWEST, NEWEST)
+
+
+def test_check_works_beside_the_earlier_daemon(project):
+    old = project.daemon()
+    project.wait_for_status(project.client.start(common.collect, 1), "suspended")
+
+    report = project.json("check", program=NEXT_RELEASE)
+
+    assert (report["checked"], report["would_block"]) == (1, 0)
+    assert (version_of(project.db), old.is_running) == (NEWEST, True)
+
+
+def test_migrate_says_what_it_did(project):
+    assert "there is no database" in project.refused("migrate", status=1)
+    old = project.daemon()
+    assert f"stop process {old.pid}" in project.refused("migrate", program=NEXT_RELEASE, status=1)
+    old.stop()
+
+    assert f"from format {NEWEST} to {NEWEST + 1}" in project.run("migrate", program=NEXT_RELEASE).stdout
+    assert "is up to date" in project.run("migrate", program=NEXT_RELEASE).stdout
