@@ -8,7 +8,7 @@ from typing import Any
 
 from durable_cli.authoring.hooks import Lifespan, Middleware
 from durable_cli.authoring.origins import contents_of
-from durable_cli.authoring.steps import Step
+from durable_cli.authoring.steps import Step, method_steps
 from durable_cli.authoring.workflows import Declaration, Workflow
 from durable_cli.model.documents import MAX_VALUE_SIZE
 from durable_cli.model.inputs import accept
@@ -44,6 +44,9 @@ class Registry:
                 # `isinstance` would wake the lazy proxies that web frameworks leave in a module.
                 if issubclass(type(value), _KINDS):
                     self.add(value)
+                else:
+                    for step in method_steps(value):
+                        self.add(step)
         elif isinstance(definition, Workflow):
             self._add_workflow(definition)
         elif isinstance(definition, Step):

@@ -9,8 +9,10 @@ from durable_cli.client.session import Session
 from durable_cli.model.health import LATE, Health
 from durable_cli.model.runs import STATUSES
 from durable_cli.model.times import DAY
-from durable_cli.store import engines, health, listing, queues
+from durable_cli.store import engines, health, listing, queues, undos
 from durable_cli.store.database import Transaction
+
+_MOST_NAMED = 10
 
 
 def read_health(session: Session) -> Health:
@@ -19,6 +21,7 @@ def read_health(session: Session) -> Health:
         runs = dict.fromkeys(STATUSES, 0)
         for _, _, status, count in listing.counts(tx):
             runs[status] += count
+        not_undone, runs_not_undone = undos.outstanding(tx, _MOST_NAMED)
         return Health(
             now=now,
             database=str(tx.path),
@@ -36,6 +39,8 @@ def read_health(session: Session) -> Health:
             blocked=health.blocked(tx),
             failures=health.failed_since(tx, now - DAY),
             late_schedules=health.late_schedules(tx, now - LATE),
+            not_undone=not_undone,
+            runs_not_undone=runs_not_undone,
         )
 
     return session.read(query)

@@ -29,6 +29,7 @@ log = logging.getLogger("durable.daemon")
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _EXIT_SECONDS = 2
+_held_to_the_end: list[EngineLock] = []
 
 
 def try_lock(database: Path) -> EngineLock | None:
@@ -40,6 +41,14 @@ def try_lock(database: Path) -> EngineLock | None:
         return None
     files.match_access(lock.path, database)
     return lock
+
+
+def release_after_threads(lock: EngineLock, engine: Engine) -> None:
+    """While a step's thread is out, the lock is left to the process's end, or its undo could overtake it."""
+    if engine.has_threads_out:
+        _held_to_the_end.append(lock)
+    else:
+        lock.release()
 
 
 @contextlib.asynccontextmanager

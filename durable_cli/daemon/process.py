@@ -11,7 +11,7 @@ import time
 
 from durable_cli.authoring.registry import Registry
 from durable_cli.client.session import Session
-from durable_cli.daemon.host import hosting, run_loop, run_with, try_lock
+from durable_cli.daemon.host import hosting, release_after_threads, run_loop, run_with, try_lock
 from durable_cli.daemon.systemd import Notifier
 from durable_cli.daemon.telemetry import export_traces_if_asked
 from durable_cli.engine.engine import Engine
@@ -40,8 +40,9 @@ def run_daemon(settings: Settings, registry: Registry) -> None:
     export_traces_if_asked()
     shared_lock = choose_lock(settings)
     lock = _take_lock(settings, notifier)
-    run_loop(_serve(settings, registry, notifier, shared_lock))
-    lock.release()
+    engine = Engine(settings, registry)
+    run_loop(_serve(engine, notifier, shared_lock))
+    release_after_threads(lock, engine)
     log.info("stopped")
 
 
@@ -70,10 +71,8 @@ def _take_lock(settings: Settings, notifier: Notifier) -> EngineLock:
         return lock
 
 
-async def _serve(
-    settings: Settings, registry: Registry, notifier: Notifier, shared_lock: Lock | None
-) -> None:
-    engine = Engine(settings, registry)
+async def _serve(engine: Engine, notifier: Notifier, shared_lock: Lock | None) -> None:
+    settings, registry = engine.settings, engine.registry
     scheduler = Scheduler(engine, shared_lock)
     async with hosting(engine) as recovery:
         await scheduler.open()

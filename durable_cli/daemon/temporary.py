@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from durable_cli.authoring.registry import Registry
 from durable_cli.client.session import Session
 from durable_cli.client.waiting import pauses_until_at_rest
-from durable_cli.daemon.host import STOP_SIGNALS, hosting, run_with, try_lock
+from durable_cli.daemon.host import STOP_SIGNALS, hosting, release_after_threads, run_with, try_lock
 from durable_cli.engine.engine import Engine
 from durable_cli.model.times import SECOND
 from durable_cli.store import engines
@@ -51,10 +51,11 @@ class Escort:
                 if self._signal:
                     raise Interrupted(self._signal)
                 if self._is_free() and (lock := try_lock(self._session.settings.db)):
+                    engine = Engine(self._session.settings, self._registry, only=self._ids)
                     try:
-                        await self._run_engine(at_rest)
+                        await self._run_engine(engine, at_rest)
                     finally:
-                        lock.release()
+                        release_after_threads(lock, engine)
                 else:
                     await asyncio.wait([at_rest], timeout=_LOOK_FOR_LOCK_SECONDS)
             at_rest.result()
@@ -74,15 +75,14 @@ class Escort:
     def _is_free(self) -> bool:
         holder = self._session.read(engines.read)
         if not self._session.ring():
-            return self._session.clock() - (holder.wanted_at or 0) > _DAEMON_HAS_PRECEDENCE
+            return abs(self._session.clock() - (holder.wanted_at or 0)) > _DAEMON_HAS_PRECEDENCE
         if holder.temporary and holder.pid != self._last_holder:
             self._remark(f"waiting for another command (process {holder.pid}) that is using the database")
         self._last_holder = holder.pid
         return False
 
-    async def _run_engine(self, at_rest: asyncio.Task[None]) -> None:
+    async def _run_engine(self, engine: Engine, at_rest: asyncio.Task[None]) -> None:
         settings = self._session.settings
-        engine = Engine(settings, self._registry, only=self._ids)
 
         async def stop_when_done() -> None:
             with contextlib.suppress(Exception):

@@ -175,7 +175,7 @@ class Engine:
     @property
     def has_threads_out(self) -> bool:
         """Whether any step's code may still be running. No other engine may take over until this process ends."""
-        return bool(self.steps.running or self.steps.stragglers)
+        return hasattr(self, "steps") and bool(self.steps.running or self.steps.stragglers)
 
     def next_due(self) -> float:
         """The time at which a run next needs the engine, as far as it knows."""

@@ -24,6 +24,8 @@ from durable_cli.engine.forks import fork_one_at_a_time, stop_in_child
 
 # As many as asyncio's default executor has.
 _THREADS_AT_ONCE = min(32, (os.cpu_count() or 1) + 4)
+# A task that lasts longer is taken for a library's own, such as a pool's keeper, which would hold an undo for ever.
+LONGEST_TASK_SECONDS = 300
 _all_tasks = asyncio.all_tasks
 _loops: weakref.WeakSet[asyncio.AbstractEventLoop] = weakref.WeakSet()
 
@@ -56,7 +58,7 @@ class Offshoots(Executor):
         self.tasks.add(task)
         task.add_done_callback(self.tasks.discard)
         if self._holds_tasks:
-            task.add_done_callback(self._owner.hold())
+            self._hold(task)
 
     def add_call(self, call: Future[Any]) -> None:
         release = self._owner.hold()
@@ -83,7 +85,18 @@ class Offshoots(Executor):
         if not self._holds_tasks:
             self._holds_tasks = True
             for task in self.tasks:
-                task.add_done_callback(self._owner.hold())
+                self._hold(task)
+
+    def _hold(self, task: asyncio.Task[Any]) -> None:
+        release = self._owner.hold()
+
+        def let_go(*_: object) -> None:
+            timer.cancel()
+            task.remove_done_callback(let_go)
+            release()
+
+        timer = self._loop.call_later(LONGEST_TASK_SECONDS, let_go)
+        task.add_done_callback(let_go)
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         call: Future[Any] = Future()

@@ -83,6 +83,9 @@ class Health:
     # Within the last day.
     failures: list[Group]
     late_schedules: list[tuple[str, int]]
+    # The first few runs that ended with steps not undone, and how many there are.
+    not_undone: list[NotUndone]
+    runs_not_undone: int
 
     @property
     def daemon_is_running(self) -> bool:
@@ -94,6 +97,7 @@ class Health:
 
     def findings(self) -> Iterator[Finding]:
         yield from self._daemon_findings()
+        yield from self._undo_findings()
         if (late := self.overdue) and self.now - late.since > LATE:
             message = f"run {late.run_id} of {late.workflow} has been due for {self.ago(late.since)}"
             yield Finding("warning", message, ["runs", "inspect", late.run_id])
@@ -135,11 +139,20 @@ class Health:
             "blocked": [group._asdict() for group in self.blocked],
             "recent_failures": [group._asdict() for group in self.failures],
             "late_schedules": [{"name": name, "due_at": iso(due_at)} for name, due_at in self.late_schedules],
+            "not_undone": [run._asdict() for run in self.not_undone],
             "findings": [
                 {**each._asdict(), "command": shlex.join(["durable", *each.command])}
                 for each in self.findings()
             ],
         }
+
+    def _undo_findings(self) -> Iterator[Finding]:
+        for run in self.not_undone:
+            message = f"run {run.run_id} of {run.workflow} could not undo {count_of(run.steps, 'step')}"
+            yield Finding("problem", message, ["runs", "retry", run.run_id, "--undos"])
+        if more := self.runs_not_undone - len(self.not_undone):
+            message = f"{count_of(more, 'more run')} could not undo every step"
+            yield Finding("problem", message, ["runs", "retry", "--undos"])
 
     def _daemon_findings(self) -> Iterator[Finding]:
         if not self.daemon_is_running:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
+from durable_cli.model.failures import is_a, own_attribute
 from durable_cli.model.runs import Cut
 from durable_cli.replay.requests import Request
 
@@ -25,7 +26,20 @@ def set_origins(error: BaseException, origins: Iterable[Origin]) -> None:
 
 
 def origins_of(error: BaseException) -> list[Origin]:
-    return vars(error).get(_ORIGINS, [])  # type: ignore[no-any-return]
+    return own_attribute(error, _ORIGINS) or []
+
+
+def members_of(error: BaseException) -> Sequence[BaseException]:
+    return _built_in(BaseExceptionGroup, error, "exceptions") if is_a(error, BaseExceptionGroup) else ()
+
+
+def _built_in(kind: type, error: BaseException, name: str) -> Any:
+    """An exception's own code may raise at any attribute, and must not keep its run from being undone."""
+    return vars(kind)[name].__get__(error)
+
+
+def _cause_and_context(error: BaseException) -> tuple[BaseException | None, BaseException | None]:
+    return _built_in(BaseException, error, "__cause__"), _built_in(BaseException, error, "__context__")
 
 
 class Trail:
@@ -44,7 +58,7 @@ class Trail:
 
     def body_ended(self, error: BaseException | None, turn: int) -> None:
         """Note the cut points now, before later outcomes move the marks that they depend on."""
-        self._points = list(self._follow(error)) if error else []
+        self._points = list(self._follow(error)) if error is not None else []
         self._position = min([turn, *(point.position for point in self._points)])
 
     @property
@@ -60,7 +74,7 @@ class Trail:
             request.op.number
             for request, error in self.handling
             if any(id(each) in fatal for each in _with_members(error))
-            or (isinstance(error, asyncio.CancelledError) and (request.op.turn or 0) >= self._position)
+            or (is_a(error, asyncio.CancelledError) and (request.op.turn or 0) >= self._position)
         ]
         return Cut(sorted(redo), cleanup)
 
@@ -69,18 +83,19 @@ class Trail:
         if any(error is seen for seen in self._chain):
             return
         self._chain.append(error)
+        cause, context = _cause_and_context(error)
         if origins := origins_of(error):
             yield from origins
-        elif isinstance(error, BaseExceptionGroup):
-            for member in error.exceptions:
+        elif members := members_of(error):
+            for member in members:
                 yield from self._follow(member)
         elif self.last_timeout and _is_from_timer(error, self.last_timeout.position > self.last_success):
             yield self.last_timeout
-        elif error.__cause__:
-            yield from self._follow(error.__cause__)
-        elif error.__context__:
+        elif cause is not None:
+            yield from self._follow(cause)
+        elif context is not None:
             known = len(self._chain)
-            found = list(self._follow(error.__context__))
+            found = list(self._follow(context))
             # If work succeeded after that failure, the body had dealt with it and moved on.
             if all(origin.position > self.last_success for origin in found):
                 yield from found
@@ -90,12 +105,12 @@ class Trail:
 
 def _with_members(error: BaseException) -> Iterator[BaseException]:
     yield error
-    if isinstance(error, BaseExceptionGroup):
-        for member in error.exceptions:
-            yield from _with_members(member)
+    for member in members_of(error):
+        yield from _with_members(member)
 
 
 def _is_from_timer(error: BaseException, has_just_fired: bool) -> bool:
     """asyncio turns a cancellation into its TimeoutError. The body's own is no reason to redo an old timer."""
-    is_asyncios = isinstance(error.__cause__ or error.__context__, asyncio.CancelledError)
-    return isinstance(error, TimeoutError) and (is_asyncios or has_just_fired)
+    cause, context = _cause_and_context(error)
+    is_asyncios = type(context if cause is None else cause) is asyncio.CancelledError
+    return is_a(error, TimeoutError) and (is_asyncios or has_just_fired)

@@ -18,6 +18,7 @@ from durable_cli.model.runs import CANCELLED, Ending, Status
 from durable_cli.model.undos import naming
 from durable_cli.replay.children import ChildCall
 from durable_cli.replay.context import ContinueAsNew
+from durable_cli.replay.cuts import members_of
 from durable_cli.replay.requests import JoinRequest, Request, SpawnRequest, StepRequest
 from durable_cli.replay.undos import Undos
 
@@ -54,7 +55,7 @@ class Conclusion:
 
     @property
     def is_unsuccessful(self) -> bool:
-        return bool(self._error or self.cancelled)
+        return self._error is not None or self.cancelled is not None
 
     @property
     def interrupts_steps(self) -> bool:
@@ -97,7 +98,7 @@ class Conclusion:
             return True
         if self._epilogue and self._epilogue.done():
             epilogue, self._epilogue = self._epilogue, None
-            if error := _error_of(epilogue):
+            if (error := _error_of(epilogue)) is not None:
                 self._execution.halt_stuck(f"the run could not be wound up: {ErrorInfo.capture(error)}")
             self.finished = True
         return False
@@ -124,15 +125,13 @@ class Conclusion:
         self._body_over = True
         if not self.continuing:
             self._take_result()
-        elif self.continuing[0].done() and not isinstance(
-            error := _error_of(self.continuing[0]), ContinueAsNew
-        ):
+        elif self.continuing[0].done() and type(error := _error_of(self.continuing[0])) is not ContinueAsNew:
             self._error = error  # raised by a `finally` on the way out
         # What ended a cancelled run is the cancel, whatever it was handling at the time.
         execution.trail.body_ended(
             None if self.cancelled else self._error, self._cancelled_in or execution.turn
         )
-        if self._error:
+        if self._error is not None:
             self._info = ErrorInfo.capture(_first_member(self._error), execution.trail.culprit)
         leftovers = execution.unsettled or loop.generators or (len(loop.tasks) > 1 and loop.live_tasks())
         if self._info or self.cancelled or leftovers:
@@ -183,7 +182,12 @@ class Conclusion:
 
     async def _route(self) -> None:
         execution, run = self._execution, self._execution.run
-        if self.cancelled or not self._error or not self._info or self._info.code == NestedWorkflowCall.code:
+        if (
+            self.cancelled
+            or self._error is None
+            or not self._info
+            or self._info.code == NestedWorkflowCall.code
+        ):
             return
         handler = execution.workflow.route(_first_member(self._error), self._info.code)
         if handler is None:
@@ -214,7 +218,7 @@ class Conclusion:
 
 def _first_member(error: BaseException) -> BaseException:
     """A TaskGroup wraps a step's failure in a group, which says nothing about what went wrong."""
-    return _first_member(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+    return _first_member(members[0]) if (members := members_of(error)) else error
 
 
 def _error_of(task: RunTask) -> BaseException | None:

@@ -25,8 +25,13 @@ def _time(given: Any) -> int:
     return times.parse_time(given) if isinstance(given, str) else times.to_epoch(given)
 
 
-def _time_or_age(given: Any) -> int:
-    return times.parse_time_or_age(given, times.wall_clock()) if isinstance(given, str) else _time(given)
+def _past_time(*, round_down: bool) -> PlainValidator:
+    def read(given: Any) -> int:
+        if isinstance(given, str):
+            return times.parse_time_or_age(given, times.wall_clock(), round_down=round_down)
+        return times.to_epoch(given, round_down=round_down)
+
+    return PlainValidator(read)
 
 
 def _duration(given: Any) -> Any:
@@ -39,9 +44,9 @@ def _text_or_number(description: str) -> WithJsonSchema:
 
 
 Time = Annotated[int, PlainValidator(_time), _text_or_number("ISO 8601, or epoch milliseconds.")]
-PastTime = Annotated[
-    int, PlainValidator(_time_or_age), _text_or_number("ISO 8601, epoch milliseconds, or an age such as 2h.")
-]
+_PAST_TIME = _text_or_number("ISO 8601, epoch milliseconds, or an age such as 2h.")
+Since = Annotated[int, _past_time(round_down=True), _PAST_TIME]
+PastTime = Annotated[int, _past_time(round_down=False), _PAST_TIME]
 Duration = Annotated[Any, AfterValidator(_duration), _text_or_number("Seconds, or text such as 1h30m.")]
 
 

@@ -14,7 +14,7 @@ from durable_cli.model.names import LARGEST_COUNT
 from durable_cli.model.runs import Run
 from durable_cli.model.schedules import Schedule
 from durable_cli.store.excerpts import Part
-from durable_cli.web.fields import Fields, PastTime
+from durable_cli.web.fields import Fields, PastTime, Since
 
 _LARGEST_PAGE = 1000
 
@@ -31,7 +31,7 @@ class RunQuery(Fields):
     """The step that failed."""
     code: str | None = None
     """The code of the failure."""
-    since: PastTime | None = None
+    since: Since | None = None
     """Created then or later."""
     until: PastTime | None = None
     """Created before then."""

@@ -225,3 +225,15 @@ def test_point_of_no_return_holds_through_a_move_to_new_code(durable, world, fai
 
     assert durable.retry(run).status == "failed"
     assert world.calls == ["charge", "label", "new", "undo label"]
+
+
+@pytest.mark.parametrize("method", ["__bool__", "__getattribute__", "__str__"])
+def test_bodys_exception_that_raises_when_it_is_looked_at_still_has_the_run_undone(durable, world, method):
+    def explode(self, *_):
+        raise KeyError
+
+    async def body(ctx):
+        await ctx.step(world.book, "charge")
+        raise type("Hostile", (Exception,), {method: explode})
+
+    assert (durable.start(order_of(body)).status, world.calls) == ("failed", ["charge", "undo charge"])

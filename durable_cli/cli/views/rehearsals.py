@@ -26,9 +26,7 @@ _LABELS = {"reused": "reuses", "would_run": "runs", "kept": "may reuse", "discar
 def check_view(checked: int, causes: Sequence[Cause], mistakes: Sequence[Mistake]) -> RenderableType:
     blocked = sum(cause.count for cause in causes)
     runs = f"{blocked:,} of {count_of(checked, 'unfinished run')} would block"
-    bodies = (
-        f"{count_of(len(mistakes), 'mistake') if mistakes else 'no mistake'} found in the workflows' bodies"
-    )
+    bodies = f"{count_of(len(mistakes), 'mistake') if mistakes else 'no mistake'} found"
     verdict = text(f"{runs}; {bodies}", "bold red" if causes or mistakes else "green")
     return Group(*(part for cause in causes for part in _cause(cause)), *_mistakes(mistakes), verdict)
 
@@ -59,9 +57,7 @@ def _mistakes(mistakes: Sequence[Mistake]) -> Iterator[RenderableType]:
     for each in mistakes:
         yield text(f"{each.location}: in {each.workflow}, {each.problem}; {each.replacement}")
     if mistakes:
-        yield text(
-            "where such a line cannot change what the workflow does, end it with: # durable: ok", "dim"
-        )
+        yield text("where such a line or command is right as it stands, end it with: # durable: ok", "dim")
         yield ""
 
 

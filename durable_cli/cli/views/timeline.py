@@ -106,7 +106,7 @@ def notes_on(entry: Entry, now: int, *, full: bool = False) -> Iterator[Text]:
         yield Text(f"next attempt {wording.from_now(op.wake_at, now)}", "dim")
     elif op.status == State.QUEUED:
         yield text(f"in queue {op.queue}", "dim")
-    elif op.status == State.RUNNING and op.progress:
+    elif op.status in (State.RUNNING, State.PENDING) and op.progress:
         yield text(shorten(wording.describe_progress(op.progress), _WIDEST_NOTE), "cyan")
     if full and op.kind in (Kind.STEP, Kind.RECEIVE):
         labelled = (

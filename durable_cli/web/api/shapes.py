@@ -167,6 +167,7 @@ class Status(BaseModel):
     blocked: list[dict[str, Any]]
     recent_failures: list[dict[str, Any]]
     late_schedules: list[dict[str, Any]]
+    not_undone: list[dict[str, Any]]
     findings: list[Finding]
 
 

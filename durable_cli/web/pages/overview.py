@@ -48,6 +48,10 @@ def queues(request: Request) -> Response:
 def _page_for(command: Sequence[str]) -> str | None:
     """The page that does what a finding's command would."""
     match command:
+        case ["runs", "retry", id, "--undos"]:
+            return url("runs", id)
+        case ["runs", "retry", "--undos"]:
+            return url("runs", status=["failed", "cancelled"])
         case ["runs" | "schedules" as section, "inspect", name]:
             return url(section, name)
         case ["runs", "list", *flags]:
