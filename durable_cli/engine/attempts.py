@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from durable_cli.authoring.current import CURRENT_STEP
 from durable_cli.authoring.hooks import Middleware, StepCall
 from durable_cli.engine.forks import call_in, current_pid, end_if_forked
+from durable_cli.engine.large_results import LargeResults
 from durable_cli.engine.offshoots import Offshoots
 from durable_cli.engine.stragglers import Stragglers
 from durable_cli.engine.threads import Done, Threads
@@ -46,6 +47,7 @@ class Executors:
     context: contextvars.Context = field(default_factory=contextvars.copy_context)
     decimals: decimal.Context = field(default_factory=lambda: decimal.getcontext().copy())
     stragglers: Stragglers = field(default_factory=Stragglers)
+    large_results: LargeResults = field(default_factory=LargeResults)
     pid: int = field(default_factory=current_pid)
 
 
@@ -312,14 +314,23 @@ class RunningAttempt:
             self._end(Outcome(error=ErrorInfo("TimeoutError", message, "timeout", None, self.name, where)))
         elif error is not None:
             self._end(self._outcome_of(error))
+        elif self._executors.large_results.must_wait(self.name):
+            if self._timer:
+                self._timer.cancel()
+            self._executors.large_results.wait(functools.partial(self._succeed, result))
         else:
-            try:
-                outcome = Outcome(
-                    *self.request.step.signature.result.encode(result, self._executors.max_value_size)
-                )
-            except BaseException as refusal:  # a value's own code may raise anything
-                outcome = Outcome(error=ErrorInfo.capture(refusal, self.name), final=True)
-            self._end(outcome)
+            self._succeed(result)
+
+    def _succeed(self, result: Any) -> None:
+        if self._on_end is None:
+            return
+        try:
+            text, value = self.request.step.signature.result.encode(result, self._executors.max_value_size)
+        except BaseException as refusal:  # a value's own code may raise anything
+            self._end(Outcome(error=ErrorInfo.capture(refusal, self.name), final=True))
+        else:
+            self._executors.large_results.note(self.name, len(text))
+            self._end(Outcome(text, value))
 
     def _outcome_of(self, error: BaseException) -> Outcome:
         if self.cancelled and is_a(error, asyncio.CancelledError):

@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from durable_cli.actions.commit import check_seat, commit
 from durable_cli.actions.exchange import Demand, News, Seat
+from durable_cli.actions.gather import CLAIMED_BYTES
 from durable_cli.actions.recover import Recovery, catalog_entry, recover, step_down
 from durable_cli.authoring.registry import Registry
 from durable_cli.engine.attempts import Executors
@@ -239,14 +240,19 @@ class Engine:
             demand.suspect = self._trials.next_suspect(now, self.residents.is_suspect)
             demand.runs = self._room()
             demand.steps = (
-                {} if self._trials.holds_everyone or self._is_resuming else self.steps.gates.rooms(now)
+                {}
+                if self._trials.holds_everyone or self._is_resuming or self._is_loading_much()
+                else self.steps.gates.rooms(now)
             )
         return demand
 
     def _room(self) -> int:
-        if self._trials.holds_everyone:
+        if self._trials.holds_everyone or self._is_loading_much():
             return 0
         return max(_ADMITTED_AT_ONCE - self.steps.runs_in_line - len(self.residents.roused), 0)
+
+    def _is_loading_much(self) -> bool:
+        return sum(each.size for each in self.residents.roused if not each.caught_up) > CLAIMED_BYTES
 
     async def _persist(
         self, action: Callable[Concatenate[Transaction, P], R], *args: P.args, **kwargs: P.kwargs

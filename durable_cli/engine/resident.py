@@ -27,11 +27,13 @@ if TYPE_CHECKING:
 
 
 class Resident:
-    def __init__(self, shared: Shared, execution: Execution, mail: Iterable[Message]) -> None:
+    def __init__(self, shared: Shared, execution: Execution, mail: Iterable[Message], size: int) -> None:
         self.shared = shared
         self.execution = execution
         self.run = run = execution.run
         self.caught_up = False
+        # The bytes that it was loaded with.
+        self.size = size
         self.gone = False
         # Outcomes that the body has yet to be given.
         self.settled: deque[Operation] = deque()

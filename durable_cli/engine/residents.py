@@ -31,11 +31,13 @@ log = logging.getLogger("durable.runs")
 
 _SLICE_SECONDS = 0.02
 _LONGEST_KEY = 4096
+_LARGE_RUN = 64 * 1024
 
 
 class Residents:
     # A waiting run stays in memory for a time that grows with what its replay would cost.
     most_idle = 1000
+    most_idle_bytes = 64 * 2**20
     stay: float = 2 * SECOND
     stay_for_each_operation = 10
 
@@ -48,6 +50,8 @@ class Residents:
         self._ending: dict[Resident, None] = {}
         self._timers: Agenda[Resident] = Agenda()
         self._idle: Agenda[Resident] = Agenda()
+        # Of those that hold large texts.
+        self._idle_bytes: dict[Resident, int] = {}
 
     def is_suspect(self, seq: int) -> bool:
         """Whether this run is here, and not yet cleared of a crash."""
@@ -81,8 +85,14 @@ class Residents:
                 changes.finishes.append(finish)
                 ending.append(resident)
         self._ending.clear()
+        excess = sum(self._idle_bytes.values()) - self.most_idle_bytes
+        for resident in list(self._idle_bytes) if excess > 0 else ():
+            if excess > 0:
+                excess -= self._idle_bytes[resident]
+                self._idle.set(resident, 0)
         while self._idle.first_time() <= now or len(self._idle) > self.most_idle:
             resident = self._idle.pop()
+            self._idle_bytes.pop(resident, None)
             if resident not in self.roused and resident.is_idle and not resident.execution.ending:
                 wake_at = resident.next_timer
                 changes.releases.append((resident.run.seq, None if wake_at == math.inf else int(wake_at)))
@@ -149,7 +159,7 @@ class Residents:
             run = run._replace(trace=self.tracing.begin(run))
             self._shared.outbox.changes.traces.append((run.seq, run.trace))
         execution = Execution(workflow, run, arrival.journal, now, self._setting)
-        resident = self.by_seq[run.seq] = Resident(self._shared, execution, arrival.mail)
+        resident = self.by_seq[run.seq] = Resident(self._shared, execution, arrival.mail, arrival.size)
         resident.rouse()
 
     def _admit(self, run: Claim, workflow: Workflow[Any, Any]) -> Claim:
@@ -194,6 +204,8 @@ class Residents:
         else:
             self._timers.drop(resident)
         if resident.is_idle:
+            if (size := resident.execution.journal.texts.size + len(resident.run.input)) > _LARGE_RUN:
+                self._idle_bytes[resident] = size
             cost = self.stay_for_each_operation * resident.execution.journal.last_number
             leave_at = self._shared.clock() + self.stay + min(cost, HOUR)
             self._idle.set(
@@ -205,6 +217,7 @@ class Residents:
             del self.by_seq[resident.run.seq]
             self._timers.drop(resident)
             self._idle.drop(resident)
+            self._idle_bytes.pop(resident, None)
             resident.leave()
 
 

@@ -142,6 +142,7 @@ class StepRunner:
     def launch(self, attempts: Sequence[RunningAttempt]) -> None:
         for attempt in attempts:
             attempt.launch()
+        self._executors.large_results.go_on()
 
     def take_totals(self) -> list[tuple[str, str, int, int, int]]:
         totals, self._totals = self._totals, {}
