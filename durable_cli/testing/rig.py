@@ -47,7 +47,7 @@ class Rig:
     def is_quiet(self) -> bool:
         """Whether only the passing of time, or the test, can make anything happen."""
         engine = self.engine
-        busy = engine.is_busy or self.scheduler.is_busy or engine.steps.running or engine.steps.held
+        busy = engine.is_busy or self.scheduler.is_busy or engine.steps.running
         return not busy and engine.next_due() > engine.clock()
 
     def run_until(self, condition: Callable[[], object]) -> None:

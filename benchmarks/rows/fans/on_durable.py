@@ -24,11 +24,16 @@ def children(trial: Trial) -> float:
 
 
 def timers_beside_fan(trial: Trial) -> float:
+    return lateness_beside(trial, workflows, workflows.fan_of_steps)
+
+
+def lateness_beside(trial: Trial, module, busy) -> float:
+    """`busy` is a workflow of `module` that returns its input."""
     stop_file = trial.folder / "stop"
-    with running(trial, workflows) as (client, _):
+    with running(trial, module) as (client, _):
         ticker = client.start(workflows.ticker, str(stop_file))
         time.sleep(MARGIN_SECONDS)
-        expect(client.result(client.start(workflows.fan_of_steps, trial.count)), trial.count)
+        expect(client.result(client.start(busy, trial.count)), trial.count)
         time.sleep(MARGIN_SECONDS)
         stop_file.touch()
         lateness: list[float] = client.result(ticker)
