@@ -12,16 +12,13 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from durable_cli.model.erasure import ERASED, ERASURE
 from durable_cli.model.inputs import refusals
 from durable_cli.model.inputs.outlines import SECRET_TYPES, adapter_of, outline_of
 from durable_cli.model.inputs.refusals import SecretRefused
 from durable_cli.model.inputs.screening import Finding, Path, Screen
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.values import Codec, encode_loosely
-
-# What is stored in place of a refused value that may have held a secret. The schema's triggers know it too.
-ERASURE = "erased, because it may have held a secret"
-ERASED = json.dumps(ERASURE)
 
 
 def accept(codec: Codec, value: Any, limit: int, source: str = "the value") -> str:
