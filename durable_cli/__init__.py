@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from durable_cli.model.retry import Retry
     from durable_cli.model.runs import Run
     from durable_cli.model.schedules import Job, Schedule
+    from durable_cli.model.values.custom import register_type
     from durable_cli.model.webhooks import WebhookRequest
 
 __all__ = [
@@ -81,6 +82,7 @@ __all__ = [
     "lifespan",
     "middleware",
     "on_failure",
+    "register_type",
     "shell",
     "step",
     "workflow",
@@ -114,6 +116,7 @@ _HOMES = {
     "model.retry": ["Retry"],
     "model.runs": ["Run"],
     "model.schedules": ["Job", "Schedule"],
+    "model.values.custom": ["register_type"],
     "model.webhooks": ["WebhookRequest"],
 }
 

@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from durable_cli.actions.start import start_each
+from durable_cli.model.documents import loads
 from durable_cli.model.events import Shape, event_topic
 from durable_cli.model.messages import Mail
 from durable_cli.model.problems import DurableError
@@ -71,7 +72,7 @@ def start_listeners(tx: Transaction, now: int, listeners: Mapping[str, Sequence[
 
 
 def _topics(event: Event, shapes: Sequence[Shape]) -> list[str]:
-    data = json.loads(event.data)
+    data = loads(event.data)
     return [topic for shape in shapes if (topic := event_topic(event.name, shape, data))]
 
 

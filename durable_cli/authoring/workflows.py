@@ -13,7 +13,7 @@ from durable_cli.model.errors import FatalError
 from durable_cli.model.names import check_choice, check_count, check_name
 from durable_cli.model.problems import DefinitionError, InvalidValue
 from durable_cli.model.times import Duration, positive_millis
-from durable_cli.model.values import Codec, encode_loosely
+from durable_cli.model.values import Codec, encode_exactly
 from durable_cli.model.values.signatures import resolve_hint
 
 if TYPE_CHECKING:
@@ -111,17 +111,17 @@ class Workflow(Definition, Generic[I, R_co]):
     @functools.cached_property
     def output_codec(self) -> Codec:
         label = f"the result of workflow {self.name}"
-        return Codec(resolve_hint(self.function, self._signature.return_annotation, label), label)
+        return Codec(resolve_hint(self.function, self._signature.return_annotation, label), label).storable()
 
     def call(self, ctx: Context, input: Any) -> Any:
         """The body's coroutine. With no input, a parameter's default applies."""
         return self.function(ctx) if input is None and self.input_is_optional else self.function(ctx, input)
 
     def encode_output(self, value: Any, limit: int) -> str:
-        """With no type hint the result is stored as plain data: refusing it would undo a run whose work is done."""
+        """With no type hint a model in the result is stored as its data: a refusal would undo finished work."""
         codec = self.output_codec
         return (
-            encode_loosely(value, limit, codec.label) if codec.hint is Any else codec.encode(value, limit)[0]
+            encode_exactly(value, limit, codec.label) if codec.hint is Any else codec.store(value, limit)[0]
         )
 
     def decode_output(self, text: str) -> Any:

@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from durable_cli.model.documents import loads
 from durable_cli.model.names import LARGEST_COUNT, check_choice, check_count, check_name
 from durable_cli.model.problems import InputError, InvalidValue
 from durable_cli.model.runs import STATUSES, NewRun, Run, RunFilter, new_run_id
@@ -75,7 +76,7 @@ def _fingerprint(given: Any, text: str) -> str:
     try:
         canonical = json.dumps(given, sort_keys=True)
     except (TypeError, ValueError):
-        canonical = json.dumps(json.loads(text), sort_keys=True)
+        canonical = json.dumps(loads(text), sort_keys=True)
     return hashlib.sha256(canonical.encode()).hexdigest()[:32]
 
 

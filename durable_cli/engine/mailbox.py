@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from collections import deque
 
+from durable_cli.model.documents import loads
 from durable_cli.model.events import event_topic
 from durable_cli.model.messages import Mail, Message
 from durable_cli.replay.requests import ReceiveRequest
@@ -54,7 +54,7 @@ class Mailbox:
         return min(found, key=lambda delivery: delivery[0]) if found else None
 
     def waits_for(self, event: Message) -> list[ReceiveRequest]:
-        data = json.loads(event.data or "null")
+        data = loads(event.data)
         return [wait for wait in self._event_waits if wait.topic == event_topic(event.name, wait.shape, data)]
 
     def remove(self, message: Message) -> None:

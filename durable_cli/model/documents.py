@@ -6,6 +6,7 @@ import json
 from collections import Counter
 from typing import Any
 
+from durable_cli.model.envelopes import plain_text
 from durable_cli.model.problems import InputError, InvalidValue
 
 MAX_VALUE_SIZE = 32 * 2**20
@@ -16,7 +17,8 @@ compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
 def loads(text: str | None) -> Any:
-    return None if text is None else json.loads(text)
+    """Stored text as plain JSON data."""
+    return None if text is None else json.loads(plain_text(text))
 
 
 def describe_size(size: float) -> str:

@@ -12,6 +12,7 @@ from decimal import Decimal
 from typing import Any, Generic, TypeVar
 
 from durable_cli.model.documents import compact
+from durable_cli.model.envelopes import unwrap, wrap
 from durable_cli.model.errors import ChildError, FatalError, GatherError, RecordedError, RetryAfter, StepError
 from durable_cli.model.problems import DurableError
 
@@ -118,7 +119,10 @@ class Failure(Generic[I]):
 
 def failure_text(run_id: str, workflow: str, input: str, error: str) -> str:
     """A `Failure` as stored, from the stored input and error."""
-    return f'{{"run_id":{compact(run_id)},"workflow":{compact(workflow)},"input":{input},"error":{error}}}'
+    plain, note, validated = unwrap(input)
+    text = f'{{"run_id":{compact(run_id)},"workflow":{compact(workflow)},"input":{plain},"error":{error}}}'
+    # The form of this note is in values/notes.py, whose package a command does not import unless it must.
+    return wrap(text, note and ("fields", (), ((note, "input"),)), validated)
 
 
 def is_our_code(filename: str) -> bool:
@@ -202,8 +206,10 @@ def _plain(value: Any) -> Any:
     """`value` as plain JSON data, or as text where it has no such form."""
     from pydantic_core import from_json, to_json
 
+    from durable_cli.model.values.differences import masked
+
     try:
-        data = to_json(value, fallback=_text_of, inf_nan_mode="strings")
+        data = to_json(masked(value), fallback=_text_of, inf_nan_mode="strings")
         return from_json(data) if len(data) <= _LARGEST_DETAILS else _text_of(value)
     except Exception:
         return _text_of(value)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
@@ -94,7 +93,7 @@ class Run(Generic[R_co]):
     output_text: str | None = field(default=None, repr=False)
     tags: Sequence[str] = ()
     waiting_on: Sequence[Wait] = field(default=(), repr=False)
-    decode_output: Callable[[str], Any] = field(default=json.loads, repr=False, compare=False)
+    decode_output: Callable[[str], Any] = field(default=loads, repr=False, compare=False)
     # How many steps this failed or cancelled run and its children should have undone, and did not.
     not_undone: int = field(default=0, repr=False)
 

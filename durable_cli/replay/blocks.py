@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 
-from durable_cli.model.documents import compact
+from durable_cli.model.documents import compact, loads
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.operations import Kind, Operation
 from durable_cli.model.problems import InvalidValue, NotFound
@@ -67,7 +66,7 @@ def _listed(operations: Sequence[Operation | Request]) -> str:
 
 
 def _as_code(op: Operation | Request) -> str:
-    input = json.loads(op.input)
+    input = loads(op.input)
     if op.kind == Kind.TIMER:
         return f"{op.name} {describe(input['ms']) if 'ms' in input else 'until ' + str(iso(input['until']))}"
     fields = input.items() if isinstance(input, dict) else ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import functools
 import hashlib
 import json
@@ -25,6 +26,7 @@ from durable_cli.model.problems import DefinitionError, InputError, InvalidValue
 from durable_cli.model.schedules import load_policy
 from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, to_millis
 from durable_cli.model.values import codec_for, encode_loosely
+from durable_cli.model.values.schemas import Skip
 from durable_cli.replay.child_inputs import spawn_request
 from durable_cli.replay.children import ChildCall, StartedChild
 from durable_cli.replay.cuts import set_origins
@@ -106,6 +108,8 @@ class RunContext:
         except (InvalidValue, DefinitionError):
             if any(value is self for value in (*args, *kwargs.values())):
                 raise NestedWorkflowCall from None
+            if request := self._once_valid(step, args, kwargs):
+                return self.pending_for(request)
             raise
 
     def sleep(self, duration: Duration) -> Pending:
@@ -164,7 +168,7 @@ class RunContext:
         if self._state is None:
             self._state = loads(self._execution.run.state) or {}
         text = encode_loosely(value, self._limit, f"state {check_name(key, 'state key')}")
-        self._state[key] = json.loads(text, parse_constant=str)
+        self._state[key] = json.loads(text)
         self.state_changed |= not self._execution.in_history
 
     def clear_undos(self) -> None:
@@ -211,6 +215,18 @@ class RunContext:
 
     def _digest(self, *parts: object) -> bytes:
         return hashlib.blake2b(repr((self._execution.run.seed, parts)).encode(), digest_size=16).digest()
+
+    def _once_valid(
+        self, step: Step[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Request | None:
+        """A recorded call that a validator took at the time and refuses now, as one that looks at the clock may."""
+        execution = self._execution
+        recorded = [op for op in execution.journal.turns.get(execution.turn, ()) if op.name == step.name]
+        with contextlib.suppress(InvalidValue, DefinitionError):
+            if recorded:
+                request = StepRequest(step, args, kwargs, self._limit, Skip.ALL)
+                return request if any(request.fits(op.input) for op in recorded) else None
+        return None
 
     def _spawn(self, target: Any, input: Any, id: str | None, detach: bool) -> SpawnRequest:
         self._check_in_body()

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from durable_cli.model.documents import compact
+from durable_cli.model.envelopes import members
 from durable_cli.model.events import Shape, event_topic
 from durable_cli.model.operations import Kind, Operation
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from durable_cli.authoring.steps import Step
     from durable_cli.authoring.workflows import Workflow
     from durable_cli.model.values import Codec
+    from durable_cli.model.values.schemas import Skip
     from durable_cli.model.values.signatures import Call
     from durable_cli.replay.execution import Execution
 
@@ -67,17 +70,22 @@ class StepRequest(Request):
     interrupt = False
 
     def __init__(
-        self, step: Step[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], limit: int
+        self,
+        step: Step[..., Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        limit: int,
+        skip: Skip | None = None,
     ) -> None:
         self.step = step
         self.name = step.name
-        self._call: Call | None
-        self.input, self._call = step.signature.encode(args, kwargs, limit)
+        self._take: Callable[[], Call] | None
+        self.input, self._take = step.signature.prepare(args, kwargs, limit, skip)
 
     def take_call(self) -> Call:
         """Arguments that nothing else holds, so that one attempt's changes cannot reach the next."""
-        call, self._call = self._call, None
-        return call or self.step.signature.decode(self.input)
+        take, self._take = self._take, None
+        return take() if take else self.step.signature.decode(self.input)
 
     def fits(self, recorded: str) -> bool:
         return self.step.signature.same(recorded, self.input)
@@ -117,11 +125,10 @@ class SpawnRequest(Request):
         self.input = f'{{"id":{"null" if id is None else compact(id)},"input":{input}}}'
 
     def fits(self, recorded: str) -> bool:
-        stored = json.loads(recorded)
+        stored = members(recorded)
         # A handler's input holds a traceback, whose line numbers move with any edit.
-        return stored["id"] == self.child_id and (
-            self.role is not None
-            or self.workflow.input_codec.same(compact(stored["input"]), self.child_input)
+        return json.loads(stored["id"]) == self.child_id and (
+            self.role is not None or self.workflow.input_codec.same(stored["input"], self.child_input)
         )
 
 

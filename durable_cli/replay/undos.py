@@ -11,6 +11,7 @@ from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.operations import Operation, Role, State
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.undos import not_undone
+from durable_cli.model.values.schemas import Skip
 from durable_cli.replay.requests import StepRequest
 
 if TYPE_CHECKING:
@@ -60,13 +61,12 @@ class Undos:
             return ": the code no longer has its undo"
         is_known = op.status == State.COMPLETED
         try:
-            args, kwargs = step.signature.decode(execution.journal.input_of(op))
+            journal = execution.journal
             result = (
-                step.signature.result.decode(execution.journal.texts.read(op.output or "null"))
-                if is_known
-                else None
+                step.signature.result.decode(journal.texts.read(op.output or "null")) if is_known else None
             )
-            request = StepRequest(step.undo, (result, *args), kwargs, execution.setting.max_value_size)
+            args, kwargs = step.signature.decode_for_undo(journal.input_of(op), result, step.undo.signature)
+            request = StepRequest(step.undo, args, kwargs, execution.setting.max_value_size, Skip.ALL)
         except (InvalidValue, TypeError) as error:
             return f": {error}" if is_known else ", whose outcome is unknown"
         request.role, request.parent = Role.UNDO, done

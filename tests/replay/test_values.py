@@ -85,6 +85,8 @@ def nested(depth):
         (Blob, Blob(b"\xfe")),
         (Colour, Colour.RED),
         (int, 2**80),
+        (Item, Item(weight=float("inf"))),
+        (None, {"at": datetime(2030, 1, 1, tzinfo=UTC), 1: (Decimal("1.50"), {UUID(int=1)}, b"\xff")}),
         (None, {"plain": [1, 2.5, None, True, "\0é"]}),
     ],
 )
@@ -117,9 +119,8 @@ def test_time_in_a_repeated_hour_keeps_its_instant(durable):
 @pytest.mark.parametrize(
     ("hint", "make", "named"),
     [
-        (Item, lambda: Item(weight=float("nan")), "weight: JSON has no nan"),
-        (None, lambda: {"rate": float("inf")}, "rate: JSON has no inf"),
-        (Login, lambda: Login(password="hunter2"), "password"),
+        (Login | None, lambda: Login(password="hunter2"), "password: a secret is never stored"),
+        (None, lambda: {"item": Item()}, "item: this Item would come back as dict"),
         (Hidden, lambda: Hidden(cost=5), "cost"),
         (list[Item], lambda: [Gift(note="hi")], "[0]: this Gift would come back as Item"),
         (None, circular, "contains itself"),
@@ -127,8 +128,7 @@ def test_time_in_a_repeated_hour_keeps_its_instant(durable):
         (None, itertools.count, "only once"),
         (None, lambda: sys_stdin(), "only once"),
         (None, lambda: {"conn": [object()]}, "conn[0]"),
-        (None, lambda: {"at": datetime.now(UTC)}, "at: this datetime would come back as str"),
-        (None, lambda: {1: "one"}, "dict would come back changed"),
+        (None, lambda: {1: "one", "1": "two"}, "dict would come back changed"),
         (int, lambda: "seven", "int"),
         (str, lambda: "\ud800", "surrogate"),
         (str, lambda: "x" * (33 * 2**20), "larger than the limit of 32 MiB"),
@@ -314,4 +314,4 @@ def test_result_of_a_workflow_without_a_hint_is_stored_as_plain_data(durable):
     async def loose(ctx):
         return [Item(SKU="mug"), Decimal("1.50")]
 
-    assert durable.run(loose) == [{"sku": "mug", "weight": None}, "1.50"]
+    assert durable.run(loose) == [{"sku": "mug", "weight": None}, Decimal("1.50")]

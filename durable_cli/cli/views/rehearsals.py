@@ -10,6 +10,7 @@ from rich.padding import Padding
 
 from durable_cli.cli.views.style import Cell, fields, text
 from durable_cli.model.checks import Cause
+from durable_cli.model.envelopes import plain_text
 from durable_cli.model.operations import Kind, Operation
 from durable_cli.model.runs import Status
 from durable_cli.model.text import count_of, shorten
@@ -63,7 +64,7 @@ def _mistakes(mistakes: Sequence[Mistake]) -> Iterator[RenderableType]:
 
 def _listed(ops: Sequence[Operation]) -> str:
     lines = [
-        f"{op.number} {op.kind} {op.name} {shorten(op.input, 50) if op.kind == Kind.STEP else ''}".rstrip()
+        f"{op.number} {op.kind} {op.name} {shorten(plain_text(op.input), 50) if op.kind == Kind.STEP else ''}".rstrip()
         for op in ops[:_MOST_OPERATIONS]
     ]
     return "\n".join(lines + [f"… {len(ops) - len(lines):,} more"] * (len(ops) > len(lines)))

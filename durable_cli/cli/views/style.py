@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from rich.table import Table
 from rich.text import Text
 
+from durable_cli.model.envelopes import plain_text
 from durable_cli.model.text import printable, shorten
 
 Cell = str | tuple[str, str] | Text
@@ -53,6 +54,7 @@ def status_text(status: str) -> Text:
 
 def payload(stored: str, most: int | None) -> Text:
     """Stored JSON: on one line and cut short, or with no limit, laid out whole."""
+    stored = plain_text(stored)
     if most is not None and len(stored) > 20 * most:
         return text(shorten(stored[: most + 1], most))
     laid_out = json.dumps(json.loads(stored), ensure_ascii=False, indent=None if most else 2)

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from durable_cli.cli.views.style import colour_of, one_line, status_text, text
 from durable_cli.model import wording
+from durable_cli.model.envelopes import plain_text
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.inspections import Entry, FanSummary, Inspection
 from durable_cli.model.operations import Kind, State
@@ -115,7 +116,9 @@ def notes_on(entry: Entry, now: int, *, full: bool = False) -> Iterator[Text]:
             ("out", op.output),
         )
         yield from (
-            text(f"{label} {value}", "dim") for label, value in labelled if value not in (None, "null")
+            text(f"{label} {plain_text(value)}", "dim")
+            for label, value in labelled
+            if value and value != "null"
         )
 
 

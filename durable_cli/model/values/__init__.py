@@ -1,5 +1,7 @@
 """Values as stored text, and back."""
 
-from durable_cli.model.values.codecs import Codec, codec_for, encode_loosely, list_problems, untyped
+from durable_cli.model.values.codecs import Codec, codec_for, untyped
+from durable_cli.model.values.loose import encode_exactly, encode_loosely
+from durable_cli.model.values.refusals import list_problems
 
-__all__ = ["Codec", "codec_for", "encode_loosely", "list_problems", "untyped"]
+__all__ = ["Codec", "codec_for", "encode_exactly", "encode_loosely", "list_problems", "untyped"]

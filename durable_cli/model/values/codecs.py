@@ -1,92 +1,148 @@
-"""Typed values as JSON. A value is stored only if it comes back equal."""
+"""Typed values as stored text. A value is stored only if it comes back as it is."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Iterator
+import gc
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
-from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
-from pydantic_core import ErrorDetails, from_json, to_json
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from durable_cli.model.documents import TOO_DEEP, check_size, compact
+from durable_cli.model.documents import check_size
+from durable_cli.model.envelopes import unwrap, wrap
 from durable_cli.model.problems import DefinitionError, InvalidValue
-from durable_cli.model.values.differences import Difference, find_difference, format_path, parts
+from durable_cli.model.values.custom import BY_NAME
+from durable_cli.model.values.differences import Rigour, find_difference
+from durable_cli.model.values.forms import Forms
+from durable_cli.model.values.notes import Note, mentions_custom
+from durable_cli.model.values.refusals import (
+    SECRET_HINT,
+    STORE_HINT,
+    SecretRefused,
+    how_it_changes,
+    is_revealed,
+    problems_of,
+    secret_refusal,
+    why_not,
+)
+from durable_cli.model.values.restoring import restored
+from durable_cli.model.values.schemas import Skip
+from durable_cli.model.values.shapes import Survey
 
-_CONFIG = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
-_MOST_PROBLEMS = 20
-_STORE_HINT = "give it a type hint that describes it exactly, or change it to data that JSON can hold"
+T = TypeVar("T")
+
+# In place of a copy that has not been made.
+LATER: Any = object()
+_LARGE = 20_000
+_TYPE_HINT = (
+    "use plain data, a dataclass or a pydantic model, or use register_type; make connections inside the step"
+)
+
+
+class Written(NamedTuple):
+    plain: str
+    note: Note
+    validated: bool
+    # What loading it gives, if that is at hand.
+    copy: Any
 
 
 class Codec:
-    """Stores and loads the values of one type hint. `label` names them in errors."""
+    """Stores and loads the values of one type hint. `label` names them in errors.
 
-    def __init__(self, hint: Any, label: str) -> None:
+    The validators of a model ran when it was made. Those outside any model are run as a check on storing, apart
+    from what `skip` leaves out. None is run on a stored value.
+    """
+
+    def __init__(self, hint: Any, label: str, skip: Skip = Skip.CLASSES) -> None:
         self.hint = type(None) if hint is None else hint
         self.label = label
+        self._skip = skip
         try:
-            # Wrapped in a tuple because pydantic takes no config for a bare dataclass or model.
-            adapter = TypeAdapter(tuple[self.hint], config=_CONFIG)  # type: ignore[name-defined]
-            adapter.rebuild()
+            self._forms = Forms(self.hint)
         except (PydanticUserError, NameError, TypeError) as error:
-            advice = "use plain data, a dataclass or a pydantic model; make connections inside the step"
+            advice = _TYPE_HINT
             if getattr(error, "code", None) == "typed-dict-version":
                 advice = "before Python 3.12, import TypedDict from typing_extensions"
             raise DefinitionError(
                 f"{label} has a type that cannot be stored as JSON: {hint!r}", advice
             ) from error
-        self._dump = adapter.serializer.to_json
-        self._load = adapter.validator.validate_json
         self._plain_none = self.hint in (Any, type(None))
         self._plain_int = self.hint in (Any, int)
 
+    def storable(self) -> Codec:
+        """This codec, unless no value of its type could ever be stored."""
+        if reason := self._forms.never_stored:
+            raise DefinitionError(
+                f"{self.label} has a type that can never be stored, because it holds {reason}: {self.hint!r}",
+                SECRET_HINT if reason.startswith("a secret") else _TYPE_HINT,
+            )
+        return self
+
     def encode(self, value: Any, limit: int) -> tuple[str, Any]:
-        """The value's text, and the copy that loading that text gives."""
+        """The value's text, and what loading that text gives: a copy, where anybody could change the value."""
+        text, copy = self.store(value, limit, copies=True)
+        return text, self.decode(text) if copy is LATER else copy
+
+    def store(
+        self, value: Any, limit: int, *, copies: bool = False, skip: Skip | None = None
+    ) -> tuple[str, Any]:
+        """Like `encode`, with `LATER` for a copy that would take a load, or without `copies`, any work."""
         if value is None and self._plain_none:
             return "null", None
         if type(value) is int and self._plain_int and value.bit_length() < 64:
             return str(value), value
+        plain, note, validated, copy = self.write(value, limit, self._skip if skip is None else skip, copies)
+        text = wrap(plain, note, validated)
+        if text is not plain:
+            check_size(len(text), limit, self.label)
+        return text, copy
+
+    def write(self, value: Any, limit: int, skip: Skip, copies: bool = False) -> Written:
+        """With `Skip.NOTHING`, it is written for a reader that will run every validator."""
+        found = Survey()
         try:
-            if hasattr(value, "__next__") and isinstance(value, Iterator):
-                raise TypeError(f"a {type(value).__name__} can be read only once")
-            data = self._dump((value,), by_alias=False, round_trip=True, warnings="error")
-            check_size(len(data) - 2, limit, self.label)
-            (copy,) = self._load(data, by_name=True)
-            difference = None if value == copy else find_difference(value, copy)
-        except InvalidValue:
-            raise
+            return self._write(value, found, limit, skip, copies)
         except Exception as error:
-            raise InvalidValue(
-                f"{self.label} cannot be stored{_why_not(error, value)}", _STORE_HINT
-            ) from None
-        if difference:
-            raise InvalidValue(f"{self.label} cannot be stored{_how_it_changes(difference)}", _STORE_HINT)
-        return data[1:-1].decode(), copy
+            if found.secrets:
+                raise secret_refusal(self.label, value) from None
+            if isinstance(error, InvalidValue):
+                raise
+            raise InvalidValue(f"{self.label} cannot be stored{why_not(error, value)}", STORE_HINT) from None
 
     def decode(self, text: str) -> Any:
         if text == "null" and self._plain_none:
             return None
+        plain, note, validated = unwrap(text)
         try:
-            return self._load(f"[{text}]", by_name=True)[0]
+            if validated:
+                try:
+                    return self._load(plain, note, Skip.ALL)
+                except ValidationError:
+                    pass  # the type has been edited, and may have gained a validator that takes the old form
+            return self._load(plain, note, Skip.NOTHING)
         except ValidationError as error:
-            raise InvalidValue(f"does not fit {self.label}{_problems(error, show_values=True)}") from None
+            problems = problems_of(error, show_values=not self._forms.has_secrets)
+            raise InvalidValue(f"does not fit {self.label}{problems}") from None
         except Exception as error:  # a user's validator may raise anything
             raise InvalidValue(f"does not fit {self.label}: {type(error).__name__}: {error}") from None
 
     def accept(self, value: Any, limit: int, source: str = "the value") -> str:
         """The text of a value from outside: one of this type, or plain data that loads as one."""
         try:
-            return self.encode(value, limit)[0]
+            return self.store(value, limit)[0]
+        except SecretRefused:
+            raise
         except InvalidValue as refusal:
             try:
-                text, _ = untyped().encode(value, limit)
+                text, _ = untyped().store(value, limit)
             except InvalidValue:
                 raise refusal from None
-        return self.encode(self.read(text, source), limit)[0]
+        return self.store(self.read(text, source), limit, skip=Skip.ALL)[0]
 
     def read(self, text: str, source: str) -> Any:
-        """Like `decode`, with an error that names where the text came from."""
+        """Like `decode` for text from outside, with an error that names where it came from."""
         try:
             return self.decode(text)
         except InvalidValue as error:
@@ -95,14 +151,14 @@ class Codec:
     def pinned(self, text: str, value: Any, limit: int) -> str:
         """`text` with what loading it as `value` filled in, so that a default such as a new id stays the same."""
         try:
-            return text if self.hint is Any else self.encode(value, limit)[0]
+            return text if self.hint is Any else self.store(value, limit, skip=Skip.ALL)[0]
         except InvalidValue:
             return text
 
     def same(self, text: str, other: str) -> bool:
         """Whether two texts load as equal values."""
         try:
-            return text == other or bool(self.decode(text) == self.decode(other))
+            return text == other or are_equal(self.decode(text), self.decode(other))
         except InvalidValue:
             return False
 
@@ -112,6 +168,62 @@ class Codec:
             return TypeAdapter(self.hint).json_schema(by_alias=by_alias)
         except (PydanticUserError, ValueError):
             return {}
+
+    def _write(self, value: Any, found: Survey, limit: int, skip: Skip, copies: bool) -> Written:
+        forms = self._forms
+        if hasattr(value, "__next__") and isinstance(value, Iterator):
+            raise TypeError(f"a {type(value).__name__} can be read only once")
+        (note,) = forms.shape.survey([value], found) or (None,)
+        writer = forms.lowering_writer if found.needs_lowering else forms.writer
+        data = writer.to_json(value, by_alias=False, round_trip=True, warnings=False)
+        check_size(len(data), limit, self.label)
+        plain, validated = data.decode(), bool(skip and forms.validates_at)
+        if found.secrets and any(is_revealed(secret, plain) for secret in found.secrets):
+            raise secret_refusal(self.label, value)
+        if found.in_doubt or skip in forms.validates_at:
+            return self._verified(value, plain, note, skip, Rigour(found.lax_equality))
+        if not found.needs_copy:
+            copy = value
+        elif copies and not found.needs_load:
+            (copy,) = _in_bulk(len(plain), forms.shape.copy, [value])
+        else:
+            copy = LATER
+        return Written(plain, note, validated, copy)
+
+    def _verified(self, value: Any, plain: str, note: Note, skip: Skip, rigour: Rigour) -> Written:
+        if skip and self._forms.validates_at:
+            if skip in self._forms.validates_at:
+                self._loaded_as(value, plain, note, skip, rigour, or_else=Skip.NOTHING)
+            try:
+                return Written(
+                    plain, note, True, self._loaded_as(value, plain, note, Skip.ALL, Rigour.CLASSES)
+                )
+            except Exception:
+                pass  # some validator builds the value from its JSON, or sets what the JSON lacks
+        return Written(plain, note, False, self._loaded_as(value, plain, note, Skip.NOTHING, rigour))
+
+    def _loaded_as(
+        self, value: Any, plain: str, note: Note, skip: Skip, rigour: Rigour, or_else: Skip | None = None
+    ) -> Any:
+        try:
+            copy = self._load(plain, note, skip)
+            if difference := find_difference(value, copy, rigour):
+                raise InvalidValue(f"{self.label} cannot be stored{how_it_changes(difference)}", STORE_HINT)
+        except Exception:
+            if or_else is None:
+                raise
+            return self._loaded_as(value, plain, note, or_else, rigour)
+        return copy
+
+    def _load(self, plain: str, note: Note, skip: Skip) -> Any:
+        reader = self._forms.reader(skip, decodes_custom=not (note and BY_NAME and mentions_custom(note)))
+        value = _in_bulk(len(plain), reader.validate_json, plain, by_name=True)
+        return _in_bulk(len(plain), restored, self._forms.shape, note, [value])[0] if note else value
+
+
+def are_equal(one: Any, other: Any) -> bool:
+    """A tuple with no hint was once stored as a list, so either may stand for the other."""
+    return find_difference(one, other) is None or find_difference(other, one) is None
 
 
 @lru_cache(maxsize=1024)
@@ -123,82 +235,12 @@ def untyped(label: str = "the value") -> Codec:
     return codec_for(Any, label)
 
 
-def encode_loosely(value: Any, limit: int, label: str) -> str:
-    """The text of a value whose reader supplies the type, such as a signal. Each part goes by its class."""
+def _in_bulk(size: int, make: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    """The collector would search a large value again and again as it grows, and find nothing."""
+    if size < _LARGE or not gc.isenabled():
+        return make(*args, **kwargs)
+    gc.disable()
     try:
-        return untyped(label).encode(value, limit)[0]
-    except InvalidValue as refusal:
-        if type(value) in (str, float) or TOO_DEEP in refusal.message or "larger than" in refusal.message:
-            raise
-    if isinstance(value, dict):
-        keys = from_json(to_json(dict.fromkeys(value)))
-        items = zip(keys, value.values(), strict=True)
-        text = "{" + ",".join(f"{compact(k)}:{encode_loosely(v, limit, label)}" for k, v in items) + "}"
-    elif isinstance(value, list | tuple | set | frozenset):
-        text = "[" + ",".join(encode_loosely(item, limit, label) for item in value) + "]"
-    else:
-        kind: Any = type(value)
-        text, _ = codec_for(kind, label).encode(value, limit)
-    check_size(len(text), limit, label)
-    return text
-
-
-def list_problems(problems: Iterable[tuple[Iterable[int | str], str]]) -> str:
-    """Indented lines, one for each field that is wrong."""
-    lines = [f"{format_path(path) or 'the value'}: {problem}" for path, problem in problems]
-    if len(lines) > _MOST_PROBLEMS:
-        lines[_MOST_PROBLEMS:] = [f"and {len(lines) - _MOST_PROBLEMS:,} more"]
-    return "".join(f"\n  {line}" for line in lines)
-
-
-def _problems(error: ValidationError, *, show_values: bool) -> str:
-    def explain(problem: ErrorDetails) -> str:
-        if problem["type"] == "json_invalid" and "recursion" in problem["msg"]:
-            return TOO_DEEP
-        text = problem["msg"].replace("Input should be", "expected", 1).split(", unable to parse")[0]
-        if problem["type"] == "missing":
-            return "missing"
-        if show_values and isinstance(problem["input"], str | int | float | None):
-            text += f", got {to_json(problem['input']).decode():.60}"
-        return text
-
-    return list_problems((problem["loc"][1:], explain(problem)) for problem in error.errors())
-
-
-def _why_not(error: Exception, value: Any) -> str:
-    if isinstance(error, ValidationError):
-        return f", because it would not load again:{_problems(error, show_values=False)}"
-    if (
-        isinstance(error, RecursionError)
-        or "ircular reference" in str(error)
-        or "depth exceeded" in str(error)
-    ):
-        return f": {TOO_DEEP}"
-    # pydantic's text goes on to quote the value, which may be large or secret.
-    reason = " ".join(str(error).split()).split(", input_value=")[0]
-    reason = reason.removeprefix("Pydantic serializer warnings: PydanticSerializationUnexpectedValue(")
-    reason = reason.replace(" - serialized value may not be as expected", "")
-    reason = reason.replace("[field_name=", "at field ").split(" [input_value=")[0]
-    culprit = _find_unstorable(value) if "unknown type" in reason else ()
-    return f"{f' at {format_path(culprit)}' if culprit else ''} ({type(value).__name__}): {reason:.300}"
-
-
-def _find_unstorable(value: Any) -> tuple[int | str, ...]:
-    """The path to the innermost part of `value` that has no JSON form."""
-    for key, part in (parts(value) or {}).items():
-        try:
-            to_json(part, bytes_mode="base64")
-        except ValueError:
-            return (key if isinstance(key, int) else str(key), *_find_unstorable(part))
-    return ()
-
-
-def _how_it_changes(difference: Difference) -> str:
-    was, becomes = type(difference.original).__name__, type(difference.copy).__name__
-    if isinstance(difference.original, float) and not math.isfinite(difference.original):
-        change = f"JSON has no {difference.original}"
-    elif was == becomes:
-        change = f"this {was} would come back changed"
-    else:
-        change = f"this {was} would come back as {becomes}"
-    return f":{list_problems([(difference.path, change)])}"
+        return make(*args, **kwargs)
+    finally:
+        gc.enable()

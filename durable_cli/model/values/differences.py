@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import dataclasses
+import enum
+from collections import deque
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from pydantic import BaseModel
 
+from durable_cli.model.values.custom import BY_CLASS
+from durable_cli.model.values.lowering import SECRETS, ordered
+
 Path = tuple[int | str, ...]
+
+_SCALARS = frozenset({str, int, float, bool, type(None), Decimal, datetime})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,37 +32,106 @@ def format_path(path: Iterable[int | str]) -> str:
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")
 
 
-def find_difference(original: Any, copy: Any, path: Path = ()) -> Difference | None:
+class Rigour(enum.IntEnum):
+    # Equal values are the same.
+    EQUAL = 0
+    # Unless a field differs that their `==` overlooks.
+    FIELDS = 1
+    # Or a part has lost its class, other than a number or a tuple that became what its hint says.
+    CLASSES = 2
+
+
+def find_difference(
+    original: Any, copy: Any, rigour: Rigour = Rigour.EQUAL, path: Path = ()
+) -> Difference | None:
     """The first place where `copy` is not what `original` is. A list may stand for a tuple."""
-    if original == copy or _same_instant(original, copy):
+    kind = type(original)
+    is_same_kind = kind is type(copy) or (kind is tuple and type(copy) is list)
+    if is_same_kind and (custom := BY_CLASS.get(kind)):
+        return find_difference(custom.encode(original), custom.encode(copy), rigour, path)
+    if rigour is Rigour.CLASSES and not is_same_kind and kind not in (int, float, bool):
+        return Difference(path, original, copy)
+    ours = None if kind in _SCALARS else parts(original)
+    if (ours is None or not rigour or not is_same_kind) and _equal(original, copy):
         return None
-    ours, theirs = parts(original), parts(copy)
-    same_kind = type(original) is type(copy) or (type(original) is tuple and type(copy) is list)
-    if ours is None or theirs is None or not same_kind or ours.keys() != theirs.keys():
+    theirs = parts(copy)
+    is_same_kind = is_same_kind or (isinstance(original, dict) and type(copy) is dict)
+    if (
+        ours is not None
+        and theirs is not None
+        and rigour is Rigour.CLASSES
+        and dataclasses.is_dataclass(kind)
+    ):
+        # What `__post_init__` has set besides the fields.
+        ours, theirs = (
+            {**getattr(original, "__dict__", {}), **ours},
+            {**getattr(copy, "__dict__", {}), **theirs},
+        )
+    if ours is None or theirs is None or not is_same_kind or ours.keys() != theirs.keys():
         return Difference(path, original, copy)
     for key, part in ours.items():
-        if found := find_difference(part, theirs[key], (*path, key if isinstance(key, int) else str(key))):
+        if found := find_difference(
+            part, theirs[key], rigour, (*path, key if isinstance(key, int) else str(key))
+        ):
             return found
     return None
 
 
-def _same_instant(original: Any, copy: Any) -> bool:
-    # Python calls a time in a zone's repeated hour unequal to every time in another zone.
+def _equal(original: Any, copy: Any) -> bool:
+    try:
+        if original == copy:
+            return True
+    except (ValueError, TypeError, ArithmeticError):  # an array has no truth, and a signalling NaN raises
+        pass
+    if isinstance(original, datetime) and isinstance(copy, datetime):
+        # Python calls a time in a zone's repeated hour unequal to every time in another zone.
+        return original.isoformat() == copy.isoformat()
+    if isinstance(original, set | frozenset) and isinstance(copy, set | frozenset):
+        return len(original) == len(copy) and all(map(_same, ordered(original), ordered(copy)))
+    # NaN.
     return (
-        isinstance(original, datetime)
-        and isinstance(copy, datetime)
-        and original.isoformat() == copy.isoformat()
+        type(original) is type(copy) and isinstance(original, float | Decimal) and str(original) == str(copy)
     )
+
+
+def _same(original: Any, copy: Any) -> bool:
+    return find_difference(original, copy) is None
 
 
 def parts(value: Any) -> Mapping[Any, Any] | None:
     """The fields or items of a value, or None if it has none."""
     if isinstance(value, Mapping):
         return value
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | deque):
         return dict(enumerate(value))
     if isinstance(value, BaseModel):
-        return {**dict(value), **(value.__pydantic_private__ or {})}
-    if dataclasses.is_dataclass(value):
+        fields = {name: vars(value)[name] for name in type(value).model_fields if name in vars(value)}
+        return (
+            fields
+            | (getattr(value, "__pydantic_extra__", None) or {})
+            | (getattr(value, "__pydantic_private__", None) or {})
+        )
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return None
+
+
+def find_secret(value: Any, path: Path = ()) -> Path | None:
+    if isinstance(value, SECRETS):
+        return path
+    inside = dict(enumerate(value)) if isinstance(value, set | frozenset) else parts(value) or {}
+    for key, part in inside.items():
+        if type(part) not in _SCALARS and (
+            found := find_secret(part, (*path, key if isinstance(key, int) else str(key)))
+        ):
+            return found
+    return None
+
+
+def masked(value: Any) -> Any:
+    """`value` as data in which a secret is asterisks, even if its model has a serializer that would show it."""
+    if find_secret(value) is None or (inside := parts(value)) is None:
+        return value
+    if isinstance(value, list | tuple | deque):
+        return list(map(masked, value))
+    return {key: masked(part) for key, part in inside.items()}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import functools
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
@@ -11,10 +11,14 @@ from typing import Any
 
 from durable_cli.model.callables import bound_keywords, scope_of, signature_of
 from durable_cli.model.documents import check_size
+from durable_cli.model.envelopes import members
 from durable_cli.model.problems import DefinitionError, InvalidValue
-from durable_cli.model.values.codecs import Codec
+from durable_cli.model.values.codecs import LATER, Codec, are_equal
+from durable_cli.model.values.schemas import Skip
 
 Call = tuple[tuple[Any, ...], dict[str, Any]]
+
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
 def resolve_hint(function: Callable[..., Any], hint: Any, label: str) -> Any:
@@ -62,8 +66,9 @@ class Signature:
         self._signature = self._signature.replace(parameters=[p for p in parameters if p.name in self.codecs])
         parameters = self._signature.parameters.values()
         label = f"the result of step {name}"
-        self.result = Codec(resolve_hint(function, self._signature.return_annotation, label), label)
-        self._fields = [(f'"{name}":', codec) for name, codec in self.codecs.items()]
+        self.result = Codec(
+            resolve_hint(function, self._signature.return_annotation, label), label
+        ).storable()
         self._all_positional = all(each.kind <= Parameter.POSITIONAL_OR_KEYWORD for each in parameters)
 
     @property
@@ -85,33 +90,59 @@ class Signature:
             hint = tuple[hint, ...]  # type: ignore[valid-type]
         elif parameter.kind is Parameter.VAR_KEYWORD:
             hint = dict[str, hint]  # type: ignore[valid-type]
-        return Codec(hint, label)
+        # A replay stores the arguments again, later, so the clock can have no say in that.
+        codec = Codec(hint, label, Skip.CLOCK)
+        is_required = parameter.default is Parameter.empty and parameter.kind not in _VARIADIC
+        return codec.storable() if is_required else codec
 
     def encode(self, args: tuple[Any, ...], kwargs: Mapping[str, Any], limit: int) -> tuple[str, Call]:
         """The arguments' text, and the copies that loading that text gives."""
-        texts = []
+        text, take = self.prepare(args, kwargs, limit)
+        return text, take()
+
+    def prepare(
+        self, args: tuple[Any, ...], kwargs: Mapping[str, Any], limit: int, skip: Skip | None = None
+    ) -> tuple[str, Callable[[], Call]]:
+        """Like `encode`, with a function to call once for the copies. A replay never needs them."""
         # Binding costs more than the rest of a small step's bookkeeping, so the usual call skips it.
-        if self._all_positional and not kwargs and len(args) == len(self._fields):
-            copies = []
-            for index, (field, codec) in enumerate(self._fields):
-                text, copy = codec.encode(args[index], limit)
-                texts.append(field + text)
-                copies.append(copy)
-            call: Call = (tuple(copies), {})
-        else:
-            bound = self._bind(args, kwargs)
-            for name, value in bound.arguments.items():
-                text, bound.arguments[name] = self.codecs[name].encode(value, limit)
-                texts.append(f'"{name}":{text}')
-            call = (bound.args, bound.kwargs)
-        text = "{" + ",".join(texts) + "}"
+        is_usual = self._all_positional and not kwargs and len(args) == len(self.codecs)
+        given = (
+            zip(self.codecs, args, strict=True) if is_usual else self._bind(args, kwargs).arguments.items()
+        )
+        texts, copies, later, end = [], {}, [], 0
+        for name, value in given:
+            text, copies[name] = self.codecs[name].store(value, limit, skip=skip)
+            texts.append(member := f'"{name}":{text}')
+            end += len(member) + 1
+            if copies[name] is LATER:
+                later.append((name, slice(end - len(text), end)))
+        text = f"{{{','.join(texts)}}}"
         if len(text) > limit and len(texts) > 1:
             check_size(len(text), limit, f"the input of step {self._name}")
-        return text, call
+        return text, functools.partial(self._take, text, copies, later, is_usual)
 
     def decode(self, text: str) -> Call:
         bound = self._load(text)
         return bound.args, bound.kwargs
+
+    def decode_for_undo(self, text: str, result: Any, undo: Signature) -> Call:
+        """The call of this step's undo. For an argument that it needs, the step's default will do."""
+        args, kwargs = self.decode(text)
+        args = (result, *args)
+        given, ours = undo._bind(args, kwargs, partly=True).arguments, self._signature.parameters
+        by_place = dict(
+            enumerate((each for each in ours.values() if each.kind <= each.POSITIONAL_OR_KEYWORD), 1)
+        )
+        for place, needed in enumerate(undo._signature.parameters.values()):
+            source = ours.get(needed.name) or by_place.get(place)
+            if needed.name in given or needed.default is not needed.empty or needed.kind in _VARIADIC:
+                continue
+            if source and source.default is not source.empty:
+                if needed.kind is needed.POSITIONAL_ONLY:
+                    args += (source.default,)
+                else:
+                    kwargs[needed.name] = source.default
+        return args, kwargs
 
     def same(self, text: str, other: str) -> bool:
         """Whether two texts make the same call under today's signature."""
@@ -121,16 +152,26 @@ class Signature:
             return False
         for call in calls:
             call.apply_defaults()
-        return calls[0].arguments == calls[1].arguments
+        return are_equal(calls[0].arguments, calls[1].arguments)
 
-    def _bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> BoundArguments:
+    def _take(
+        self, text: str, copies: dict[str, Any], later: list[tuple[str, slice]], is_usual: bool
+    ) -> Call:
+        for name, where in later:
+            copies[name] = self.codecs[name].decode(text[where])
+        if is_usual:
+            return tuple(copies.values()), {}
+        bound = BoundArguments(self._signature, copies)
+        return bound.args, bound.kwargs
+
+    def _bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any], partly: bool = False) -> BoundArguments:
         try:
-            return self._signature.bind(*args, **kwargs)
+            return (self._signature.bind_partial if partly else self._signature.bind)(*args, **kwargs)
         except TypeError as error:
             raise TypeError(f"step {self._name}: {error}") from None
 
     def _load(self, text: str) -> BoundArguments:
-        stored = json.loads(text)
+        stored = members(text)
         # A stored name that is gone belongs to the parameter now at its place: that one was renamed.
         renamed = {
             old: new
@@ -138,5 +179,5 @@ class Signature:
             if old not in self.codecs and new not in stored
         }
         named = {renamed.get(name, name): value for name, value in stored.items()}
-        values = {name: self.codecs[name].decode(json.dumps(value)) for name, value in named.items()}
+        values = {name: self.codecs[name].decode(value) for name, value in named.items()}
         return BoundArguments(self._signature, values)

@@ -15,6 +15,7 @@ from starlette.responses import HTMLResponse, Response
 
 from durable_cli.model import runs, times, triggers, wording
 from durable_cli.model.documents import compact, describe_size
+from durable_cli.model.envelopes import plain_text
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.text import count_of, printable, shorten
 from durable_cli.web.paths import url, with_query
@@ -51,6 +52,7 @@ def compile_templates() -> None:
 
 def _payload(stored: str) -> Payload:
     """Stored JSON, laid out if it is whole and short enough."""
+    stored = plain_text(stored)
     try:
         if len(stored) <= _LONGEST_PAYLOAD:
             indent = 2 if len(stored) > _LONGEST_LINE else None

@@ -1,0 +1,59 @@
+"""The ways in which pydantic writes and reads one type. Each is built when it is first needed."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter
+from pydantic_core import CoreConfig, SchemaSerializer, SchemaValidator
+
+from durable_cli.model.values import schemas
+from durable_cli.model.values.building import shape_of
+from durable_cli.model.values.schemas import Schema, Skip
+
+_CONFIG = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", arbitrary_types_allowed=True)
+_CORE_CONFIG = CoreConfig(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="strings")
+
+
+class Forms:
+    def __init__(self, hint: Any) -> None:
+        # Wrapped in a tuple because pydantic takes no config for a bare dataclass or model.
+        adapter = TypeAdapter(tuple[hint], config=_CONFIG)
+        adapter.rebuild()
+        wrapped: Any = adapter.core_schema
+        if wrapped["type"] == "definitions":
+            self.schema: Schema = {**wrapped, "schema": wrapped["schema"]["items_schema"][0]}
+        else:
+            self.schema = wrapped["items_schema"][0]
+        if unknown := schemas.unknown_class(self.schema):
+            raise TypeError(f"{unknown.__name__} is not registered")
+        levels = [schemas.for_loading(self.schema, skip) for skip in Skip]
+        self.shape = shape_of(levels[Skip.ALL])
+        # The levels at which a load runs some validator that a stored value is spared.
+        self.validates_at = {skip for skip in Skip if levels[skip] != levels[Skip.ALL]} - {Skip.ALL}
+        self.has_secrets = any(map(schemas.is_secret, schemas.descendants(self.schema)))
+        self.never_stored = schemas.never_stored(self.schema, {})
+        self._readers: dict[tuple[Skip, bool], SchemaValidator] = {}
+
+    def reader(self, skip: Skip, decodes_custom: bool) -> SchemaValidator:
+        if (found := self._readers.get((skip, decodes_custom))) is None:
+            schema = schemas.for_loading(self.schema, skip, decodes_custom=decodes_custom)
+            # Or pydantic would use each model's own validator in place of the rewritten one.
+            found = self._readers[skip, decodes_custom] = SchemaValidator(
+                schema, _CORE_CONFIG, _use_prebuilt=False
+            )
+        return found
+
+    @functools.cached_property
+    def writer(self) -> SchemaSerializer:
+        return self._writer(lowers=False)
+
+    @functools.cached_property
+    def lowering_writer(self) -> SchemaSerializer:
+        return self._writer(lowers=True)
+
+    def _writer(self, *, lowers: bool) -> SchemaSerializer:
+        return SchemaSerializer(
+            schemas.for_dumping(self.schema, lowers=lowers), _CORE_CONFIG, _use_prebuilt=False
+        )

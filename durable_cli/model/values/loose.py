@@ -1,0 +1,60 @@
+"""Values whose reader supplies the type, such as signals. Each part goes by its own class."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from durable_cli.model.documents import TOO_DEEP, check_size, compact
+from durable_cli.model.envelopes import plain_text, wrap
+from durable_cli.model.problems import InvalidValue
+from durable_cli.model.values.codecs import codec_for, untyped
+from durable_cli.model.values.lowering import key_text, ordered
+from durable_cli.model.values.notes import Note, entries_note, fields_note, items_note
+from durable_cli.model.values.refusals import SecretRefused
+from durable_cli.model.values.schemas import Skip
+from durable_cli.model.values.shapes import CONTAINERS, Survey, key_notes
+
+
+def encode_exactly(value: Any, limit: int, label: str) -> str:
+    """A model or an enum is stored as its data, and is itself again only for a reader that names its type."""
+    if value is None or type(value) is int:
+        return untyped(label).store(value, limit)[0]
+    return wrap(*_written(value, limit, label))
+
+
+def encode_loosely(value: Any, limit: int, label: str) -> str:
+    """Plain JSON with no envelope, for a value that is only shown or matched, or is about to be parsed."""
+    return plain_text(encode_exactly(value, limit, label))
+
+
+def _written(value: Any, limit: int, label: str) -> tuple[str, Note]:
+    try:
+        return untyped(label).write(value, limit, Skip.NOTHING)[:2]
+    except InvalidValue as refusal:
+        is_final = isinstance(refusal, SecretRefused) or type(value) in (str, int)
+        if is_final or TOO_DEEP in refusal.message or "larger than" in refusal.message:
+            raise
+        if isinstance(value, dict) and len(set(map(key_text, value))) < len(value):
+            raise
+    if isinstance(value, dict):
+        parts = [_written(each, limit, label) for each in value.values()]
+        pairs = zip(map(key_text, value), parts, strict=True)
+        text, notes = (
+            "{" + ",".join(f"{compact(key)}:{part[0]}" for key, part in pairs) + "}",
+            [part[1] for part in parts],
+        )
+        if all(type(key) is str for key in value):
+            note = fields_note((), value, notes)
+        else:
+            note = entries_note(key_notes(list(value), Survey()), notes)
+    elif isinstance(value, list | tuple | set | frozenset):
+        is_set = isinstance(value, set | frozenset)
+        parts = [_written(each, limit, label) for each in (ordered(value) if is_set else value)]
+        text = "[" + ",".join(part[0] for part in parts) + "]"
+        # A reader with no type gets dicts for models, and a set cannot hold those.
+        note = items_note(None if is_set else CONTAINERS.get(type(value)), [part[1] for part in parts])
+    else:
+        kind: Any = type(value)
+        text, note, *_ = codec_for(kind, label).write(value, limit, Skip.NOTHING)
+    check_size(len(text), limit, label)
+    return text, note

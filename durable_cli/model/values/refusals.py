@@ -1,0 +1,90 @@
+"""Says why a value cannot be stored, or does not fit a type."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails, to_json
+
+from durable_cli.model.documents import TOO_DEEP
+from durable_cli.model.problems import InvalidValue
+from durable_cli.model.values.differences import Difference, find_secret, format_path, parts
+from durable_cli.model.values.lowering import lowered
+
+_MOST_PROBLEMS = 20
+STORE_HINT = "give it a type hint that describes it exactly, change it to plain data, or use register_type"
+SECRET_HINT = "pass the secret's name, and read the secret inside the step"
+
+
+class SecretRefused(InvalidValue):
+    """No other form of the value is to be tried."""
+
+
+def is_revealed(secret: Any, text: str) -> bool:
+    """A serializer of the user's own may store a secret encrypted, but not as it is."""
+    value = secret.get_secret_value()
+    forms = [value, value.decode(errors="replace")] if isinstance(value, bytes) else [value]
+    return bool(value) and any(to_json(lowered(each)).decode().strip('"') in text for each in forms)
+
+
+def secret_refusal(label: str, value: Any) -> SecretRefused:
+    problem = list_problems([(find_secret(value) or (), "a secret is never stored")])
+    return SecretRefused(f"{label} cannot be stored:{problem}", SECRET_HINT)
+
+
+def list_problems(problems: Iterable[tuple[Iterable[int | str], str]]) -> str:
+    """Indented lines, one for each field that is wrong."""
+    lines = [f"{format_path(path) or 'the value'}: {problem}" for path, problem in problems]
+    if len(lines) > _MOST_PROBLEMS:
+        lines[_MOST_PROBLEMS:] = [f"and {len(lines) - _MOST_PROBLEMS:,} more"]
+    return "".join(f"\n  {line}" for line in lines)
+
+
+def problems_of(error: ValidationError, *, show_values: bool) -> str:
+    def explain(problem: ErrorDetails) -> str:
+        if problem["type"] == "json_invalid" and "recursion" in problem["msg"]:
+            return TOO_DEEP
+        text = problem["msg"].replace("Input should be", "expected", 1).split(", unable to parse")[0]
+        if problem["type"] == "missing":
+            return "missing"
+        if show_values and isinstance(problem["input"], str | int | float | None):
+            text += f", got {to_json(problem['input']).decode():.60}"
+        return text
+
+    return list_problems((problem["loc"], explain(problem)) for problem in error.errors())
+
+
+def why_not(error: Exception, value: Any) -> str:
+    if isinstance(error, ValidationError):
+        return f", because it would not load again:{problems_of(error, show_values=False)}"
+    if (
+        isinstance(error, RecursionError)
+        or "ircular reference" in str(error)
+        or "depth exceeded" in str(error)
+    ):
+        return f": {TOO_DEEP}"
+    # pydantic's text goes on to quote the value, which may be large or secret.
+    reason = " ".join(str(error).split()).split(", input_value=")[0]
+    reason = reason.removeprefix("Pydantic serializer warnings: PydanticSerializationUnexpectedValue(")
+    reason = reason.replace(" - serialized value may not be as expected", "")
+    reason = reason.replace("[field_name=", "at field ").split(" [input_value=")[0]
+    culprit = _find_unstorable(value) if "unknown type" in reason else ()
+    return f"{f' at {format_path(culprit)}' if culprit else ''} ({type(value).__name__}): {reason:.300}"
+
+
+def _find_unstorable(value: Any) -> tuple[int | str, ...]:
+    """The path to the innermost part of `value` that has no JSON form."""
+    for key, part in (parts(value) or {}).items():
+        try:
+            to_json(lowered(part), bytes_mode="base64")
+        except ValueError:
+            return (key if isinstance(key, int) else str(key), *_find_unstorable(part))
+    return ()
+
+
+def how_it_changes(difference: Difference) -> str:
+    was, becomes = type(difference.original).__name__, type(difference.copy).__name__
+    change = f"this {was} would come back {'changed' if was == becomes else f'as {becomes}'}"
+    return f":{list_problems([(difference.path, change)])}"
