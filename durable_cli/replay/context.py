@@ -225,7 +225,9 @@ class RunContext:
         with contextlib.suppress(InvalidValue, DefinitionError):
             if recorded:
                 request = StepRequest(step, args, kwargs, self._limit, Skip.ALL)
-                return request if any(request.fits(op.input) for op in recorded) else None
+                return (
+                    request if any(request.fits(execution.journal.input_of(op)) for op in recorded) else None
+                )
         return None
 
     def _spawn(self, target: Any, input: Any, id: str | None, detach: bool) -> SpawnRequest:
