@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import json
 from typing import Any, Protocol
 
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.client.session import Session
+from durable_cli.model.documents import loads
 from durable_cli.model.inputs import accept, stored_type
 from durable_cli.model.names import check_name
 from durable_cli.model.problems import InputError, NotFound, did_you_mean
-from durable_cli.model.values import encode_loosely
+from durable_cli.model.values import encode_exactly, untyped
 from durable_cli.store import workflows
 from durable_cli.store.schema import NoDatabase
 
@@ -56,16 +56,16 @@ class _ByName:
         self._limit = limit
 
     def encode_input(self, value: Any, source: str) -> str:
-        text = encode_loosely(value, self._limit, f"{self.name}'s input")
+        text = encode_exactly(value, self._limit, f"{self.name}'s input")
         if self._type:
             self._type.check(text, f"{source} does not fit {self.name}'s input")
         return text
 
     def same_input(self, text: str, other: str) -> bool:
-        return bool(json.loads(text) == json.loads(other))
+        return untyped().same(text, other) or bool(loads(text) == loads(other))
 
     def decode_output(self, text: str) -> Any:
-        return json.loads(text)
+        return loads(text)
 
 
 def find_target(session: Session, workflow: Workflow[Any, Any] | str) -> Target:

@@ -1,5 +1,6 @@
 """Inputs, signals and events that are stored before their type has seen them."""
 
+import dataclasses
 import sqlite3
 from contextlib import closing, suppress
 from decimal import Decimal
@@ -7,7 +8,7 @@ from decimal import Decimal
 import pytest
 from pydantic import BaseModel, Field, SecretStr, field_validator, model_validator
 
-from durable_cli import Client, DurableError, Failure, on_failure, workflow
+from durable_cli import Client, DurableError, Failure, on_failure, register_type, workflow
 from durable_cli.model.problems import InvalidValue
 
 SECRET = "made-up-value"
@@ -234,3 +235,21 @@ def test_a_message_that_holds_a_secret_is_set_aside_and_erased(durable, route):
     send({"user": "bo"})
 
     assert durable.result(run) == "bo"
+
+
+def test_a_start_by_name_keeps_values_exact_and_leaves_registered_types_to_the_daemon(durable):
+    @dataclasses.dataclass
+    class Cents:
+        count: int
+
+    register_type(Cents, encode=lambda cents: f"{cents.count}c", decode=lambda text: Cents(int(text[:-1])))
+
+    @workflow
+    async def pays(ctx, input: tuple[Cents, dict]) -> str:
+        return f"{input[0].count} {input[1]['rate']!r}"
+
+    durable.restart(pays)
+    client, data = by_name(durable), ["5c", {"rate": Decimal("1.10")}]
+    client.start("pays", data, id="once")
+
+    assert durable.result(client.start("pays", data, id="once")) == "5 Decimal('1.10')"

@@ -336,7 +336,7 @@ def test_a_secret_is_found_wherever_it_is(hint, value, path):
         (Cat | Box[p.SecretStr], {"kind": "cat"}),
         (int | p.SecretStr, 7),
         (str | p.SecretStr, "plain"),
-        (Annotated[p.SecretStr, p.PlainSerializer(lambda secret: secret.get_secret_value())], "chosen"),
+        (Annotated[p.SecretStr, p.PlainSerializer(lambda secret: secret.get_secret_value()[::-1])], "chosen"),
     ],
 )
 def test_what_the_type_can_store_is_no_secret(hint, value):

@@ -9,7 +9,8 @@ from durable_cli.model.inputs.catalog import (
     stored_type,
     without_secret_values,
 )
-from durable_cli.model.inputs.refusals import NearMiss, SecretRefused
+from durable_cli.model.inputs.refusals import NearMiss
+from durable_cli.model.values.refusals import SecretRefused
 
 __all__ = [
     "ERASED",

@@ -5,20 +5,25 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-import json
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 
+from durable_cli.model.documents import loads
+from durable_cli.model.envelopes import plain_text
 from durable_cli.model.erasure import ERASED, ERASURE
 from durable_cli.model.inputs import refusals
-from durable_cli.model.inputs.outlines import SECRET_TYPES, adapter_of, outline_of
-from durable_cli.model.inputs.refusals import SecretRefused
+from durable_cli.model.inputs.outlines import outline_of
 from durable_cli.model.inputs.screening import Finding, Path, Screen
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.values import Codec, encode_loosely
+from durable_cli.model.values.forms import Forms
+from durable_cli.model.values.lowering import SECRETS
+from durable_cli.model.values.refusals import SecretRefused, is_revealed
+from durable_cli.model.values.schemas import Skip
 
 
 def accept(codec: Codec, value: Any, limit: int, source: str = "the value") -> str:
@@ -28,13 +33,10 @@ def accept(codec: Codec, value: Any, limit: int, source: str = "the value") -> s
         _refuse_misspelt(codec, value, found, limit, source)
     try:
         return codec.accept(value, limit, source)
-    except InvalidValue:
-        if not has_secrets:
-            raise
-        if paths := [path for path, _ in _secrets_in(value)]:
-            raise refusals.secret_given(_misfit(codec, source), paths) from None
-        # This raises a refusal that quotes nothing, if the fault is in the data.
-        receive(codec, encode_loosely(value, limit, codec.label), limit, source)
+    except InvalidValue as refusal:
+        if has_secrets and not isinstance(refusal, SecretRefused):
+            # A validator's message may quote the data. This raises a refusal that does not.
+            receive(codec, encode_loosely(value, limit, codec.label), limit, source)
         raise
 
 
@@ -42,7 +44,7 @@ def admit(codec: Codec, text: str, limit: int, source: str) -> str:
     """The text, with its defaults filled in, of an input that was stored before its type had seen it."""
     screen, has_secrets = _screen_of(codec)
     try:
-        if screen.can_find and (found := screen.findings(data := json.loads(text))):
+        if screen.can_find and (found := screen.findings(data := loads(text))):
             _refuse_misspelt(codec, data, found, limit, source)
     except refusals.NearMiss as refusal:
         raise (SecretRefused(refusal.message) if has_secrets else refusal) from None
@@ -62,7 +64,7 @@ def receive(codec: Codec, text: str, limit: int, source: str) -> tuple[str, Any]
         raise
     if has_secrets:
         try:
-            return codec.encode(value, limit)[0], value
+            return codec.store(value, limit, skip=Skip.ALL)[0], value
         except InvalidValue:
             if paths := _given_secrets(screen, text, value):
                 raise refusals.secret_given(_misfit(codec, source), paths) from None
@@ -110,7 +112,9 @@ def _without(data: Any, path: Path) -> Any:
 def _without_values(codec: Codec, text: str, source: str) -> InvalidValue:
     what = _misfit(codec, source)
     try:
-        adapter_of(codec.hint).validate_json(f"[{text}]", by_name=True)
+        Forms(codec.hint).reader(Skip.NOTHING, decodes_custom=True).validate_json(
+            plain_text(text), by_name=True
+        )
     except ValidationError as error:
         return refusals.misfit(what, error, has_secrets=True)
     except Exception as error:  # a user's validator may raise anything
@@ -119,9 +123,9 @@ def _without_values(codec: Codec, text: str, source: str) -> InvalidValue:
 
 
 def _secrets_in(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    if isinstance(value, SECRET_TYPES):
-        if (secret := value.get_secret_value()) not in ("", b""):
-            yield path, secret
+    if isinstance(value, SECRETS):
+        if value.get_secret_value() not in ("", b""):
+            yield path, value
     elif isinstance(value, Mapping):
         for key, part in value.items():
             yield from _secrets_in(key, path)
@@ -141,13 +145,9 @@ def _given_secrets(screen: Screen, text: str, value: Any) -> list[Path]:
     """Those that the text holds. One that a default or a validator has supplied is not stored."""
     if not (secrets := list(_secrets_in(value))):
         return []
-    data = json.loads(text)
+    data = loads(text)
     if given := [each.path for each in screen.findings(data) if each.meant is None]:
         return given
     # A validator may have moved it from another key.
-    whole = json.dumps(data)
-    spelt = (
-        (path, each.decode(errors="replace") if isinstance(each, bytes) else str(each))
-        for path, each in secrets
-    )
-    return [path for path, secret in spelt if json.dumps(secret)[1:-1] in whole]
+    whole = to_json(data).decode()
+    return [path for path, secret in secrets if is_revealed(secret, whole)]

@@ -11,7 +11,8 @@ from typing import Any
 from pydantic.version import version_short
 from pydantic_core import SchemaError, SchemaValidator, ValidationError, from_json
 
-from durable_cli.model.documents import compact
+from durable_cli.model.documents import compact, loads
+from durable_cli.model.envelopes import plain_text
 from durable_cli.model.inputs import refusals
 from durable_cli.model.inputs.outlines import Outline, outline_of
 from durable_cli.model.inputs.screening import Finding, Screen
@@ -60,19 +61,20 @@ class StoredType:
 
     def check(self, text: str, what: str) -> None:
         """`what` begins the error's message."""
+        text = plain_text(text)
         if self._screen.can_find and (found := self._screen.findings(from_json(text))):
             _refuse_secrets(found, what)
             if misspelt := [each for each in found if each.meant and each.is_certain]:
                 raise refusals.near_miss(what, misspelt)
         try:
             if self._validator:
-                self._validator.validate_json(f"[{text}]", by_name=True)
+                self._validator.validate_json(text, by_name=True)
         except ValidationError as error:
             raise refusals.misfit(what, error, has_secrets=self.has_secrets) from None
 
     def check_for_secrets(self, text: str, what: str) -> None:
         if self.has_secrets:
-            _refuse_secrets(self._screen.findings(from_json(text)), what)
+            _refuse_secrets(self._screen.findings(loads(text)), what)
 
 
 def _refuse_secrets(found: Sequence[Finding], what: str) -> None:

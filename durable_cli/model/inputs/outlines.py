@@ -13,13 +13,15 @@ from collections.abc import Mapping
 from enum import Enum, EnumType
 from typing import Any, NamedTuple
 
-from pydantic import ConfigDict, PydanticUserError, Secret, SecretBytes, SecretStr, TypeAdapter
 from pydantic_core import to_jsonable_python
+
+from durable_cli.model.values.custom import BY_CLASS
+from durable_cli.model.values.forms import Forms
+from durable_cli.model.values.schemas import is_secret
 
 Node = dict[str, Any]
 
 ANY: Node = {"type": "any"}
-SECRET_TYPES = (Secret, SecretStr, SecretBytes)
 SEQUENCES = ("list", "deque", "set", "frozenset")
 MAPPINGS = ("dict", "frozendict", "ordered-dict", "counter")
 SCALARS = (
@@ -29,7 +31,6 @@ SCALARS = (
 # Its functions, such as that for an IP address, are there for a client to call too.
 PYDANTICS_VALIDATORS = "pydantic._internal._validators"
 
-_CONFIG = ConfigDict(val_json_bytes="base64", arbitrary_types_allowed=True)
 _NO_CONSTRAINTS = ("ref", "metadata", "serialization")
 
 
@@ -39,33 +40,19 @@ class Outline(NamedTuple):
     has_secrets: bool
 
 
-def adapter_of(hint: Any) -> TypeAdapter[Any]:
-    """Wrapped in a tuple because pydantic takes no config for a bare dataclass or model."""
-    adapter = TypeAdapter(tuple[hint], config=_CONFIG)
-    adapter.rebuild()
-    return adapter
-
-
 def outline_of(hint: Any) -> Outline:
-    try:
-        schema = adapter_of(hint).core_schema
-    except PydanticUserError:  # a model that holds a class which only durable has been taught
-        return Outline(ANY, {}, has_secrets=False)
-    reducer = _Reducer()
-    [root] = reducer.reduce(schema)["items_schema"]
-    return Outline(root, reducer.definitions, reducer.has_secrets)
+    forms, reducer = Forms(hint), _Reducer()
+    return Outline(reducer.reduce(forms.schema), reducer.definitions, forms.has_secrets)
 
 
 class _Reducer:
     def __init__(self) -> None:
         self.definitions: dict[str, Node] = {}
-        self.has_secrets = False
 
     def reduce(self, schema: Mapping[str, Any] | None) -> Node:
-        if schema is None:
+        if schema is None or schema.get("cls") in BY_CLASS:
             return ANY
-        if _is_secret(schema):
-            self.has_secrets = True
+        if schema["type"] == "json-or-python" and is_secret(dict(schema)):
             return {"type": "secret", "schema": self.reduce(schema["json_schema"])}
         node = self._reduce(schema)
         # A serializer of the user's own may store a secret, such as by encrypting it.
@@ -185,16 +172,6 @@ def _opaque(inner: Node) -> Node:
 
 def _module_of(function: object) -> str:
     return getattr(function, "__module__", None) or ""
-
-
-def _is_secret(schema: Mapping[str, Any]) -> bool:
-    """Pydantic marks a secret only by the function that makes it: the class, or for `Secret[T]` one of its own."""
-    if schema["type"] != "json-or-python" or schema["json_schema"]["type"] != "function-after":
-        return False
-    make = schema["json_schema"]["function"]["function"]
-    if isinstance(make, type):
-        return issubclass(make, SECRET_TYPES)
-    return _module_of(make) == "pydantic.types" and make.__qualname__.startswith("Secret.")
 
 
 def _has_own_serializer(schema: Mapping[str, Any]) -> bool:

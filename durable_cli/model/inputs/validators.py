@@ -13,10 +13,9 @@ from durable_cli.model.inputs.outlines import ANY, PYDANTICS_VALIDATORS, Node, O
 
 
 def validator_of(outline: Outline) -> SchemaValidator:
-    """It takes the value as the one item of an array, as `adapter_of` does."""
     definitions: Any = [{**_schema(node), "ref": ref} for ref, node in outline.definitions.items()]
     root: Any = _schema(outline.root)
-    schema = core_schema.definitions_schema(core_schema.tuple_schema([root]), definitions)
+    schema = core_schema.definitions_schema(root, definitions)
     return SchemaValidator(schema, {"val_json_bytes": "base64"})
 
 
