@@ -24,10 +24,11 @@ from durable_cli.actions.standing_work import (
     stands,
 )
 from durable_cli.model.documents import compact
+from durable_cli.model.erasure import ERASED, ERASURE
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
 from durable_cli.model.operations import PLACEHOLDER, REPLACED, SETTLED, Kind, Operation, Role, State
-from durable_cli.model.problems import InputError, did_you_mean
+from durable_cli.model.problems import InputError, InvalidValue, did_you_mean
 from durable_cli.model.runs import AT_REST, BLOCKED_BY_CODE, CANCELLED, Cut, Status
 from durable_cli.model.undos import awaiting_undo, is_cleared, point_of_no_return, undone_steps
 from durable_cli.store import inbox, operations, runs
@@ -65,7 +66,10 @@ class Plan:
 
     @property
     def moves_to_newest(self) -> bool:
-        return self.run.status == Status.BLOCKED and self.run.error_code in BLOCKED_BY_CODE
+        refused_its_input = self.run.error_code == InvalidValue.code and not self.journal
+        return refused_its_input or (
+            self.run.status == Status.BLOCKED and self.run.error_code in BLOCKED_BY_CODE
+        )
 
 
 def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
@@ -75,6 +79,10 @@ def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
         raise NotRetried(f"run {run.id} is being pruned", "start a new run")
     cut, error = runs.cut_and_error(tx, run.seq)
     journal = operations.journal(tx, run.seq)
+    if not journal and runs.input_of(tx, run.seq) == ERASED:
+        raise NotRetried(
+            f"the input of run {run.id} was {ERASURE}", "start a new run, with no secret in its input"
+        )
     # The mark is about to lose its turn, so each step that it covers has to remember that by itself.
     if mark := point_of_no_return(journal):
         for op in journal:

@@ -225,7 +225,10 @@ class Client:
 
     def publish(self, name: str, data: Any = None, key: str | None = None) -> bool:
         """Publish an event to every run that waits for it, or will. False if its key was used before."""
+        from durable_cli.client.targets import check_event
+
         text = self._payload("event", name, data, key)
+        check_event(self.session, name, text)
         return self.session.write(lambda tx, now: send.publish(tx, now, name, text, key), create=True)
 
     def status(self) -> Health:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.problems import InvalidValue
 from durable_cli.model.runs import Block, Claim
 
 _MOST_IDS = 20
@@ -31,6 +32,11 @@ class Cause:
             ]
         if self.error.code == Block.UNREADABLE:
             return ["let the type take the stored value, such as by giving new fields defaults", f"or {keep}"]
+        if self.error.code == InvalidValue.code:
+            return [
+                "let the type take the input",
+                "or cancel these runs, and start them with inputs that fit",
+            ]
         if self.error.code == Block.STUCK:
             return ["correct the body at that line"]
         choice = " --changed keep|redo" if self.error.details.get("changed_arguments") else ""

@@ -73,7 +73,9 @@ def _parse(text: str, source: str, lines_before: int = 0) -> Any:
     if not text.strip():
         raise InputError(f"{source} is empty", "give a JSON value, such as {} or null")
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats, parse_float=_without_loss)
+        return json.loads(
+            text, object_pairs_hook=_without_repeats, parse_float=_without_loss, parse_constant=_no_constant
+        )
     except json.JSONDecodeError as error:
         where = f"line {lines_before + error.lineno}, column {error.colno}"
         hint = "correct it there and try again"
@@ -92,6 +94,10 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise ValueError(f"the key {repeated!r:.80} stands twice in one object")
     return fields
+
+
+def _no_constant(name: str) -> None:
+    raise ValueError(f'the input has {name}, which JSON does not; for a float, write "{name}" in quotes')
 
 
 def _without_loss(text: str) -> float:

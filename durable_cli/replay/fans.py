@@ -15,6 +15,7 @@ from durable_cli.model.errors import FatalError, GatherError, RecordedError
 from durable_cli.model.fans import Fulfilled, Rejected
 from durable_cli.model.operations import FAN, key_of
 from durable_cli.model.problems import InvalidValue
+from durable_cli.replay.child_inputs import spawn_request
 from durable_cli.replay.children import ChildCall
 from durable_cli.replay.cuts import Origin, origins_of, set_origins
 from durable_cli.replay.requests import JoinRequest, MarkRequest, Request, SpawnRequest, StepRequest
@@ -116,9 +117,7 @@ class Fan:
         if isinstance(target, Step):
             request = StepRequest(target, (self._inputs[index],), {}, limit)
         else:
-            request = SpawnRequest(
-                target, target.input_codec.accept(self._inputs[index], limit), None, detach=False
-            )
+            request = spawn_request(self._execution, target, self._inputs[index])
         request.parent, request.item = self._header, index
         return request
 

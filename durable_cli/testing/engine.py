@@ -277,6 +277,9 @@ class TestEngine:
                 return
             if self._time >= deadline:
                 raise TimeoutError(f"run {ids[live]} has not ended after {describe(int(limit))}; it goes on")
+            if self._running().engine.steps.held:  # an undo waits for a thread, which takes real time
+                self.until(lambda: not self._running().engine.steps.held)
+                continue
             if (due := min(self._running().engine.next_due(), deadline)) == math.inf:
                 break
             self._time = int(due)

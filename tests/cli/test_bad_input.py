@@ -15,7 +15,7 @@ from tests.support.project import DURABLE, Project
     [
         (["--data", '{\n "a": 1,\n "b": }'], "line 3, column 7"),
         (["--each", "--data", "1\n2\n{oops"], "line 3, column 2"),
-        (["--data", "[NaN]"], "[0]: JSON has no nan"),
+        (["--data", "[NaN]"], "NaN, which JSON does not"),
         (["--data", "[" * 300 + "]" * 300], "nested more than 200 levels"),
         (["--input", "missing.json"], "cannot read missing.json"),
         (["--input", "-", "--data", "1"], "both --input and --data"),

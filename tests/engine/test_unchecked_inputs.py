@@ -2,7 +2,7 @@
 
 import dataclasses
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import closing
 from decimal import Decimal
 
 import pytest
@@ -95,7 +95,7 @@ def test_an_input_that_does_not_fit_fails_its_run_and_rings_the_alarm(durable, r
 
 
 def test_a_retry_goes_on_once_the_type_takes_the_input(durable):
-    @workflow(name="checkout")
+    @workflow(name="checkout", version=2)
     async def lenient(ctx, order: dict[str, int]) -> int:
         return order["quantity"]
 
@@ -172,7 +172,7 @@ def test_an_erased_input_never_reaches_the_body(durable):
     run = by_name(durable).start("log_in", {"header": SECRET})
     assert "start a new one" in durable.wait(run).error.message
     durable.restart(takes_anything)
-    with suppress(DurableError):
+    with pytest.raises(DurableError, match="was erased"):
         durable.retry(run)
 
     assert durable.wait(run).status == "failed"
@@ -186,6 +186,7 @@ def test_a_secret_is_refused_before_it_is_written_where_the_catalog_knows(durabl
         lambda: client.start(log_in, data),
         lambda: client.start(log_in, Login(token=SECRET)),
         lambda: client.start(log_in, {"port": SECRET}),
+        lambda: client.publish("login", data),
         lambda: client.start_many("log_in", [{}, data]),
         lambda: client.signal_with_start("log_in", data, id="a", name="go"),
         lambda: client.schedules.every("hourly", "1h", "log_in", data=data),

@@ -43,3 +43,16 @@ def test_a_started_child_replays_although_its_key_has_become_a_near_miss(durable
     deploy(durable, After)
 
     assert durable.result(run) == "2"
+
+
+def test_a_fan_rejects_the_item_with_a_misspelt_key(durable):
+    @workflow
+    async def child(ctx, order: After) -> int:
+        return order.quantity
+
+    @workflow
+    async def parent(ctx) -> str:
+        return str(await ctx.all_settled(child, [{"quantity": 1}, {"quantity": 2, "discont": 5}]))
+
+    assert durable.run(parent).count("did you mean") == 1
+    assert len(durable.client.list(workflow="child")) == 1

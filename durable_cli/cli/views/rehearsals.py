@@ -12,6 +12,7 @@ from durable_cli.cli.views.style import Cell, fields, text
 from durable_cli.model.checks import Cause
 from durable_cli.model.envelopes import plain_text
 from durable_cli.model.operations import Kind, Operation
+from durable_cli.model.problems import InvalidValue
 from durable_cli.model.runs import Status
 from durable_cli.model.text import count_of, shorten
 
@@ -47,7 +48,8 @@ def dry_run_view(result: DryRun) -> RenderableType:
 
 def _cause(cause: Cause) -> Iterator[RenderableType]:
     version = f" v{cause.version}" if cause.version else ""
-    yield text(f"{count_of(cause.count, 'run')} of {cause.workflow}{version} would block", "bold")
+    fate = "fail" if cause.error.code == InvalidValue.code else "block"
+    yield text(f"{count_of(cause.count, 'run')} of {cause.workflow}{version} would {fate}", "bold")
     yield _indented(text(cause.error.message, lines=True))
     ids = ", ".join(cause.run_ids[:_MOST_IDS]) + (", …" if cause.count > _MOST_IDS else "")
     yield _indented(fields([("runs", ids), ("ways out", text("\n".join(cause.ways_out), lines=True))]))
