@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from durable_cli.actions.finish import Finish, finish
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
-from durable_cli.model.runs import CANCELLED, ENDED, Cut, Ending, Status
+from durable_cli.model.runs import CANCELLED, ENDED, Ending, RetryScope, Status
 from durable_cli.model.undos import awaiting_undo, naming, not_undone
 from durable_cli.store import inbox, operations, runs, undos
 from durable_cli.store.database import Transaction
@@ -54,6 +54,6 @@ def cancel_children(tx: Transaction, now: int, joins: Sequence[tuple[int, int, s
 def _end(tx: Transaction, now: int, run: runs.Head, error: ErrorInfo) -> None:
     operations.cancel_open(tx, now, run.seq, error.dumps())
     error = naming(error, [not_undone(op) for op in awaiting_undo(operations.journal(tx, run.seq))])
-    finish(tx, now, [Finish(run.seq, run.id, Ending(Status.CANCELLED, error=error, cut=Cut()))])
+    finish(tx, now, [Finish(run.seq, run.id, Ending(Status.CANCELLED, error=error, cut=RetryScope()))])
     if run.owner is not None:
         inbox.post(tx, [Letter(run.seq, now, Mail.REVOKE)])

@@ -1,7 +1,7 @@
 """The engine's one transaction: store what all runs did since the last one, and bring back what is new.
 
 The time is read once the write lock is held. Every message acknowledged before that time is therefore in
-the news, and every later one carries a later time. The engine fires timers only up to this watermark, so a
+the result, and every later one carries a later time. The engine fires timers only up to this watermark, so a
 timer never overtakes a message that came first.
 """
 
@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from durable_cli.actions.cancel import cancel_children
 from durable_cli.actions.conclude import conclude
-from durable_cli.actions.exchange import Changes, Demand, News, Seat
+from durable_cli.actions.exchange import Changes, CommitResult, Demand, Seat
 from durable_cli.actions.finish import answer_joins
 from durable_cli.actions.gather import gather
 from durable_cli.actions.retry import revive_child
@@ -36,20 +36,20 @@ class Superseded(DurableError):
     """Another engine has taken over the database."""
 
 
-def commit(tx: Transaction, seat: Seat, changes: Changes, demand: Demand) -> News:
+def commit(tx: Transaction, seat: Seat, changes: Changes, demand: Demand) -> CommitResult:
     now = seat.clock()
     epoch, beat_at, make_way, fresh_mail = engines.standing(tx)
     _check_epoch(seat, epoch)
-    news = News(now, make_way, inbox.take_revoked(tx) if fresh_mail else set())
-    changes = changes.without(news.revoked) if news.revoked else changes
+    result = CommitResult(now, make_way, inbox.take_revoked(tx) if fresh_mail else set())
+    changes = changes.without(result.revoked) if result.revoked else changes
     _store_journals(tx, changes)
-    _carry_out(tx, seat, changes, news)
-    _store_runs(tx, changes, news)
-    gather(tx, seat, demand, news)
+    _carry_out(tx, seat, changes, result)
+    _store_runs(tx, changes, result)
+    gather(tx, seat, demand, result)
     statistics.count_attempts(tx, demand.attempt_totals)
     if abs(now - beat_at) >= _BEAT_EVERY:
         engines.beat(tx, now)
-    return news
+    return result
 
 
 def check_seat(tx: Transaction, seat: Seat) -> None:
@@ -80,11 +80,11 @@ def _store_journals(tx: Transaction, changes: Changes) -> None:
         inbox.set_aside(tx, id, problem)
 
 
-def _carry_out(tx: Transaction, seat: Seat, changes: Changes, news: News) -> None:
-    now = news.now
+def _carry_out(tx: Transaction, seat: Seat, changes: Changes, result: CommitResult) -> None:
+    now = result.now
     if spawns := changes.spawns:
         conflicts = start_each(tx, now, [child for _, _, child in spawns])
-        news.spawned = [
+        result.spawned = [
             (run, number, child.id, conflicts.get(n)) for n, (run, number, child) in enumerate(spawns)
         ]
     for _, child_id, cut in changes.revived:
@@ -102,7 +102,7 @@ def _carry_out(tx: Transaction, seat: Seat, changes: Changes, news: News) -> Non
             scope.widen(tx, needed)
 
 
-def _store_runs(tx: Transaction, changes: Changes, news: News) -> None:
+def _store_runs(tx: Transaction, changes: Changes, result: CommitResult) -> None:
     runs.set_state(tx, list(dict(changes.states).items()))
     runs.set_standing(tx, list({standing[0]: standing for standing in changes.standings}.values()))
     runs.set_inputs(tx, changes.inputs)
@@ -112,4 +112,4 @@ def _store_runs(tx: Transaction, changes: Changes, news: News) -> None:
     if changes.keyed:
         singletons.take_keys(tx, changes.keyed)
     if changes.finishes:
-        news.overtaken = conclude(tx, news.now, changes.finishes)
+        result.overtaken = conclude(tx, result.now, changes.finishes)

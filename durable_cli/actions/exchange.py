@@ -82,7 +82,7 @@ class Arrival(NamedTuple):
 
 
 @dataclass(slots=True)
-class News:
+class CommitResult:
     now: int
     make_way: bool
     revoked: set[int]

@@ -19,7 +19,7 @@ from durable_cli.model.inputs import describe_type, without_secret_values
 from durable_cli.model.queues import Queue
 from durable_cli.model.runs import BLOCKED_BY_CODE, Block, Ending, Status, blockage
 from durable_cli.store import claims, engines, inbox, operations, queues, runs, scope, statistics, workflows
-from durable_cli.store.claims import CutOff
+from durable_cli.store.claims import CrashedRun
 from durable_cli.store.database import Transaction
 
 # After this many unclean stops in a row with its work in flight, a run is a suspect.
@@ -31,7 +31,7 @@ BLOCK_AFTER = 2
 class Recovery(NamedTuple):
     epoch: int
     resumed: int
-    suspects: list[CutOff]
+    suspects: list[CrashedRun]
     queues: list[tuple[Queue, float]]
     culprit: Finish | None
 
@@ -80,7 +80,7 @@ def step_down(tx: Transaction, seat: Seat) -> None:
     claims.release_all(tx)
 
 
-def _judge(tx: Transaction, now: int, cut_off: Sequence[CutOff]) -> Finish | None:
+def _judge(tx: Transaction, now: int, cut_off: Sequence[CrashedRun]) -> Finish | None:
     if len(cut_off) != 1 or cut_off[0].crashes <= SUSPECT_AFTER:
         return None
     [(seq, crashes, strikes)] = cut_off

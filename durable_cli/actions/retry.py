@@ -12,7 +12,7 @@ from durable_cli.actions.standing_work import NotRetried, retry_command
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
 from durable_cli.model.operations import Kind, Operation, Role, child_topic
-from durable_cli.model.runs import AT_REST, Cut, Status
+from durable_cli.model.runs import AT_REST, RetryScope, Status
 from durable_cli.model.schedules import line_of, load_policy
 from durable_cli.store import inbox, operations, runs, singletons, undos
 from durable_cli.store.database import Transaction
@@ -34,7 +34,7 @@ def runs_to_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> lis
 
 def revive_child(tx: Transaction, now: int, child_id: str, parents_cut: str | None) -> None:
     """Retry a child in place, now that its parent has come to it again. Sooner, it could act out of order."""
-    child, cut = runs.head(tx, child_id), Cut.loads(parents_cut)
+    child, cut = runs.head(tx, child_id), RetryScope.loads(parents_cut)
     if child is None or child.status not in _STOPPED:
         return
     input = _input_from_parent(tx, child, cut)
@@ -90,7 +90,7 @@ def _plan_tree(tx: Transaction, run: runs.Head, options: RetryOptions) -> list[P
     return plans
 
 
-def _input_from_parent(tx: Transaction, child: runs.Head, parents_cut: Cut) -> str | None:
+def _input_from_parent(tx: Transaction, child: runs.Head, parents_cut: RetryScope) -> str | None:
     """The child's input as its parent now gives it, where that is another, as after a step that was redone."""
     for spawn in _spawns_of(tx, child):
         input = spawn.input.partition(',"input":')[2][:-1]

@@ -29,7 +29,7 @@ from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
 from durable_cli.model.operations import PLACEHOLDER, REPLACED, SETTLED, Kind, Operation, Role, State
 from durable_cli.model.problems import InputError, InvalidValue, did_you_mean
-from durable_cli.model.runs import AT_REST, BLOCKED_BY_CODE, CANCELLED, Cut, Status
+from durable_cli.model.runs import AT_REST, BLOCKED_BY_CODE, CANCELLED, RetryScope, Status
 from durable_cli.model.undos import awaiting_undo, is_cleared, point_of_no_return, undone_steps
 from durable_cli.store import inbox, operations, runs
 from durable_cli.store.database import Transaction
@@ -53,7 +53,7 @@ class Plan:
     """A run's journal as it is to be after the retry, and what that means for each operation."""
 
     run: runs.Head
-    cut: Cut
+    cut: RetryScope
     journal: list[Operation]
     redone: list[Operation] = field(default_factory=list)
     dropped: list[Operation] = field(default_factory=list)
@@ -89,7 +89,7 @@ def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
             op.undoable = 0 if op.kind == Kind.STEP and is_cleared(op, mark) else op.undoable
         mark.turn = None
     current = [op for op in journal if not op.superseded and op is not mark]
-    plan = Plan(run, Cut(changed=options.changed, carried=cut.carried), journal)
+    plan = Plan(run, RetryScope(changed=options.changed, carried=cut.carried), journal)
     if run.status == Status.BLOCKED:
         _plan_blocked(tx, plan, current, options, cut, ErrorInfo.loads(error or ""))
     elif options.undos:
@@ -136,7 +136,7 @@ def _plan_blocked(
     plan: Plan,
     current: Sequence[Operation],
     options: RetryOptions,
-    cut: Cut,
+    cut: RetryScope,
     error: ErrorInfo,
 ) -> None:
     run, retry = plan.run, retry_command(plan.run.id)
@@ -171,7 +171,7 @@ def _plan_blocked(
 
 
 def _plan_ended(
-    tx: Transaction, plan: Plan, current: Sequence[Operation], options: RetryOptions, cut: Cut
+    tx: Transaction, plan: Plan, current: Sequence[Operation], options: RetryOptions, cut: RetryScope
 ) -> None:
     redo, cleanup, undone = set(cut.redo), set(cut.cleanup), undone_steps(plan.journal)
     leftovers = [op for op in current if op.number in cleanup or op.role or op.kind == Kind.CANCEL]

@@ -15,14 +15,14 @@ from durable_cli.cli.output import print_error
 from durable_cli.cli.place import Place
 from durable_cli.cli.views.rehearsals import dry_run_view
 from durable_cli.model.times import describe
-from durable_cli.replay.execution import Execution, Setting
+from durable_cli.replay.execution import Execution, ReplayConfig
 from durable_cli.replay.loop import Evicted
 from durable_cli.replay.rehearsal import rehearse
 from durable_cli.store.database import Transaction
 
 
 def rehearser(place: Place) -> Rehearse:
-    setting, limit = Setting(place.registry, place.settings.max_value_size), place.settings.turn_timeout
+    setting, limit = ReplayConfig(place.registry, place.settings.max_value_size), place.settings.turn_timeout
 
     @contextlib.contextmanager
     def time_limit(execution: Execution) -> Iterator[None]:

@@ -49,7 +49,7 @@ def wait(place: Place, ids: Sequence[str], *, run_here: bool, timeout: str | Non
         place.remark_if_no_daemon()
     try:
         with new_progress(place.session, ids, sys.stderr) as progress:
-            status = _escort(place, ids, progress) if can_run else watch(place, ids, progress, timeout)
+            status = _run_here(place, ids, progress) if can_run else watch(place, ids, progress, timeout)
     except KeyboardInterrupt:
         status = 130
     except TimeoutError as error:
@@ -68,14 +68,14 @@ def watch(place: Place, ids: Sequence[str], progress: Progress, timeout: str | N
     return 0
 
 
-def _escort(place: Place, ids: Sequence[str], progress: Progress) -> int:
+def _run_here(place: Place, ids: Sequence[str], progress: Progress) -> int:
     import asyncio
 
     from durable_cli.daemon import logs
     from durable_cli.daemon.host import run_loop
-    from durable_cli.daemon.temporary import Escort, Interrupted
+    from durable_cli.daemon.temporary import ForegroundWait, Interrupted
 
-    escort = Escort(place.session, place.registry, ids, place.out.remark)
+    foreground = ForegroundWait(place.session, place.registry, ids, place.out.remark)
 
     async def keep_showing() -> None:
         try:
@@ -83,12 +83,12 @@ def _escort(place: Place, ids: Sequence[str], progress: Progress) -> int:
                 progress.refresh()
                 await asyncio.sleep(0.05)
         except SystemExit:  # how rich says that the pipe has closed
-            escort.interrupt(signal.SIGPIPE)
+            foreground.interrupt(signal.SIGPIPE)
 
     async def see_through() -> None:
         showing = asyncio.create_task(keep_showing())
         try:
-            await escort.until_at_rest()
+            await foreground.until_at_rest()
         finally:
             showing.cancel()
             with contextlib.suppress(asyncio.CancelledError):

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from durable_cli.locks.bell import ring
+from durable_cli.locks.wakeup import ring
 from durable_cli.model.problems import StoreError
 from durable_cli.settings import Settings
 from durable_cli.store import backups, engines, files, schema

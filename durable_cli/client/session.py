@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
 from durable_cli.client.migration import open_current
-from durable_cli.locks.bell import ring
+from durable_cli.locks.wakeup import ring
 from durable_cli.model.times import Clock, wall_clock
 from durable_cli.settings import Settings
 from durable_cli.store import files

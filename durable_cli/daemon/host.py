@@ -18,8 +18,8 @@ from durable_cli.actions.recover import Recovery
 from durable_cli.daemon.stalls import watching_for_stalls
 from durable_cli.engine.engine import Engine
 from durable_cli.engine.forks import current_pid, end_if_forked
-from durable_cli.locks.bell import Bell, ring
 from durable_cli.locks.engine import EngineLock
+from durable_cli.locks.wakeup import Wakeup, ring
 from durable_cli.model.problems import StoreError
 from durable_cli.store import files
 
@@ -56,7 +56,7 @@ async def hosting(engine: Engine) -> AsyncIterator[Recovery]:
     """Open an engine whose lock is held, and let other processes ring it."""
     loop, database = asyncio.get_running_loop(), engine.settings.db
     try:
-        bell = Bell(files.beside(database, "bell"))
+        bell = Wakeup(files.beside(database, "bell"))
     except OSError as error:
         raise StoreError(
             f"cannot make a pipe beside {database}: {error.strerror}", "keep it on a local disk"
@@ -66,7 +66,7 @@ async def hosting(engine: Engine) -> AsyncIterator[Recovery]:
 
     def answer() -> None:
         bell.hush()
-        engine.nudge()
+        engine.request_commit()
 
     loop.add_reader(bell.descriptor, answer)
     try:
@@ -116,7 +116,7 @@ def exit_soon(status: int) -> None:
     timer.start()
 
 
-def _keep_from_forked_children(bell: Bell) -> None:
+def _keep_from_forked_children(bell: Wakeup) -> None:
     """A child that a step forks, as `multiprocessing` does, must not stand in for this process.
 
     It would answer the bell after we have died, and a signal meant to end it would stop us instead.

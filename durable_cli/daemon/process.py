@@ -108,7 +108,7 @@ async def _report(engine: Engine, scheduler: Scheduler, notifier: Notifier) -> N
     """Keep the status line current, and feed the watchdog as long as the engine and the scheduler make progress."""
     while True:
         await asyncio.sleep(min(notifier.watchdog_seconds / 4 or _STATUS_SECONDS, _STATUS_SECONDS))
-        steps, runs = len(engine.steps.running), len(engine.residents.by_seq)
+        steps, runs = len(engine.steps.running), len(engine.runs.by_seq)
         notifier.send(STATUS=f"{count_of(steps, 'step')} running, {count_of(runs, 'run')} in memory")
         # While the database holds work back the scheduler waits with everything else, and a restart would not help.
         scheduler_progress = math.inf if engine.is_held_back else scheduler.silent_since or math.inf

@@ -25,7 +25,7 @@ class Interrupted(Exception):
         self.signal_number = signal_number
 
 
-class Escort:
+class ForegroundWait:
     """Whoever holds the lock runs the runs. This takes it whenever nobody does, and gives it up to a daemon."""
 
     def __init__(
@@ -91,7 +91,7 @@ class Escort:
 
         async def make_way_when_asked() -> None:
             asked = asyncio.Event()
-            engine.watchers.append(lambda news: asked.set() if news.make_way else None)
+            engine.watchers.append(lambda result: asked.set() if result.make_way else None)
             await asked.wait()
             self._remark("a daemon is starting, and takes over")
             engine.drain(settings.grace, outwait_threads=True)

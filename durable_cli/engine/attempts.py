@@ -27,7 +27,7 @@ from durable_cli.model.times import describe
 from durable_cli.replay.requests import StepRequest
 
 if TYPE_CHECKING:
-    from durable_cli.engine.resident import Resident
+    from durable_cli.engine.active_run import ActiveRun
 
 # How long a timed-out coroutine may take to unwind before the time-out is recorded without it.
 _UNWIND_SECONDS = 1.0
@@ -81,7 +81,7 @@ class RunningAttempt:
     def __init__(
         self,
         executors: Executors,
-        resident: Resident,
+        resident: ActiveRun,
         request: StepRequest,
         on_end: Callable[[RunningAttempt, Outcome], None],
     ) -> None:
@@ -203,7 +203,7 @@ class RunningAttempt:
         if self._is_straggling and not self._out:
             self._is_straggling = False
             self._executors.stragglers.discard(self.key, self)
-            self.resident.shared.nudge()
+            self.resident.shared.request_commit()
 
     def _start_task(self, started: CoroutineType[Any, Any, Any] | None, context: contextvars.Context) -> None:
         self.task = asyncio.Task(self._run(started), loop=self._executors.loop, name="step", context=context)
@@ -355,4 +355,4 @@ class RunningAttempt:
         self._progress_is_due = False
         if self._on_end and not self.resident.gone:
             self.resident.shared.outbox.touch(self.request.op)
-            self.resident.shared.nudge()
+            self.resident.shared.request_commit()

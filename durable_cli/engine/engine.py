@@ -18,22 +18,22 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from durable_cli.actions.commit import check_seat, commit
-from durable_cli.actions.exchange import Demand, News, Seat
+from durable_cli.actions.exchange import CommitResult, Demand, Seat
 from durable_cli.actions.gather import CLAIMED_BYTES
 from durable_cli.actions.recover import Recovery, catalog_entry, recover, step_down
 from durable_cli.authoring.registry import Registry
+from durable_cli.engine.active_run import ActiveRun
 from durable_cli.engine.attempts import Executors
 from durable_cli.engine.offshoots import tracking_offshoots
-from durable_cli.engine.resident import Resident
-from durable_cli.engine.residents import Residents, report
+from durable_cli.engine.quarantine import Quarantine
 from durable_cli.engine.resources import open_resources
+from durable_cli.engine.run_cache import RunCache, report
 from durable_cli.engine.shared import Shared
 from durable_cli.engine.steps import StepRunner
 from durable_cli.engine.threads import Threads
-from durable_cli.engine.trials import Trials
 from durable_cli.engine.workers import Workers
 from durable_cli.model.times import Clock, wall_clock
-from durable_cli.replay.execution import Setting
+from durable_cli.replay.execution import ReplayConfig
 from durable_cli.replay.loop import hosting_turns
 from durable_cli.settings import Settings
 from durable_cli.store.database import StoreUnavailable, Transaction
@@ -75,17 +75,17 @@ class Engine:
         self.registry = registry
         self.clock = clock
         self._only = only
-        self._shared = Shared(clock, self._rouse, self.nudge)
-        self.residents = Residents(
-            self._shared, Setting(registry, settings.max_value_size, webhook_url=settings.webhook_url)
+        self._shared = Shared(clock, self._rouse, self.request_commit)
+        self.runs = RunCache(
+            self._shared, ReplayConfig(registry, settings.max_value_size, webhook_url=settings.webhook_url)
         )
         # Called after each commit.
-        self.watchers: list[Callable[[News], None]] = []
+        self.watchers: list[Callable[[CommitResult], None]] = []
         # Each gives a time at which it wants a commit.
-        self.alarms: list[Callable[[], float]] = []
+        self.deadlines: list[Callable[[], float]] = []
         # By `time.monotonic`: when the loop last came round, whether or not the database answered.
         self.last_progress = time.monotonic()
-        self._news = News(0, False, set())
+        self._result = CommitResult(0, False, set())
         self._nudged = asyncio.Event()
         # Queues stay shut until the steps that the last stop cut off are back at their front.
         self._is_resuming = True
@@ -111,14 +111,14 @@ class Engine:
             executors = Executors(self._loop, threads, workers, self.settings.max_value_size)
             executors.middleware, executors.resources = self.registry.middleware, resources
             if tracing := _tracing():
-                self.residents.tracing = tracing
+                self.runs.tracing = tracing
                 executors.middleware = [tracing.middleware, *executors.middleware]
             self.steps = self._shared.steps = StepRunner(self._shared, executors, self.settings.concurrency)
             try:
                 yield await self._recover()
             finally:
                 await self._cut_off_attempts()
-                self.residents.close()
+                self.runs.close()
                 threads.close()
                 await workers.close()
                 if self._alarm:
@@ -126,7 +126,7 @@ class Engine:
 
     async def run(self) -> None:
         """Work until `drain` has been called and the running steps are recorded, or its time is up."""
-        self.nudge()
+        self.request_commit()
         while True:
             await self._nudged.wait()
             self._nudged.clear()
@@ -150,10 +150,10 @@ class Engine:
         """
         self._drain_deadline = min(time.monotonic() + grace / 1000, self._drain_deadline)
         self.is_draining, self._outwait_threads = True, outwait_threads
-        self._loop.call_later(grace / 1000 + 0.001, self.nudge)
-        self.nudge()
+        self._loop.call_later(grace / 1000 + 0.001, self.request_commit)
+        self.request_commit()
 
-    def nudge(self) -> None:
+    def request_commit(self) -> None:
         """Commit soon, which also looks for new work."""
         self._nudged.set()
 
@@ -171,7 +171,7 @@ class Engine:
     @property
     def is_busy(self) -> bool:
         """Whether anything can happen without a step ending, time passing or another process writing."""
-        return self._committing or self._nudged.is_set() or bool(self.residents.roused)
+        return self._committing or self._nudged.is_set() or bool(self.runs.roused)
 
     @property
     def has_threads_out(self) -> bool:
@@ -182,13 +182,13 @@ class Engine:
         """The time at which a run next needs the engine, as far as it knows."""
         if self.is_draining:
             return math.inf
-        times = [self.residents.next_timer(), self._trials.next_time(self.residents.is_suspect)]
-        times += [alarm() for alarm in self.alarms]
-        if self._news.next_wake is not None:
-            times.append(self._news.next_wake)
-        if not self._trials.holds_everyone:
+        times = [self.runs.next_timer(), self._quarantine.next_time(self.runs.is_suspect)]
+        times += [alarm() for alarm in self.deadlines]
+        if self._result.next_wake is not None:
+            times.append(self._result.next_wake)
+        if not self._quarantine.holds_everyone:
             times.append(self.steps.gates.next_opening())
-        return 0 if self._news.more_runs and self._room() else min(times)
+        return 0 if self._result.more_runs and self._room() else min(times)
 
     async def _recover(self) -> Recovery:
         entries = [catalog_entry(workflow) for workflow in self.registry]
@@ -197,7 +197,7 @@ class Engine:
         )
         newest, listeners = self.registry.newest, self.registry.listeners
         self._seat = Seat(recovery.epoch, self.clock, newest, listeners, scoped=self._only is not None)
-        self._trials = Trials(recovery.suspects)
+        self._quarantine = Quarantine(recovery.suspects)
         self.steps.gates.load(recovery.queues)
         if recovery.culprit:
             report(recovery.culprit)
@@ -207,18 +207,18 @@ class Engine:
         shared, now = self._shared, self.clock()
         self._committing = True
         starting = [] if self.is_draining else self.steps.reserve()
-        ending = self.residents.collect(now)
+        ending = self.runs.collect(now)
         event_waits, shared.awaiting_commit = shared.awaiting_commit, []
         changes = shared.outbox.seal()
 
-        self._news = news = await self._persist(commit, self._seat, changes, self._demand(now))
+        self._result = result = await self._persist(commit, self._seat, changes, self._demand(now))
 
-        shared.watermark, self.steps.gates.backlogs = news.now, news.backlogs
+        shared.watermark, self.steps.gates.backlogs = result.now, result.backlogs
         if self._is_resuming:
-            self._is_resuming = bool(self.residents.roused) or any(each.journal for each in news.arrivals)
+            self._is_resuming = bool(self.runs.roused) or any(each.journal for each in result.arrivals)
         # Steps go first, so that quick ones have ended by the time that the runs take their turns.
         scheduled, self._turns_are_scheduled = self._turns_are_scheduled, True
-        self.residents.apply(changes, ending, news)
+        self.runs.apply(changes, ending, result)
         for resident, wait in event_waits:
             if not resident.gone:
                 resident.waits.stored(wait)
@@ -227,7 +227,7 @@ class Engine:
         self._turns_are_scheduled = scheduled
         self._committing = False
         for watcher in list(self.watchers):
-            watcher(news)
+            watcher(result)
         self._go_on()
 
     def _demand(self, now: int) -> Demand:
@@ -237,22 +237,22 @@ class Engine:
             demand.attempt_totals, self._totals_stored_at = self.steps.take_totals(), now
         demand.queues, demand.pace = self.steps.gates.take_unstored()
         if not self.is_draining:
-            demand.suspect = self._trials.next_suspect(now, self.residents.is_suspect)
+            demand.suspect = self._quarantine.next_suspect(now, self.runs.is_suspect)
             demand.runs = self._room()
             demand.steps = (
                 {}
-                if self._trials.holds_everyone or self._is_resuming or self._is_loading_much()
+                if self._quarantine.holds_everyone or self._is_resuming or self._is_loading_much()
                 else self.steps.gates.rooms(now)
             )
         return demand
 
     def _room(self) -> int:
-        if self._trials.holds_everyone or self._is_loading_much():
+        if self._quarantine.holds_everyone or self._is_loading_much():
             return 0
-        return max(_ADMITTED_AT_ONCE - self.steps.runs_in_line - len(self.residents.roused), 0)
+        return max(_ADMITTED_AT_ONCE - self.steps.runs_in_line - len(self.runs.roused), 0)
 
     def _is_loading_much(self) -> bool:
-        return sum(each.size for each in self.residents.roused if not each.caught_up) > CLAIMED_BYTES
+        return sum(each.size for each in self.runs.roused if not each.caught_up) > CLAIMED_BYTES
 
     async def _persist(
         self, action: Callable[Concatenate[Transaction, P], R], *args: P.args, **kwargs: P.kwargs
@@ -282,14 +282,14 @@ class Engine:
 
     def _go_on(self) -> None:
         """Arrange for whatever is next: turns, another commit, or a wait."""
-        if self.residents.roused:
+        if self.runs.roused:
             self._schedule_turns()
             return
         if self._is_drained() if self.is_draining else self.steps.can_start:
-            self.nudge()
-        wait = (min(self.next_due(), self.residents.next_eviction()) - self.clock()) / 1000
+            self.request_commit()
+        wait = (min(self.next_due(), self.runs.next_eviction()) - self.clock()) / 1000
         if wait <= 0:
-            self.nudge()
+            self.request_commit()
             return
         when = self._loop.time() + min(wait, _POLL_SECONDS)
         if self._alarm is None or when < self._alarm.when():
@@ -299,10 +299,10 @@ class Engine:
 
     def _ring_alarm(self) -> None:
         self._alarm = None
-        self.nudge()
+        self.request_commit()
 
-    def _rouse(self, resident: Resident) -> None:
-        self.residents.roused[resident] = None
+    def _rouse(self, resident: ActiveRun) -> None:
+        self.runs.roused[resident] = None
         if not self._turns_are_scheduled:
             self._schedule_turns()
 
@@ -314,17 +314,17 @@ class Engine:
     def _take_turns(self) -> None:
         try:
             with hosting_turns():
-                self.residents.take_turns()
+                self.runs.take_turns()
         except BaseException as error:
             self._failure = error
         self._turns_are_scheduled = False
-        self.nudge()
-        if self.residents.roused and not self._failure:
+        self.request_commit()
+        if self.runs.roused and not self._failure:
             self._schedule_turns()
 
     def _is_drained(self) -> bool:
         running = self.steps.running
-        if any(resident.settled for resident in self.residents.roused):
+        if any(resident.settled for resident in self.runs.roused):
             return False
         if self._outwait_threads and any(attempt.on_thread for attempt in running):
             return False

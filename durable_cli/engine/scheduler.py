@@ -9,11 +9,11 @@ import platform
 import time
 
 from durable_cli.actions import fire
-from durable_cli.actions.exchange import News
+from durable_cli.actions.exchange import CommitResult
 from durable_cli.actions.rewind import rewind
 from durable_cli.actions.schedules import reconcile
-from durable_cli.engine.arbiter import Arbiter
 from durable_cli.engine.engine import Engine
+from durable_cli.engine.schedule_lock import ScheduleLock
 from durable_cli.locks.protocol import Lock
 from durable_cli.model.schedules import Due, line_of
 from durable_cli.model.times import SECOND
@@ -29,7 +29,7 @@ class Scheduler:
     def __init__(self, engine: Engine, lock: Lock | None = None) -> None:
         self._engine = engine
         self._lock = lock
-        self._arbiter: Arbiter | None = None
+        self._schedule_lock: ScheduleLock | None = None
         self._due = asyncio.Event()
         self._next_due = math.inf
         self._not_before = 0
@@ -55,14 +55,16 @@ class Scheduler:
             identity = await engine.transact(lambda tx, now: engines.identity(tx))
             # The host's name too, in case one database was copied to all of them.
             owner = f"{platform.node()}:{engine.settings.db.resolve()}:{identity}"
-            self._arbiter = Arbiter(self._lock, owner, engine.settings.lock_ttl / 1000, self._note_progress)
+            self._schedule_lock = ScheduleLock(
+                self._lock, owner, engine.settings.lock_ttl / 1000, self._note_progress
+            )
         engine.watchers.append(self._watch)
-        engine.alarms.append(lambda: math.inf if self.is_busy else max(self._next_due, self._not_before))
+        engine.deadlines.append(lambda: math.inf if self.is_busy else max(self._next_due, self._not_before))
 
     async def run(self) -> None:
         while True:
-            if self._arbiter:
-                await self._keep_leases(self._arbiter)
+            if self._schedule_lock:
+                await self._keep_leases(self._schedule_lock)
             self.silent_since = None
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(self._lease_check_in()):
@@ -72,20 +74,22 @@ class Scheduler:
                 if self._engine.clock() < self._latest_time:
                     self._latest_time = await self._engine.transact(self._rewind)
                 await (
-                    self._fire_shared(self._arbiter) if self._arbiter else self._engine.transact(self._fire)
+                    self._fire_shared(self._schedule_lock)
+                    if self._schedule_lock
+                    else self._engine.transact(self._fire)
                 )
                 self._next_due = math.inf
                 self._due.clear()
-                self._engine.nudge()
+                self._engine.request_commit()
 
     def note_time(self, time: int) -> None:
         self._latest_time = max(self._latest_time, time)
 
-    def _watch(self, news: News) -> None:
-        self._next_due = math.inf if news.next_firing is None else news.next_firing
-        self.note_time(news.now)
-        is_due = max(self._next_due, self._not_before) <= news.now
-        if (is_due or news.now < self._latest_time) and not self._engine.is_draining:
+    def _watch(self, result: CommitResult) -> None:
+        self._next_due = math.inf if result.next_firing is None else result.next_firing
+        self.note_time(result.now)
+        is_due = max(self._next_due, self._not_before) <= result.now
+        if (is_due or result.now < self._latest_time) and not self._engine.is_draining:
             self._due.set()
 
     def _rewind(self, tx: Transaction, now: int) -> int:
@@ -101,33 +105,33 @@ class Scheduler:
     def _fire(self, tx: Transaction, now: int) -> None:
         fire.fire(tx, now, self._plan(tx, now), self._engine.registry.versions, {})
 
-    async def _fire_shared(self, arbiter: Arbiter) -> None:
+    async def _fire_shared(self, schedule_lock: ScheduleLock) -> None:
         """Until the firing is stored its slot stays due, so a crash after the claim loses nothing."""
         engine, loaded = self._engine, self._engine.registry.versions
         due = await engine.transact(self._plan)
         # A host that cannot run the target leaves its slot to the others.
-        plans, refusals = await arbiter.judge(
+        plans, refusals = await schedule_lock.judge(
             [plan for plan in due if plan.schedule.workflow in loaded], engine.clock()
         )
         plans += [plan for plan in due if plan.schedule.workflow not in loaded]
         if len(plans) < len(due):
             self._not_before = engine.clock() + _ASK_AGAIN_AFTER
         await engine.transact(lambda tx, now: fire.fire(tx, now, fire.still_due(tx, plans), loaded, refusals))
-        arbiter.stored(plans)
+        schedule_lock.stored(plans)
 
-    async def _keep_leases(self, arbiter: Arbiter) -> None:
+    async def _keep_leases(self, schedule_lock: ScheduleLock) -> None:
         keys = await self._engine.transact(lambda tx, now: singletons.keys_from(tx, line_of("")))
         self._leased = {key.removeprefix(line_of("")) for key in keys}
-        is_time = time.monotonic() - self._leases_kept_at > arbiter.lease_seconds / 4
-        if is_time or self._leased != arbiter.leases.keys():
+        is_time = time.monotonic() - self._leases_kept_at > schedule_lock.lease_seconds / 4
+        if is_time or self._leased != schedule_lock.leases.keys():
             self._leases_kept_at = time.monotonic()
-            await arbiter.keep_leases(self._leased)
+            await schedule_lock.keep_leases(self._leased)
 
     def _lease_check_in(self) -> float | None:
-        if self._arbiter is None:
+        if self._schedule_lock is None:
             return None
-        soonest = _LEASE_CHECK_SECONDS if self._leased or self._arbiter.leases else math.inf
-        return min(soonest, self._arbiter.lease_seconds / 4)
+        soonest = _LEASE_CHECK_SECONDS if self._leased or self._schedule_lock.leases else math.inf
+        return min(soonest, self._schedule_lock.lease_seconds / 4)
 
     def _note_progress(self) -> None:
         self.silent_since = time.monotonic()

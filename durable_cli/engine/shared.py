@@ -10,7 +10,7 @@ from durable_cli.engine.outbox import Outbox
 from durable_cli.model.times import Clock
 
 if TYPE_CHECKING:
-    from durable_cli.engine.resident import Resident
+    from durable_cli.engine.active_run import ActiveRun
     from durable_cli.engine.steps import StepRunner
     from durable_cli.replay.requests import ReceiveRequest
 
@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 class Shared:
     clock: Clock
     # Asks for this run to be given its turns soon.
-    rouse: Callable[[Resident], None]
+    rouse: Callable[[ActiveRun], None]
     # Asks for a commit soon.
-    nudge: Callable[[], None]
+    request_commit: Callable[[], None]
     steps: StepRunner = field(init=False)
     outbox: Outbox = field(default_factory=Outbox)
     # Every message from up to this time has been fetched.
     watermark: int = 0
-    awaiting_commit: list[tuple[Resident, ReceiveRequest]] = field(default_factory=list)
+    awaiting_commit: list[tuple[ActiveRun, ReceiveRequest]] = field(default_factory=list)

@@ -17,7 +17,7 @@ from durable_cli.model.times import describe
 from durable_cli.replay.requests import StepRequest
 
 if TYPE_CHECKING:
-    from durable_cli.engine.resident import Resident
+    from durable_cli.engine.active_run import ActiveRun
     from durable_cli.engine.shared import Shared
 
 log = logging.getLogger("durable.steps")
@@ -40,7 +40,7 @@ class StepRunner:
         # The undos that wait for one of those.
         self.held: set[StepRequest] = set()
         # By priority, the runs with steps that wait for a slot. They take turns, so a fan holds up nobody.
-        self._line: dict[int, dict[Resident, None]] = {}
+        self._line: dict[int, dict[ActiveRun, None]] = {}
         # Attempts and their milliseconds since they were last stored, by step, outcome and length.
         self._totals: dict[tuple[str, str, int], list[int]] = {}
 
@@ -52,7 +52,7 @@ class StepRunner:
     def can_start(self) -> bool:
         return bool(self._line) and len(self.running) < self.slots
 
-    def begin(self, resident: Resident, request: StepRequest) -> None:
+    def begin(self, resident: ActiveRun, request: StepRequest) -> None:
         """Take up a step that is new, or that the journal has as unfinished."""
         op = request.op
         if op.status == State.RUNNING:
@@ -69,7 +69,7 @@ class StepRunner:
         else:
             self.offer(resident, request)
 
-    def offer(self, resident: Resident, request: StepRequest) -> None:
+    def offer(self, resident: ActiveRun, request: StepRequest) -> None:
         """Send a step to its queue, or if it has none or has been let through, into the line for a slot."""
         op, queue = request.op, request.step.queue
         if op.role == Role.UNDO and self._hold_back(resident, request):
@@ -88,7 +88,7 @@ class StepRunner:
             self._line.setdefault(resident.run.priority, {})[resident] = None
         resident.in_line.append(request)
 
-    def grant(self, resident: Resident, number: int, gate: Gate) -> None:
+    def grant(self, resident: ActiveRun, number: int, gate: Gate) -> None:
         """The queue has let this step through."""
         request = resident.execution.open.get(number)
         is_waiting = isinstance(request, StepRequest) and request.op.status == State.QUEUED
@@ -103,7 +103,7 @@ class StepRunner:
         if resident.caught_up and isinstance(request, StepRequest):
             self.offer(resident, request)
 
-    def give_up(self, resident: Resident, request: StepRequest) -> None:
+    def give_up(self, resident: ActiveRun, request: StepRequest) -> None:
         """The body no longer wants this step. If it is under way, what comes of it is still recorded."""
         if attempt := resident.attempts.get(request.op.number):
             if request.interrupt:
@@ -148,13 +148,13 @@ class StepRunner:
         totals, self._totals = self._totals, {}
         return [(*key, count, millis) for key, (count, millis) in totals.items()]
 
-    def return_unused_permits(self, resident: Resident) -> None:
+    def return_unused_permits(self, resident: ActiveRun) -> None:
         if resident.permits:
             in_line = {request.op.number for request in resident.in_line}
             for number in resident.permits.keys() - in_line:
                 self._return_permit(resident, number, started=False)
 
-    def drop_waiting(self, resident: Resident) -> None:
+    def drop_waiting(self, resident: ActiveRun) -> None:
         resident.in_line.clear()
         for request in list(resident.held):
             self._stop_holding(resident, request)
@@ -162,13 +162,13 @@ class StepRunner:
         for number in resident.permits.keys() - resident.attempts.keys():
             self._return_permit(resident, number, started=False)
 
-    def drop_all(self, resident: Resident) -> None:
+    def drop_all(self, resident: ActiveRun) -> None:
         self.drop_waiting(resident)
         for attempt in list(resident.attempts.values()):
             attempt.interrupt()
             attempt.straggle()
 
-    def _hold_back(self, resident: Resident, request: StepRequest) -> bool:
+    def _hold_back(self, resident: ActiveRun, request: StepRequest) -> bool:
         """Keep an undo from its queue and from a slot while the step that it undoes may still act."""
         op, run = request.op, resident.run
         undone = key_of(run.seed, op.parent or 0)
@@ -185,20 +185,20 @@ class StepRunner:
         )
         return True
 
-    def _let_go(self, resident: Resident, request: StepRequest) -> None:
+    def _let_go(self, resident: ActiveRun, request: StepRequest) -> None:
         if request in self.held:
             self._stop_holding(resident, request)
             self._shared.outbox.touch(request.op)
             self.offer(resident, request)
             resident.rouse()
 
-    def _stop_holding(self, resident: Resident, request: StepRequest) -> None:
+    def _stop_holding(self, resident: ActiveRun, request: StepRequest) -> None:
         if request in self.held:
             self.held.remove(request)
             resident.held = tuple(each for each in resident.held if each is not request)
             request.op.progress = None
 
-    def _reserve(self, resident: Resident, request: StepRequest, now: int) -> RunningAttempt:
+    def _reserve(self, resident: ActiveRun, request: StepRequest, now: int) -> RunningAttempt:
         op = request.op
         op.status, op.started_at, op.progress = State.RUNNING, now, None
         op.attempts += 1
@@ -219,7 +219,7 @@ class StepRunner:
             self._return_permit(resident, op.number, started=True)
         self._count(attempt, outcome)
         if resident.gone:
-            self._shared.nudge()
+            self._shared.request_commit()
             return
         if resident.cut_off:
             self._clear(resident, op)
@@ -233,7 +233,7 @@ class StepRunner:
         else:
             self._failed(resident, request, outcome.error, outcome)
 
-    def _failed(self, resident: Resident, request: StepRequest, error: ErrorInfo, outcome: Outcome) -> None:
+    def _failed(self, resident: ActiveRun, request: StepRequest, error: ErrorInfo, outcome: Outcome) -> None:
         """Schedule the next attempt, park the step for a person, or hand the failure to the workflow."""
         op, policy, wait, text = request.op, request.step.retry, outcome.retry_after, error.dumps()
         self._record(op, text, ended_at=self._shared.clock())
@@ -277,15 +277,15 @@ class StepRunner:
         attempt = Attempt(op.run, op.number, op.attempts, op.started_at, ended_at, error)
         self._shared.outbox.changes.attempts.append(attempt)
 
-    def _clear(self, resident: Resident, op: Operation) -> None:
+    def _clear(self, resident: ActiveRun, op: Operation) -> None:
         if resident.cut_off:
             resident.cut_off.discard(op.number)
 
-    def _return_permit(self, resident: Resident, number: int, *, started: bool) -> None:
+    def _return_permit(self, resident: ActiveRun, number: int, *, started: bool) -> None:
         if gate := resident.permits.pop(number, None):
             gate.give_back(started=started)
 
-    def _leave_line(self, resident: Resident) -> None:
+    def _leave_line(self, resident: ActiveRun) -> None:
         priority = resident.run.priority
         if resident in self._line.get(priority, ()):
             del self._line[priority][resident]

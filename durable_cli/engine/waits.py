@@ -9,8 +9,8 @@ import json
 import math
 from typing import TYPE_CHECKING
 
-from durable_cli.engine.agenda import Agenda
 from durable_cli.engine.mailbox import Mailbox
+from durable_cli.engine.timer_heap import TimerHeap
 from durable_cli.model.failures import ErrorInfo, storable
 from durable_cli.model.inputs import ERASED, ERASURE, SecretRefused, receive
 from durable_cli.model.messages import Mail, Message
@@ -21,17 +21,17 @@ from durable_cli.model.times import SECOND, describe, was_ahead
 from durable_cli.replay.requests import JoinRequest, ReceiveRequest, Request, StepRequest, TimerRequest
 
 if TYPE_CHECKING:
-    from durable_cli.engine.resident import Resident
+    from durable_cli.engine.active_run import ActiveRun
 
 
 class Waits:
-    def __init__(self, resident: Resident) -> None:
+    def __init__(self, resident: ActiveRun) -> None:
         self._resident = resident
         self._execution = resident.execution
         self._shared = resident.shared
         self.mailbox = Mailbox()
         # Timers and back-offs. None stands for the workflow's own time-out.
-        self.timers: Agenda[Request | None] = Agenda()
+        self.timers: TimerHeap[Request | None] = TimerHeap()
         # Event waits listen only once they are stored, because that commit fetches the earlier events.
         self.unstored: dict[ReceiveRequest, None] = {}
 

@@ -198,7 +198,7 @@ class Claim(NamedTuple):
 
 
 @dataclass(slots=True)
-class Cut:
+class RetryScope:
     """How a run's journal is to be cut for a retry, in operation numbers."""
 
     # The failures and time-outs that ended the run.
@@ -218,7 +218,7 @@ class Cut:
         return compact(asdict(self))
 
     @classmethod
-    def loads(cls, text: str | None) -> Cut:
+    def loads(cls, text: str | None) -> RetryScope:
         return cls(**(loads(text) or {}))
 
 
@@ -228,7 +228,7 @@ class Ending(NamedTuple):
     status: str
     output: str | None = None
     error: ErrorInfo | None = None
-    cut: Cut | None = None
+    cut: RetryScope | None = None
     # How many steps should have been undone and were not.
     not_undone: int = 0
 

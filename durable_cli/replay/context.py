@@ -29,9 +29,9 @@ from durable_cli.model.values import codec_for, encode_loosely
 from durable_cli.model.values.schemas import Skip
 from durable_cli.replay.child_inputs import spawn_request
 from durable_cli.replay.children import ChildCall, StartedChild
-from durable_cli.replay.cuts import set_origins
 from durable_cli.replay.fans import Fan
 from durable_cli.replay.requests import ReceiveRequest, Request, SpawnRequest, StepRequest, TimerRequest
+from durable_cli.replay.retry_scope import set_origins
 from durable_cli.replay.tasks import Pending, RunTask
 from durable_cli.replay.webhooks import OpenedWebhook
 

@@ -18,8 +18,8 @@ from durable_cli.model.runs import CANCELLED, Ending, Status
 from durable_cli.model.undos import naming
 from durable_cli.replay.children import ChildCall
 from durable_cli.replay.context import ContinueAsNew
-from durable_cli.replay.cuts import members_of
 from durable_cli.replay.requests import JoinRequest, Request, SpawnRequest, StepRequest
+from durable_cli.replay.retry_scope import members_of
 from durable_cli.replay.undos import Undos
 
 if TYPE_CHECKING:

@@ -18,19 +18,19 @@ from durable_cli.model.documents import compact
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.operations import NO_RETURN, PATCH, TIMEOUT, Kind, Operation, State
 from durable_cli.model.problems import InvalidValue
-from durable_cli.model.runs import CANCELLED, UNDONE, Claim, Cut, Ending, Status
+from durable_cli.model.runs import CANCELLED, UNDONE, Claim, Ending, RetryScope, Status
 from durable_cli.replay import blocks
 from durable_cli.replay.context import RunContext
-from durable_cli.replay.cuts import Origin, Trail, set_origins
 from durable_cli.replay.ending import Conclusion
 from durable_cli.replay.journal import Journal, Mismatch
 from durable_cli.replay.loop import Callback, RunLoop
 from durable_cli.replay.requests import UNDECODED, Request, StepRequest, TimerRequest
+from durable_cli.replay.retry_scope import Origin, Trail, set_origins
 
-_UNCUT = Cut()
+_UNCUT = RetryScope()
 
 
-class Setting(NamedTuple):
+class ReplayConfig(NamedTuple):
     """What all the executions of one engine share."""
 
     registry: Registry
@@ -47,7 +47,7 @@ class Execution:
         run: Claim,
         operations: Sequence[Operation],
         now: int,
-        setting: Setting,
+        setting: ReplayConfig,
     ) -> None:
         self.workflow = workflow
         self.run = run
@@ -67,7 +67,7 @@ class Execution:
         # Called if the run blocks between turns.
         self.on_halt: Callable[[], None] | None = None
 
-        cut = Cut.loads(run.cut) if run.cut else _UNCUT
+        cut = RetryScope.loads(run.cut) if run.cut else _UNCUT
         self.journal = Journal(operations, cut)
         self._to_revive = set(cut.children)
         # In the history, requests must match what is recorded. While `repeating`, the body has been here before.

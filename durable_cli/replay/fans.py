@@ -17,8 +17,8 @@ from durable_cli.model.operations import FAN, key_of
 from durable_cli.model.problems import InvalidValue
 from durable_cli.replay.child_inputs import spawn_request
 from durable_cli.replay.children import ChildCall
-from durable_cli.replay.cuts import Origin, origins_of, set_origins
 from durable_cli.replay.requests import JoinRequest, MarkRequest, Request, SpawnRequest, StepRequest
+from durable_cli.replay.retry_scope import Origin, origins_of, set_origins
 from durable_cli.replay.tasks import Pending, Work
 
 if TYPE_CHECKING:

@@ -26,7 +26,7 @@ from durable_cli.model.operations import (
     State,
 )
 from durable_cli.model.payloads import Payloads
-from durable_cli.model.runs import Cut
+from durable_cli.model.runs import RetryScope
 from durable_cli.model.undos import is_cleared, undone_steps
 from durable_cli.replay.pool import Pool
 from durable_cli.replay.requests import Request
@@ -63,7 +63,7 @@ class Journal:
     _kept: dict[tuple[str, int], Operation]
     _replaced: list[Operation]
 
-    def __init__(self, operations: Sequence[Operation], cut: Cut) -> None:
+    def __init__(self, operations: Sequence[Operation], cut: RetryScope) -> None:
         self.cut = cut
         self.texts = Payloads()
         self.last_number = operations[-1].number if operations else 0

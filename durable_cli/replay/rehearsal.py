@@ -12,7 +12,7 @@ from durable_cli.model.operations import Operation
 from durable_cli.model.problems import InvalidValue, NotFound
 from durable_cli.model.runs import Claim, Ending, Status
 from durable_cli.replay import blocks
-from durable_cli.replay.execution import Execution, Setting
+from durable_cli.replay.execution import Execution, ReplayConfig
 from durable_cli.replay.loop import Evicted, hosting_turns
 from durable_cli.replay.unchecked import is_unchecked, refused_ending
 
@@ -40,7 +40,7 @@ def rehearse(
     run: Claim,
     journal: Sequence[Operation],
     now: int,
-    setting: Setting,
+    setting: ReplayConfig,
     guard: Callable[[Execution], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
 ) -> Rehearsal:
     """The operations are changed in memory as an engine would change them. `guard` is held while the body runs."""

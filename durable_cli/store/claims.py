@@ -18,7 +18,7 @@ _WOKEN_AT_ONCE = 2000
 _SELECT = f"SELECT {', '.join(Claim._fields)} FROM runs JOIN inputs ON run = seq"
 
 
-class CutOff(NamedTuple):
+class CrashedRun(NamedTuple):
     seq: int
     crashes: int
     strikes: int
@@ -122,7 +122,7 @@ def wake(tx: Transaction, seqs: Sequence[int]) -> int:
     )
 
 
-def note_crash(tx: Transaction) -> list[CutOff]:
+def note_crash(tx: Transaction) -> list[CrashedRun]:
     """Count an unclean stop against the runs whose code may have been running, and return them.
 
     Those are the owned runs with a step under way, and those in a turn of their own: running, with no step
@@ -135,14 +135,14 @@ def note_crash(tx: Transaction) -> list[CutOff]:
                 OR NOT EXISTS (SELECT 1 FROM operations WHERE run = seq AND kind = 'step' AND status = 'pending'))
             RETURNING seq, crashes, strikes"""
     )
-    return [CutOff(*row) for row in rows]
+    return [CrashedRun(*row) for row in rows]
 
 
 def add_strike(tx: Transaction, seq: int) -> None:
     tx.run("UPDATE runs SET strikes = strikes + 1 WHERE seq = ?", seq)
 
 
-def hold_suspects(tx: Transaction, least_crashes: int, *, scoped: bool) -> list[CutOff]:
+def hold_suspects(tx: Transaction, least_crashes: int, *, scoped: bool) -> list[CrashedRun]:
     """Take the runs with that many crashes out of line, the likeliest culprits first."""
     rows = tx.rows(
         f"""UPDATE runs INDEXED BY runs_ready SET owner = {HELD}, ready = NULL
@@ -150,7 +150,7 @@ def hold_suspects(tx: Transaction, least_crashes: int, *, scoped: bool) -> list[
             RETURNING seq, crashes, strikes""",
         least_crashes,
     )
-    return sorted((CutOff(*row) for row in rows), key=lambda run: (-run.crashes, run.seq))
+    return sorted((CrashedRun(*row) for row in rows), key=lambda run: (-run.crashes, run.seq))
 
 
 def acquit(tx: Transaction, runs: Sequence[tuple[int]]) -> None:

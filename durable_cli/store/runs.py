@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from durable_cli.model.documents import compact
-from durable_cli.model.runs import Cut, Ending, NewRun, Status
+from durable_cli.model.runs import Ending, NewRun, RetryScope, Status
 from durable_cli.store.database import Transaction
 from durable_cli.store.scope import within_scope
 
@@ -115,9 +115,9 @@ def set_inputs(tx: Transaction, inputs: Sequence[tuple[int, str]]) -> None:
     )
 
 
-def cut_and_error(tx: Transaction, seq: int) -> tuple[Cut, str | None]:
+def cut_and_error(tx: Transaction, seq: int) -> tuple[RetryScope, str | None]:
     cut, error = tx.row("SELECT cut, error FROM runs WHERE seq = ?", seq)
-    return Cut.loads(cut), error
+    return RetryScope.loads(cut), error
 
 
 def outcomes(tx: Transaction, ids: Sequence[str]) -> dict[str, tuple[str, str]]:
@@ -182,7 +182,7 @@ def start_over(tx: Transaction, now: int, seq: int, input: str) -> None:
     set_inputs(tx, [(seq, input)])
 
 
-def reopen(tx: Transaction, seq: int, cut: Cut, *, handlers: int, newest_version: bool) -> None:
+def reopen(tx: Transaction, seq: int, cut: RetryScope, *, handlers: int, newest_version: bool) -> None:
     tx.run(
         f"""UPDATE runs SET status = 'pending', ready = {WOKEN}, finished_at = NULL, timed_from = NULL,
             singleton = iif(EXISTS (SELECT 1 FROM singletons WHERE run = seq), singleton, NULL),

@@ -12,7 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
-from durable_cli.actions.exchange import News
+from durable_cli.actions.exchange import CommitResult
 from durable_cli.authoring.hooks import Middleware, Proceed, StepCall
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.client.arguments import StartOptions, id_of
@@ -224,7 +224,7 @@ class TestEngine:
         self._mocks[name] = mock = new_mock(name, options)
         if self._mocking not in self._registry.middleware:
             self._registry.add(self._mocking)
-            if self._rig and self._rig.engine.residents.tracing:  # it has made its own list of middleware
+            if self._rig and self._rig.engine.runs.tracing:  # it has made its own list of middleware
                 self.stop()
         return mock
 
@@ -295,7 +295,7 @@ class TestEngine:
             self._rig.engine.watchers.append(self._replay)
         return self._rig
 
-    def _replay(self, news: News) -> None:
+    def _replay(self, result: CommitResult) -> None:
         if self.replay and self._rig:
             self._replays.check(self._rig.engine)
 

@@ -6,7 +6,7 @@ from durable_cli.actions.rehearse import load_for_replay
 from durable_cli.client.session import Session
 from durable_cli.engine.engine import Engine
 from durable_cli.model.runs import Block, Status
-from durable_cli.replay.execution import Setting
+from durable_cli.replay.execution import ReplayConfig
 from durable_cli.replay.rehearsal import rehearse
 
 # A replay covers all the operations before it, so a long journal is replayed only as it grows by a share.
@@ -27,7 +27,7 @@ class Replays:
 
     def check(self, engine: Engine) -> None:
         """Call after each commit."""
-        residents = engine.residents.by_seq
+        residents = engine.runs.by_seq
         for seq in self._replayed.keys() - residents.keys():
             del self._replayed[seq]
             self._replay(engine, seq)
@@ -46,7 +46,7 @@ class Replays:
         run, journal = self._session.read(load_for_replay, seq)
         if run is None or run.status == Status.BLOCKED or self._found:
             return
-        setting = Setting(engine.registry, engine.settings.max_value_size)
+        setting = ReplayConfig(engine.registry, engine.settings.max_value_size)
         block = rehearse(run, journal, engine.clock(), setting).block
         # A run that blocks by itself is the test's to look at.
         if (

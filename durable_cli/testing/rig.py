@@ -35,7 +35,7 @@ class Rig:
         self.engine = Engine(settings, registry, clock=clock)
         self.scheduler = Scheduler(self.engine, lock)
         # Virtual time flies, and would have every waiting run evicted and replayed at every jump.
-        self.engine.residents.stay = math.inf
+        self.engine.runs.stay = math.inf
         self.engine.watchers.append(lambda _: self._committed.set())
         try:
             self._drive(self._open())
@@ -68,7 +68,7 @@ class Rig:
         self._tasks = self._tasks or [
             asyncio.create_task(each) for each in (self.engine.run(), self.scheduler.run())
         ]
-        self.engine.nudge()
+        self.engine.request_commit()
         deadline = time.monotonic() + self._patience
         while not condition():
             self._committed.clear()

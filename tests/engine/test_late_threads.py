@@ -117,7 +117,7 @@ def first_attempt_hangs(bank):
 def test_undo_waits_for_an_earlier_attempt_although_the_run_has_left_memory(durable, bank):
     run = begin(durable, bank.paying(first_attempt_hangs(bank), timeout="200ms", retry=Retry(2, "1h")))
     durable.settle()
-    residents = durable._rig.engine.residents
+    residents = durable._rig.engine.runs
     residents.most_idle = 0
     durable.until(lambda: not residents.by_seq)
     durable.advance("1h")
@@ -129,7 +129,7 @@ def test_undo_waits_for_the_thread_of_a_run_that_was_forced_to_end_and_retried(d
     run = begin(durable, bank.paying(first_attempt_hangs(bank)))
     durable.until(bank.entered.is_set)
     durable.client.cancel(run, force=True)
-    durable.until(lambda: not durable._rig.engine.residents.by_seq)
+    durable.until(lambda: not durable._rig.engine.runs.by_seq)
     durable.client.retry(run)
     durable.until(lambda: durable._rig.engine.steps.held)
 

@@ -80,13 +80,13 @@ def test_pause_lasts_and_the_backlog_goes_by_priority(durable, world, limited):
 
 
 def test_backlog_behind_a_queue_leaves_memory(durable, world, limited, monkeypatch):
-    monkeypatch.setattr("durable_cli.engine.residents.Residents.most_idle", 5)
+    monkeypatch.setattr("durable_cli.engine.run_cache.RunCache.most_idle", 5)
     waiting, names = limited(Queue("api", concurrency=3)), [str(number) for number in range(200)]
     durable.run(waiting, "first")
     durable.client.queues.pause("api")
     runs = durable.client.start_many(waiting, names)
     durable.settle()
-    assert len(durable._rig.engine.residents.by_seq) == 5
+    assert len(durable._rig.engine.runs.by_seq) == 5
 
     durable.client.queues.resume("api")
 

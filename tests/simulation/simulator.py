@@ -66,7 +66,7 @@ class Simulation:
             mock.patch("durable_cli.engine.engine.Threads", lambda loop: self._threads),
             mock.patch.object(RunningAttempt, "start_timeout", lambda attempt: self._threads.watch(attempt)),
             mock.patch("durable_cli.engine.engine._RETRY_SECONDS", 0),
-            mock.patch("durable_cli.engine.residents._SLICE_SECONDS", self.random.choice([0, math.inf])),
+            mock.patch("durable_cli.engine.run_cache._SLICE_SECONDS", self.random.choice([0, math.inf])),
         ):
             self._settings = Settings(
                 Path(folder) / "durable.db", concurrency=self.random.choice([1, 3, 100])
@@ -182,8 +182,8 @@ class Simulation:
             self.audit.ledger.end_threads()
             self._maybe_deploy()
             engine = Engine(self._settings, self.registry, clock=lambda: self._now)
-            engine.residents.most_idle = self._most_idle
-            engine.residents.stay = self.random.choice([0, math.inf])
+            engine.runs.most_idle = self._most_idle
+            engine.runs.stay = self.random.choice([0, math.inf])
             # An engine that is told to stop at once does not wait for the database.
             with contextlib.suppress(Crash, StoreUnavailable):
                 async with engine.opened():
@@ -216,7 +216,7 @@ class Simulation:
                 if was_quiet and self._is_all_done(engine):
                     return True
                 was_quiet = not was_quiet
-                engine.nudge()
+                engine.request_commit()
             elif is_quiet or self.random.random() < 0.1:
                 was_quiet = False
                 self._move(engine, is_quiet)
@@ -244,7 +244,7 @@ class Simulation:
             return
         elif due < math.inf:
             self._now = max(self._now, int(due)) + random.choice([0, 0, 0, 5000])
-        engine.nudge()
+        engine.request_commit()
 
     def _meddle(self, engine):
         random, client, audit = self.random, self._client, self.audit

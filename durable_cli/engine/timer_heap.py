@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-class Agenda(Generic[T]):
+class TimerHeap(Generic[T]):
     """A heap whose entries can be moved and dropped. Equal times keep the order in which they were set."""
 
     __slots__ = ("_times", "_heap", "_order")

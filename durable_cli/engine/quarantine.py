@@ -13,17 +13,17 @@ from collections.abc import Callable, Iterable
 
 from durable_cli.actions.recover import SUSPECT_AFTER
 from durable_cli.model.times import MINUTE
-from durable_cli.store.claims import CutOff
+from durable_cli.store.claims import CrashedRun
 
 _FIRST_HOLD = 250
 _GROWTH = 8
 _LONGEST_HOLD = 15 * MINUTE
 
 
-class Trials:
-    def __init__(self, suspects: Iterable[CutOff] = ()) -> None:
+class Quarantine:
+    def __init__(self, suspects: Iterable[CrashedRun] = ()) -> None:
         self._waiting = deque(suspects)
-        self._current: CutOff | None = None
+        self._current: CrashedRun | None = None
         self._until = 0
 
     @property

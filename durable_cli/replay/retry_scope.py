@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from durable_cli.model.failures import is_a, own_attribute
-from durable_cli.model.runs import Cut
+from durable_cli.model.runs import RetryScope
 from durable_cli.replay.requests import Request
 
 _ORIGINS = "__durable_origins__"
@@ -66,7 +66,7 @@ class Trail:
         """The name of the step, child or timer that ended the body."""
         return self._points[0].name if self._points else None
 
-    def cut(self) -> Cut:
+    def cut(self) -> RetryScope:
         redo = {point.number for point in self._points}
         redo |= {number for number, turn in self.unseen if turn >= self._position}
         fatal = set(map(id, self._chain))
@@ -76,7 +76,7 @@ class Trail:
             if any(id(each) in fatal for each in _with_members(error))
             or (is_a(error, asyncio.CancelledError) and (request.op.turn or 0) >= self._position)
         ]
-        return Cut(sorted(redo), cleanup)
+        return RetryScope(sorted(redo), cleanup)
 
     def _follow(self, error: BaseException) -> Iterator[Origin]:
         """The first recorded failure on each path from `error` through its causes and members."""

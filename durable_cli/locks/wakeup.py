@@ -36,7 +36,7 @@ def ring(path: Path | str) -> bool:
     return False
 
 
-class Bell:
+class Wakeup:
     """The listening end: `descriptor` can be read once it has rung. Only the holder of the engine's lock makes one."""
 
     def __init__(self, path: Path) -> None:

@@ -29,7 +29,7 @@ class NoAnswer(Exception):
     """The lock could not be asked."""
 
 
-class Arbiter:
+class ScheduleLock:
     def __init__(self, lock: Lock, owner: str, lease_seconds: float, on_progress: Callable[[], None]) -> None:
         self._lock = lock
         self._on_progress = on_progress

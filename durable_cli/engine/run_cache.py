@@ -7,12 +7,12 @@ import math
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from durable_cli.actions.exchange import Arrival, Changes, News
+from durable_cli.actions.exchange import Arrival, Changes, CommitResult
 from durable_cli.actions.finish import Finish
 from durable_cli.authoring.workflows import Workflow
-from durable_cli.engine.agenda import Agenda
-from durable_cli.engine.resident import Resident
+from durable_cli.engine.active_run import ActiveRun
 from durable_cli.engine.shared import Shared
+from durable_cli.engine.timer_heap import TimerHeap
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.inputs import ERASED, SecretRefused, admit
 from durable_cli.model.messages import Mail
@@ -21,7 +21,7 @@ from durable_cli.model.runs import Block, Claim, Ending, Status, blockage
 from durable_cli.model.times import HOUR, SECOND
 from durable_cli.model.values import encode_loosely
 from durable_cli.replay.blocks import unknown_workflow_error
-from durable_cli.replay.execution import Execution, Setting
+from durable_cli.replay.execution import Execution, ReplayConfig
 from durable_cli.replay.unchecked import is_unchecked, refused_ending
 
 if TYPE_CHECKING:
@@ -34,24 +34,24 @@ _LONGEST_KEY = 4096
 _LARGE_RUN = 64 * 1024
 
 
-class Residents:
+class RunCache:
     # A waiting run stays in memory for a time that grows with what its replay would cost.
     most_idle = 1000
     most_idle_bytes = 64 * 2**20
     stay: float = 2 * SECOND
     stay_for_each_operation = 10
 
-    def __init__(self, shared: Shared, setting: Setting) -> None:
+    def __init__(self, shared: Shared, setting: ReplayConfig) -> None:
         self._shared = shared
         self._setting = setting
         self.tracing: Tracing | None = None
-        self.by_seq: dict[int, Resident] = {}
-        self.roused: dict[Resident, None] = {}
-        self._ending: dict[Resident, None] = {}
-        self._timers: Agenda[Resident] = Agenda()
-        self._idle: Agenda[Resident] = Agenda()
+        self.by_seq: dict[int, ActiveRun] = {}
+        self.roused: dict[ActiveRun, None] = {}
+        self._ending: dict[ActiveRun, None] = {}
+        self._timers: TimerHeap[ActiveRun] = TimerHeap()
+        self._idle: TimerHeap[ActiveRun] = TimerHeap()
         # Of those that hold large texts.
-        self._idle_bytes: dict[Resident, int] = {}
+        self._idle_bytes: dict[ActiveRun, int] = {}
 
     def is_suspect(self, seq: int) -> bool:
         """Whether this run is here, and not yet cleared of a crash."""
@@ -77,7 +77,7 @@ class Residents:
             if perf_counter() > until:
                 break
 
-    def collect(self, now: int) -> list[Resident]:
+    def collect(self, now: int) -> list[ActiveRun]:
         """Add to the next commit the runs that end or leave memory. Returns those that end."""
         changes, ending = self._shared.outbox.changes, []
         for resident in self._ending:
@@ -99,37 +99,37 @@ class Residents:
                 self._remove(resident)
         return ending
 
-    def apply(self, changes: Changes, ended: list[Resident], news: News) -> None:
+    def apply(self, changes: Changes, ended: list[ActiveRun], result: CommitResult) -> None:
         """Act on what a commit brought back."""
         for finish in changes.finishes:
-            if finish.run not in news.overtaken and finish.run not in news.revoked:
+            if finish.run not in result.overtaken and finish.run not in result.revoked:
                 report(finish)
         for resident in ended:
-            if resident.run.seq not in news.overtaken:
+            if resident.run.seq not in result.overtaken:
                 if self.tracing and (ending := resident.execution.ending):
                     self.tracing.end(
-                        resident.run._replace(began_at=resident.execution.began_at), ending, news.now
+                        resident.run._replace(began_at=resident.execution.began_at), ending, result.now
                     )
                 self._remove(resident)
-        if news.revoked:
-            self._shared.outbox.forget(news.revoked)
-            for seq in news.revoked & self.by_seq.keys():
+        if result.revoked:
+            self._shared.outbox.forget(result.revoked)
+            for seq in result.revoked & self.by_seq.keys():
                 self._remove(self.by_seq[seq])
-        for seq, number, child_id, conflict in news.spawned:
+        for seq, number, child_id, conflict in result.spawned:
             self.by_seq[seq].spawned(number, child_id, conflict)
-        for message in news.mail:
+        for message in result.mail:
             if addressee := self.by_seq.get(message.run):
                 addressee.waits.mailbox.put(message)
                 addressee.rouse()
                 if message.kind == Mail.CANCEL and addressee.exhausted and addressee.execution.loop.dead:
                     self._shared.steps.drop_all(addressee)  # it takes no turn until those have settled
-        for arrival in news.arrivals:
-            self._take_in(arrival, news.now)
-        for seq, number, queue in news.grants:
+        for arrival in result.arrivals:
+            self._take_in(arrival, result.now)
+        for seq, number, queue in result.grants:
             if holder := self.by_seq.get(seq):
                 self._shared.steps.grant(holder, number, self._shared.steps.gates.by_name[queue])
                 holder.rouse()
-        while self._timers.first_time() <= news.now:
+        while self._timers.first_time() <= result.now:
             self._timers.pop().rouse()
 
     def close(self) -> None:
@@ -159,7 +159,7 @@ class Residents:
             run = run._replace(trace=self.tracing.begin(run))
             self._shared.outbox.changes.traces.append((run.seq, run.trace))
         execution = Execution(workflow, run, arrival.journal, now, self._setting)
-        resident = self.by_seq[run.seq] = Resident(self._shared, execution, arrival.mail, arrival.size)
+        resident = self.by_seq[run.seq] = ActiveRun(self._shared, execution, arrival.mail, arrival.size)
         resident.rouse()
 
     def _admit(self, run: Claim, workflow: Workflow[Any, Any]) -> Claim:
@@ -184,16 +184,16 @@ class Residents:
             self._block(run, blockage(Block.UNREADABLE, message))
         else:
             self._shared.outbox.changes.keyed.append((run.seq, text))
-            self._shared.nudge()
+            self._shared.request_commit()
 
     def _block(self, run: Claim, why: ErrorInfo) -> None:
         self._end(run, Ending(Status.BLOCKED, error=why))
 
     def _end(self, run: Claim, ending: Ending) -> None:
         self._shared.outbox.changes.finishes.append(Finish(run.seq, run.id, ending))
-        self._shared.nudge()
+        self._shared.request_commit()
 
-    def _place(self, resident: Resident) -> None:
+    def _place(self, resident: ActiveRun) -> None:
         """Note what the run needs next, now that it has gone as far as it can."""
         if resident.execution.ending:
             self._ending[resident] = None
@@ -212,7 +212,7 @@ class Residents:
                 resident, 0 if wake_at > leave_at and resident.waits_only_for_timers() else leave_at
             )
 
-    def _remove(self, resident: Resident) -> None:
+    def _remove(self, resident: ActiveRun) -> None:
         if not resident.gone:
             del self.by_seq[resident.run.seq]
             self._timers.drop(resident)

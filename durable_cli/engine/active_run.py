@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from durable_cli.engine.shared import Shared
 
 
-class Resident:
+class ActiveRun:
     def __init__(self, shared: Shared, execution: Execution, mail: Iterable[Message], size: int) -> None:
         self.shared = shared
         self.execution = execution
