@@ -12,13 +12,21 @@ from typing import Any
 from durable_cli.model.documents import MAX_VALUE_SIZE
 from durable_cli.model.names import check_choice, check_count, check_name
 from durable_cli.model.problems import InputError, did_you_mean
-from durable_cli.model.times import SECOND, field_millis, positive_millis
+from durable_cli.model.times import HOUR, SECOND, field_millis, positive_millis
 
 SYSTEM_FILE = Path("/etc/durable/durable.toml")
 # What the system's daemon runs, and who may use it. A project with settings of its own takes none of these.
 _OF_THE_SYSTEMS_DAEMON = {"schedules", "group", "modules"}
 # These suit any database on the machine. The rest of the system's file is about the system's database.
-_OF_THE_MACHINE = {"concurrency", "grace", "turn_timeout", "max_value_size", "log_level", "log_format"}
+_OF_THE_MACHINE = {
+    "concurrency",
+    "grace",
+    "drain",
+    "turn_timeout",
+    "max_value_size",
+    "log_level",
+    "log_format",
+}
 _ENDED = ("completed", "failed", "cancelled")
 
 
@@ -32,6 +40,8 @@ class Settings:
     group: str | None = None
     concurrency: int = 256
     grace: int = 20 * SECOND
+    drain: int = HOUR
+    lease: int = 15 * SECOND
     turn_timeout: int = 30 * SECOND
     max_value_size: int = MAX_VALUE_SIZE
     log_level: str = "info"
@@ -223,6 +233,8 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
     "group": check_name,
     "concurrency": _count,
     "grace": field_millis,
+    "drain": field_millis,
+    "lease": positive_millis,
     "turn_timeout": positive_millis,
     "max_value_size": _size,
     "log_level": _one_of("debug", "info", "warning", "error"),
