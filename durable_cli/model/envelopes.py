@@ -8,7 +8,7 @@ be moved as text: parsing and writing it again would make it ordinary data.
 from __future__ import annotations
 
 import json
-from typing import Any, NamedTuple
+from typing import Any
 
 _OPENING = '{"\\u0024":'
 _NOTES = ',"\\u0024notes":'
@@ -17,25 +17,19 @@ _read = json.JSONDecoder().raw_decode
 _write = json.JSONEncoder(separators=(",", ":")).encode
 
 
-class Contents(NamedTuple):
-    plain: str
-    note: Any = None
-    # Whether the value had been through its type's validators, which must then not see it again.
-    validated: bool = False
-
-
 def wrap(plain: str, note: Any = None, validated: bool = False) -> str:
+    """`validated` says that the value has been through its type's validators, which must not see it again."""
     if note is None and not validated:
         return plain
     return f"{_OPENING}{plain}{_NOTES}[{validated:d},{_write(note)}]}}"
 
 
-def unwrap(text: str) -> Contents:
+def unwrap(text: str) -> tuple[str, Any, bool]:
     if not text.startswith(_OPENING):
-        return Contents(text)
+        return text, None, False
     end = text.rindex(_NOTES)
     (validated, note), _ = _read(text, end + len(_NOTES))
-    return Contents(text[len(_OPENING) : end], note, bool(validated))
+    return text[len(_OPENING) : end], note, bool(validated)
 
 
 def plain_text(text: str) -> str:

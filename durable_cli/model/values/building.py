@@ -7,25 +7,25 @@ from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Collection
 from typing import Any
 
-from pydantic_core import SchemaValidator, core_schema
+from pydantic_core import SchemaValidator
 
 from durable_cli.model.values.scalars import CLASSES
 from durable_cli.model.values.schemas import WRAPPERS, Schema, choices_of, fields_of, has_crossed_aliases
 from durable_cli.model.values.shapes import (
-    ANY,
     NONE,
     Choice,
-    Column,
     Doubted,
     Items,
     Members,
-    NoneType,
     Positions,
     Record,
+    Recursive,
+    Registered,
     Scalar,
-    Shape,
     Unseen,
 )
+from durable_cli.model.values.surveys import NoneType, Shape
+from durable_cli.model.values.unhinted import ANY
 
 _SCALARS: dict[str, type] = {**CLASSES, "str": str, "bool": bool, "none": NoneType}
 _SEQUENCES: dict[str, type] = {"list": list, "set": set, "frozenset": frozenset}
@@ -56,16 +56,13 @@ class _Builder:
         self._definitions: dict[str, Schema] = {}
         self._built: dict[str, Shape] = {}
 
-    def build(self, schema: Schema, ref: str | None = None) -> Shape:
-        """`ref` is the name under which the schema's own parts may refer to it."""
-        if "serialization" in schema:
-            return Doubted(self._bare(schema, None))
-        return self._bare(schema, ref)
+    def build(self, schema: Schema) -> Shape:
+        return Doubted(self._bare(schema)) if "serialization" in schema else self._bare(schema)
 
-    def _bare(self, schema: Schema, ref: str | None) -> Shape:
+    def _bare(self, schema: Schema) -> Shape:
         kind, about = schema["type"], schema.get("metadata") or {}
         if custom := about.get("custom"):
-            return _Custom(custom.kind)
+            return Registered(custom.kind)
         if kind in _SCALARS:
             return self._scalar(schema, {_SCALARS[kind]})
         if kind in _SEQUENCES:
@@ -81,7 +78,7 @@ class _Builder:
             case "default" if schema.get("on_error", "raise") == "raise":
                 return self.build(schema["schema"])
             case "chain" if len(schema["steps"]) == 1:
-                return self.build(schema["steps"][0], ref)
+                return self.build(schema["steps"][0])
             case "nullable":
                 return Choice([NONE, self.build(schema["schema"])], is_clear=True)
             case "literal" | "enum":
@@ -102,9 +99,9 @@ class _Builder:
                 )
                 return members if kind == "dict" and _lengths(schema) is None else Doubted(members)
             case "model" | "dataclass" | "typed-dict":
-                return self._record(schema, ref)
+                return self._record(schema)
         if "row" in about:
-            return self._record(about["row"], ref)
+            return self._record(about["row"])
         inner = schema.get("json_schema") or schema.get("lax_schema")
         inner = inner or (schema["schema"] if kind in (*WRAPPERS, "default") else None)
         return Doubted(self.build(inner) if inner else ANY)
@@ -114,9 +111,8 @@ class _Builder:
 
     def _defined(self, ref: str) -> Shape:
         if ref not in self._built:
-            # For an alias that contains itself. A record replaces this before its fields are built.
-            self._built[ref] = Doubted(ANY)
-            self._built[ref] = self.build(self._definitions[ref], ref)
+            self._built[ref] = itself = Recursive(ANY)
+            self._built[ref] = itself.inner = self.build(self._definitions[ref])
         return self._built[ref]
 
     def _scalar(self, schema: Schema, kinds: Collection[type]) -> Shape:
@@ -147,7 +143,7 @@ class _Builder:
             )
         return Choice(choices, is_clear)
 
-    def _record(self, schema: Schema, ref: str | None) -> Shape:
+    def _record(self, schema: Schema) -> Shape:
         is_typed_dict, config = schema["type"] == "typed-dict", schema.get("config", {})
         inner = schema if is_typed_dict else schema["schema"]
         while not schema.get("root_model") and "fields" not in inner:
@@ -164,25 +160,12 @@ class _Builder:
             and all(each.get("init", True) and not each.get("init_only") for each in fields.values())
             and not any("serialization_exclude_if" in each for each in fields.values())
         )
-        record = Record(kind, is_simple=is_simple)
-        if ref:
-            self._built[ref] = record
-        for name, field in fields.items():
-            if not field.get("init_only"):
-                record.fields[name] = (
-                    Unseen() if field.get("serialization_exclude") else self.build(field["schema"])
-                )
-        return record
-
-
-class _Custom(Shape):
-    """A registered type. Its values are surveyed by their class, as if they had no hint."""
-
-    def __init__(self, kind: type) -> None:
-        self._kind = kind
-
-    def admits(self, kind: type) -> bool:
-        return kind is self._kind
+        shapes = {
+            name: Unseen() if field.get("serialization_exclude") else self.build(field["schema"])
+            for name, field in fields.items()
+            if not field.get("init_only")
+        }
+        return Record(kind, shapes, is_simple=is_simple)
 
 
 def _lengths(schema: Schema) -> range | None:
@@ -191,12 +174,12 @@ def _lengths(schema: Schema) -> range | None:
     return range(schema.get("min_length", 0), schema.get("max_length", sys.maxsize - 1) + 1)
 
 
-def _constraints(schema: Schema) -> Callable[[Column], bool]:
-    validate = SchemaValidator(core_schema.list_schema(schema)).validate_python
+def _constraints(schema: Schema) -> Callable[[Any], bool]:
+    validate = SchemaValidator(schema).validate_python
 
-    def check(values: Column) -> bool:
+    def check(value: Any) -> bool:
         try:
-            return bool(validate(listed := list(values)) == listed)
+            return bool(validate(value) == value)
         except (ValueError, ArithmeticError):
             return False
 
@@ -209,4 +192,4 @@ def _constants(schema: Schema) -> Shape:
     kinds = set(map(type, members))
     if set(map(type, written)) not in ({str}, {int}):
         return Doubted(Scalar(kinds))
-    return Scalar(kinds, frozenset(members).issuperset)
+    return Scalar(kinds, frozenset(members).__contains__)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
@@ -28,7 +28,7 @@ from durable_cli.model.values.refusals import (
 )
 from durable_cli.model.values.restoring import restored
 from durable_cli.model.values.schemas import Skip
-from durable_cli.model.values.shapes import Survey
+from durable_cli.model.values.surveys import Survey
 
 T = TypeVar("T")
 
@@ -40,12 +40,8 @@ _TYPE_HINT = (
 )
 
 
-class Written(NamedTuple):
-    plain: str
-    note: Note
-    validated: bool
-    # What loading it gives, if that is at hand.
-    copy: Any
+# The plain JSON, its note, whether validators are to spare it, and what loading it gives if that is at hand.
+Written = tuple[str, Note, bool, Any]
 
 
 class Codec:
@@ -171,9 +167,9 @@ class Codec:
 
     def _write(self, value: Any, found: Survey, limit: int, skip: Skip, copies: bool) -> Written:
         forms = self._forms
-        if hasattr(value, "__next__") and isinstance(value, Iterator):
+        note = forms.shape.survey(value, found)
+        if found.in_doubt and isinstance(value, Iterator):
             raise TypeError(f"a {type(value).__name__} can be read only once")
-        (note,) = forms.shape.survey([value], found) or (None,)
         writer = forms.lowering_writer if found.needs_lowering else forms.writer
         data = writer.to_json(value, by_alias=False, round_trip=True, warnings=False)
         check_size(len(data), limit, self.label)
@@ -185,22 +181,20 @@ class Codec:
         if not found.needs_copy:
             copy = value
         elif copies and not found.needs_load:
-            (copy,) = _in_bulk(len(plain), forms.shape.copy, [value])
+            copy = forms.shape.copy(value) if len(plain) < _LARGE else _in_bulk(forms.shape.copy, value)
         else:
             copy = LATER
-        return Written(plain, note, validated, copy)
+        return plain, note, validated, copy
 
     def _verified(self, value: Any, plain: str, note: Note, skip: Skip, rigour: Rigour) -> Written:
         if skip and self._forms.validates_at:
             if skip in self._forms.validates_at:
                 self._loaded_as(value, plain, note, skip, rigour, or_else=Skip.NOTHING)
             try:
-                return Written(
-                    plain, note, True, self._loaded_as(value, plain, note, Skip.ALL, Rigour.CLASSES)
-                )
+                return (plain, note, True, self._loaded_as(value, plain, note, Skip.ALL, Rigour.CLASSES))
             except Exception:
                 pass  # some validator builds the value from its JSON, or sets what the JSON lacks
-        return Written(plain, note, False, self._loaded_as(value, plain, note, Skip.NOTHING, rigour))
+        return (plain, note, False, self._loaded_as(value, plain, note, Skip.NOTHING, rigour))
 
     def _loaded_as(
         self, value: Any, plain: str, note: Note, skip: Skip, rigour: Rigour, or_else: Skip | None = None
@@ -216,9 +210,11 @@ class Codec:
         return copy
 
     def _load(self, plain: str, note: Note, skip: Skip) -> Any:
-        reader = self._forms.reader(skip, decodes_custom=not (note and BY_NAME and mentions_custom(note)))
-        value = _in_bulk(len(plain), reader.validate_json, plain, by_name=True)
-        return _in_bulk(len(plain), restored, self._forms.shape, note, [value])[0] if note else value
+        if len(plain) >= _LARGE and gc.isenabled():
+            return _in_bulk(self._load, plain, note, skip)
+        reader = self._forms.reader(skip, not (note and BY_NAME and mentions_custom(note)))
+        value = reader.validate_json(plain, by_name=True)
+        return restored(self._forms.shape, note, [value])[0] if note else value
 
 
 def are_equal(one: Any, other: Any) -> bool:
@@ -235,12 +231,12 @@ def untyped(label: str = "the value") -> Codec:
     return codec_for(Any, label)
 
 
-def _in_bulk(size: int, make: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+def _in_bulk(make: Callable[..., T], *args: Any) -> T:
     """The collector would search a large value again and again as it grows, and find nothing."""
-    if size < _LARGE or not gc.isenabled():
-        return make(*args, **kwargs)
+    if not gc.isenabled():
+        return make(*args)
     gc.disable()
     try:
-        return make(*args, **kwargs)
+        return make(*args)
     finally:
         gc.enable()

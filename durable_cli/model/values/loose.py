@@ -9,10 +9,11 @@ from durable_cli.model.envelopes import plain_text, wrap
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.values.codecs import codec_for, untyped
 from durable_cli.model.values.lowering import key_text, ordered
-from durable_cli.model.values.notes import Note, entries_note, fields_note, items_note
+from durable_cli.model.values.notes import Note, items_note
 from durable_cli.model.values.refusals import SecretRefused
 from durable_cli.model.values.schemas import Skip
-from durable_cli.model.values.shapes import CONTAINERS, Survey, key_notes
+from durable_cli.model.values.surveys import Survey
+from durable_cli.model.values.unhinted import CONTAINERS, key_notes, members_note
 
 
 def encode_exactly(value: Any, limit: int, label: str) -> str:
@@ -43,10 +44,7 @@ def _written(value: Any, limit: int, label: str) -> tuple[str, Note]:
             "{" + ",".join(f"{compact(key)}:{part[0]}" for key, part in pairs) + "}",
             [part[1] for part in parts],
         )
-        if all(type(key) is str for key in value):
-            note = fields_note((), value, notes)
-        else:
-            note = entries_note(key_notes(list(value), Survey()), notes)
+        note = members_note(value, key_notes(value, Survey()), notes)
     elif isinstance(value, list | tuple | set | frozenset):
         is_set = isinstance(value, set | frozenset)
         parts = [_written(each, limit, label) for each in (ordered(value) if is_set else value)]

@@ -29,7 +29,7 @@ def runs_of(notes: Sequence[Note] | None) -> Note:
     distinct: dict[Note, int] = {}
     stretches: list[int] = []
     for note, stretch in groupby(notes):
-        stretches += distinct.setdefault(note, len(distinct)), len(list(stretch))
+        stretches += distinct.setdefault(note, len(distinct)), len([*stretch])
     return tuple(distinct), tuple(stretches)
 
 
@@ -45,7 +45,7 @@ def places_in(runs: Note) -> Iterator[tuple[Note, list[int]]]:
 
 
 def items_note(container: str | None, notes: Sequence[Note] | None) -> Note:
-    runs = runs_of(notes)
+    runs = runs_of(notes) if notes and any(notes) else None
     return ("items", container, runs) if container or runs else None
 
 

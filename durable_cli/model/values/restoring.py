@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
+import itertools
 import json
 from collections import deque
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, MutableMapping, Sequence
 from datetime import datetime, time
 from typing import Any
 
@@ -20,15 +22,20 @@ from durable_cli.model.values.custom import BY_NAME
 from durable_cli.model.values.lowering import ordered
 from durable_cli.model.values.notes import Note, places_in
 from durable_cli.model.values.scalars import CLASSES, READERS, in_zone
-from durable_cli.model.values.shapes import ANY, CONTAINERS, Column, Items, Shape
+from durable_cli.model.values.surveys import Shape
+from durable_cli.model.values.unhinted import ANY, CONTAINERS
+
+# Values at one place of a type, such as the price of every line of an order.
+Column = Sequence[Any]
 
 _CONTAINERS = {name: kind for kind, name in CONTAINERS.items()}
 
 
-def restored(shape: Shape, note: Note, values: Column) -> Column:
+def restored(shape: Shape | None, note: Note, values: Column) -> Column:
     """`values` all have this note, and nothing else holds them: they may be changed in place."""
     if not note or not values:
         return values
+    shape = shape or ANY
     if len(set(map(type, values))) > 1:
         return [restored(shape, note, [each])[0] for each in values]
     if isinstance(note, str):
@@ -57,14 +64,7 @@ def _items(shape: Shape, values: Column, container: str | None, runs: Note) -> C
     rows = (
         values if kind is list else list(map(ordered if issubclass(kind, set | frozenset) else list, values))
     )
-    shortest = min(map(len, rows))
-    for note, places in places_in(runs):
-        places = places if places[-1] < shortest else [place for place in places if place < shortest]
-        for some in ([place] for place in places) if issubclass(kind, tuple) else [places] if places else []:
-            column = iter(restored(shape.part(kind, some[0]), note, [row[at] for row in rows for at in some]))
-            for row in rows:
-                for at in some:
-                    row[at] = next(column)
+    _in_place(rows, runs, functools.partial(shape.part, kind), one_by_one=issubclass(kind, tuple))
     if container and shape.admits(_CONTAINERS[container]):
         kind = _CONTAINERS[container]
     if kind is list:
@@ -72,6 +72,19 @@ def _items(shape: Shape, values: Column, container: str | None, runs: Note) -> C
     if kind is deque:
         return [deque(row, each.maxlen) for row, each in zip(rows, values, strict=True)]
     return list(map(getattr(kind, "_make", kind), rows))
+
+
+def _in_place(
+    rows: Column, runs: Note, shape_at: Callable[[int], Shape | None], one_by_one: bool = False
+) -> None:
+    shortest = min(map(len, rows))
+    for note, places in places_in(runs):
+        places = places if places[-1] < shortest else [place for place in places if place < shortest]
+        for some in filter(None, [[place] for place in places] if one_by_one else [places]):
+            before = [row[at] for row in rows for at in some]
+            if (after := restored(shape_at(some[0]), note, before)) is not before:
+                for (row, at), part in zip(itertools.product(rows, some), after, strict=True):
+                    row[at] = part
 
 
 def _fields(shape: Shape, values: Column, unset: list[str], groups: list[list[Any]]) -> Column:
@@ -103,8 +116,8 @@ def _entries(shape: Shape, values: Column, of_keys: Note, of_values: Note) -> Co
     kind = type(values[0])
     for each in values if issubclass(kind, MutableMapping) else ():
         keys, members = list(each), list(each.values())
-        _items(Items(list, shape.part(kind, None)), [keys], None, of_keys)
-        _items(Items(list, shape.part(kind, 0)), [members], None, of_values)
+        _in_place([keys], of_keys, lambda _: shape.part(kind, None))
+        _in_place([members], of_values, lambda _: shape.part(kind, 0))
         each.clear()
         for key, member in zip(keys, members, strict=True):
             each[key] = member

@@ -128,7 +128,7 @@ def random_type(random, depth=3):
             kind = dataclasses.make_dataclass(next(_names), [("a", hint), ("b", other.hint)], **options)
             return Type(kind, lambda r: kind(make(r), other.make(r)))
         case 7:
-            kind = TypedDict(next(_names), {"a": hint, "b": other.hint}, total=False)
+            kind = TypedDict(next(_names), {"a": hint, "b": other.hint}, total=False)  # noqa: UP013
             return Type(kind, lambda r: {"a": make(r)} | ({"b": other.make(r)} if r.random() < 0.7 else {}))
     return _model(random, Type(hint, make), other)
 
