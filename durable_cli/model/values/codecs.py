@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -12,7 +13,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from durable_cli.model.documents import check_size
 from durable_cli.model.envelopes import unwrap, wrap
 from durable_cli.model.problems import DefinitionError, InvalidValue
-from durable_cli.model.values.custom import BY_NAME
+from durable_cli.model.values.custom import BY_CLASS, BY_NAME
 from durable_cli.model.values.differences import Rigour, find_difference
 from durable_cli.model.values.forms import Forms
 from durable_cli.model.values.notes import Note, mentions_custom
@@ -64,6 +65,8 @@ class Codec:
             raise DefinitionError(
                 f"{label} has a type that cannot be stored as JSON: {hint!r}", advice
             ) from error
+        # A guess from the last value, which decides only how quickly the next is written.
+        self._expects_json = False
         self._plain_none = self.hint in (Any, type(None))
         self._plain_int = self.hint in (Any, int)
 
@@ -167,6 +170,8 @@ class Codec:
 
     def _write(self, value: Any, found: Survey, limit: int, skip: Skip, copies: bool) -> Written:
         forms = self._forms
+        if self._expects_json and type(value) in (dict, list) and (written := self._as_json(value, limit)):
+            return written
         note = forms.shape.survey(value, found)
         if found.in_doubt and isinstance(value, Iterator):
             raise TypeError(f"a {type(value).__name__} can be read only once")
@@ -178,6 +183,7 @@ class Codec:
             raise secret_refusal(self.label, value)
         if found.in_doubt or skip in forms.validates_at:
             return self._verified(value, plain, note, skip, Rigour(found.lax_equality))
+        self._expects_json = forms.is_data and note is None
         if not found.needs_copy:
             copy = value
         elif copies and not found.needs_load:
@@ -185,6 +191,19 @@ class Codec:
         else:
             copy = LATER
         return plain, note, validated, copy
+
+    def _as_json(self, value: Any, limit: int) -> Written | None:
+        """For data with no hint, a load and `==` are quicker than a survey, provided that it needs no notes."""
+        if any(issubclass(kind, str | int | float | list | dict) for kind in BY_CLASS):
+            return None
+        with contextlib.suppress(ValueError, TypeError, ArithmeticError):
+            data = self._forms.writer.to_json(value, warnings=False)
+            if len(data) <= limit and value == (
+                copy := self._load(plain := data.decode(), None, Skip.NOTHING)
+            ):
+                return plain, None, False, copy
+        self._expects_json = False
+        return None
 
     def _verified(self, value: Any, plain: str, note: Note, skip: Skip, rigour: Rigour) -> Written:
         if skip and self._forms.validates_at:

@@ -15,7 +15,8 @@ alike share one note, and appending to a list changes only the ends.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, compress
+from operator import ne, sub
 from typing import Any
 
 Note = Any
@@ -26,11 +27,13 @@ def runs_of(notes: Sequence[Note] | None) -> Note:
         return None
     if notes.count(notes[0]) == len(notes):
         return (notes[0],), (0, len(notes))
-    distinct: dict[Note, int] = {}
-    stretches: list[int] = []
-    for note, stretch in groupby(notes):
-        stretches += distinct.setdefault(note, len(distinct)), len([*stretch])
-    return tuple(distinct), tuple(stretches)
+    starts = [0, *compress(range(1, len(notes)), map(ne, notes, notes[1:]))]
+    firsts = list(map(notes.__getitem__, starts))
+    distinct = {note: index for index, note in enumerate(dict.fromkeys(firsts))}
+    counts = map(sub, [*starts[1:], len(notes)], starts)
+    return tuple(distinct), tuple(
+        chain.from_iterable(zip(map(distinct.__getitem__, firsts), counts, strict=True))
+    )
 
 
 def places_in(runs: Note) -> Iterator[tuple[Note, list[int]]]:

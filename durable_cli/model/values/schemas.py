@@ -109,6 +109,12 @@ def is_secret(schema: Schema) -> bool:
     return getattr(serializer, "__name__", "").startswith("_serialize_secret")
 
 
+def is_data(schema: Schema) -> bool:
+    """Whether it is `Any`, or a list or dict that asks nothing more of its parts than to be JSON's own."""
+    is_bare = schema.keys() <= {"type", "metadata", "schema", "items_schema", "keys_schema", "values_schema"}
+    return is_bare and schema["type"] in ("any", "list", "dict", "nullable", "str")
+
+
 def unknown_class(schema: Schema) -> type | None:
     """A class that pydantic can only test for, outside any model that chose to allow it."""
     if schema["type"] == "is-instance":

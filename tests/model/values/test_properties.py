@@ -83,7 +83,10 @@ def test_envelope_that_is_sent_as_data_stays_data():
 
 
 def test_text_is_the_same_in_every_process():
-    program = "from tests.model.values.test_properties import *; print([codec.encode(value, LIMIT)[0] for codec, value in cases(150)])"
+    program = (
+        "from tests.model.values.test_properties import LIMIT, cases\n"
+        "print([codec.encode(value, LIMIT)[0] for codec, value in cases(150)])"
+    )
     command = [sys.executable, "-c", program]
     texts = {
         subprocess.check_output(command, env={"PYTHONHASHSEED": seed, "PYTHONPATH": ":".join(sys.path)})
