@@ -182,7 +182,7 @@ class Codec:
         if found.secrets and any(is_revealed(secret, plain) for secret in found.secrets):
             raise secret_refusal(self.label, value)
         if found.in_doubt or skip in forms.validates_at:
-            return self._verified(value, plain, note, skip, Rigour(found.lax_equality))
+            return self._verified(value, plain, note, skip, found)
         self._expects_json = forms.is_data and note is None
         if not found.needs_copy:
             copy = value
@@ -205,12 +205,15 @@ class Codec:
         self._expects_json = False
         return None
 
-    def _verified(self, value: Any, plain: str, note: Note, skip: Skip, rigour: Rigour) -> Written:
+    def _verified(self, value: Any, plain: str, note: Note, skip: Skip, found: Survey) -> Written:
+        rigour = Rigour(found.lax_equality)
+        # A validator that is left out may be what gives a part its class.
+        strictest = Rigour.CLASSES if found.lax_classes or found.lax_equality else rigour
         if skip and self._forms.validates_at:
             if skip in self._forms.validates_at:
                 self._loaded_as(value, plain, note, skip, rigour, or_else=Skip.NOTHING)
             try:
-                return (plain, note, True, self._loaded_as(value, plain, note, Skip.ALL, Rigour.CLASSES))
+                return (plain, note, True, self._loaded_as(value, plain, note, Skip.ALL, strictest))
             except Exception:
                 pass  # some validator builds the value from its JSON, or sets what the JSON lacks
         return (plain, note, False, self._loaded_as(value, plain, note, Skip.NOTHING, rigour))

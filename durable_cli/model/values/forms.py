@@ -33,7 +33,8 @@ class Forms:
         # The levels at which a load runs some validator that a stored value is spared.
         self.validates_at = {skip for skip in Skip if levels[skip] != levels[Skip.ALL]} - {Skip.ALL}
         self.has_secrets = any(map(schemas.is_secret, schemas.descendants(self.schema)))
-        self.is_data = all(map(schemas.is_data, schemas.descendants(self.schema)))
+        parts = list(schemas.descendants(self.schema))
+        self.is_data = all(map(schemas.is_data, parts)) and any(part["type"] == "any" for part in parts)
         self.never_stored = schemas.never_stored(self.schema, {})
         self._readers: dict[tuple[Skip, bool], SchemaValidator] = {}
 

@@ -48,6 +48,7 @@ _SCOPE = {
     "LEAST_INT": -SAFE_INT,
     "SAFE_INT": SAFE_INT,
     "ABSENT": _ABSENT,
+    "ANY": ANY,
     "survey_stranger": survey_stranger,
     "new": object.__new__,
     "assign": object.__setattr__,
@@ -313,10 +314,10 @@ class Record(Shape):
         given, extras, is_needed = "None", "None", list(notes)
         if self._is_model:
             lines.append("given = value.__pydantic_fields_set__")
-            lines.append("if not given <= NAMES: found.in_doubt = True")
-            given, is_needed = "frozenset(given)", [*notes, f"len(given) != {len(self._fields)}"]
+            lines.append("if not (is_whole := given == NAMES) and not given < NAMES: found.in_doubt = True")
+            given, is_needed = "frozenset(given)", [*notes, "not is_whole"]
             if not self._is_simple:
-                lines.append("extras = survey_stranger(getattr(value, '__pydantic_extra__', None), found)")
+                lines.append("extras = ANY.survey(getattr(value, '__pydantic_extra__', None), found)")
                 extras, is_needed = "extras", [*is_needed, "extras"]
         return [
             *lines,

@@ -31,6 +31,8 @@ class Survey:
     in_doubt = False
     # Some class in it has an `==` that may overlook a field.
     lax_equality = False
+    # Some part is not of its hint's class, and could equal one that is, as a subclass of `str` does.
+    lax_classes = False
     # It has sets, or parts with no hint, that the usual serializer would not write as the notes say.
     needs_lowering = False
     # The value itself cannot stand for its stored copy.

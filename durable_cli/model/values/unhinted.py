@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, time, timedelta, timezone
 from decimal import Decimal
+from numbers import Number
 from typing import Any
 
 from pydantic import BaseModel
@@ -24,6 +25,7 @@ CONTAINERS: dict[type, str] = {tuple: "tuple", set: "set", frozenset: "frozenset
 
 _TEXT_OR_CONSTANT = frozenset({str, bool, NoneType})
 _NESTED = frozenset({dict, list, tuple})
+_EQUAL_TO_OTHERS = (*NAMES, str, Number, Collection)
 _LEAST_INT = -SAFE_INT
 _ALWAYS_READ_BACK = {kind: name for kind, name in NAMES.items() if name in ("decimal", "uuid", "date")}
 
@@ -47,6 +49,7 @@ ANY = Untyped()
 def survey_stranger(value: Any, found: Survey) -> Note:
     """For a value whose class is not the one that its hint names."""
     found.in_doubt = True
+    found.lax_classes |= isinstance(value, _EQUAL_TO_OTHERS)
     return _survey(value, found)
 
 
@@ -72,7 +75,12 @@ def members_note(
 
 
 def has_lax_equality(kind: Any) -> bool:
-    """That of a dataclass may leave fields out, or have been written by hand."""
+    if dataclasses.is_dataclass(kind):
+        is_generated = getattr(getattr(kind.__eq__, "__code__", None), "co_filename", "") == "<string>"
+        is_whole = all(field.compare for field in dataclasses.fields(kind)) and not hasattr(
+            kind, "__post_init__"
+        )
+        return not (is_generated and is_whole and "__eq__" in vars(kind))
     return kind is not dict and not getattr(kind.__eq__, "__module__", "").startswith("pydantic.")
 
 
@@ -137,7 +145,9 @@ def _survey_scalar(value: Any, found: Survey) -> Note:
 
 def _survey_other(value: Any, found: Survey) -> Note:
     kind = type(value)
-    found.in_doubt |= kind not in CONTAINERS
+    if kind not in CONTAINERS:
+        found.in_doubt = True
+        found.lax_classes |= isinstance(value, _EQUAL_TO_OTHERS)
     if custom := BY_CLASS.get(kind):
         found.needs_lowering = found.lax_equality = True
         return "custom", custom.name, _survey(custom.encode(value), found)

@@ -158,7 +158,8 @@ def picture(value):
     """Equal only for values that no program could tell apart."""
     kind = type(value)
     if isinstance(value, BaseModel):
-        return kind, picture(vars(value)), picture(value.model_extra), sorted(value.model_fields_set)
+        fields = {name: getattr(value, name) for name in kind.model_fields}
+        return kind, picture(fields), picture(value.model_extra), sorted(value.model_fields_set)
     if dataclasses.is_dataclass(value):
         return kind, [picture(getattr(value, each.name)) for each in dataclasses.fields(value)]
     if isinstance(value, dict):
