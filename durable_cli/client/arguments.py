@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from durable_cli.model.documents import loads
 from durable_cli.model.names import LARGEST_COUNT, check_choice, check_count, check_name
-from durable_cli.model.problems import InputError, InvalidValue
+from durable_cli.model.problems import DurableError, InputError, InvalidValue
 from durable_cli.model.runs import STATUSES, NewRun, Run, RunFilter, new_run_id
 from durable_cli.model.times import Duration, Time, field_millis, to_epoch
 
@@ -76,6 +78,10 @@ def _fingerprint(given: Any, text: str) -> str:
     try:
         canonical = json.dumps(given, sort_keys=True)
     except (TypeError, ValueError):
+        from durable_cli.model.values import encode_loosely
+
+        with contextlib.suppress(DurableError):
+            text = encode_loosely(given, sys.maxsize, "the input") if isinstance(given, dict | list) else text
         canonical = json.dumps(loads(text), sort_keys=True)
     return hashlib.sha256(canonical.encode()).hexdigest()[:32]
 

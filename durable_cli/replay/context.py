@@ -19,9 +19,10 @@ from durable_cli.authoring.steps import Step, as_step
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.cron import find_zone
 from durable_cli.model.documents import compact, loads
+from durable_cli.model.envelopes import members
 from durable_cli.model.events import shape_of
 from durable_cli.model.names import check_count, check_name
-from durable_cli.model.operations import SLEEP
+from durable_cli.model.operations import SLEEP, Kind, Operation
 from durable_cli.model.problems import DefinitionError, InputError, InvalidValue, NestedWorkflowCall
 from durable_cli.model.schedules import load_policy
 from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, to_millis
@@ -221,7 +222,7 @@ class RunContext:
     ) -> Request | None:
         """A recorded call that a validator took at the time and refuses now, as one that looks at the clock may."""
         execution = self._execution
-        recorded = [op for op in execution.journal.turns.get(execution.turn, ()) if op.name == step.name]
+        recorded = self._recorded(Kind.STEP, step.name)
         with contextlib.suppress(InvalidValue, DefinitionError):
             if recorded:
                 request = StepRequest(step, args, kwargs, self._limit, Skip.ALL)
@@ -236,7 +237,21 @@ class RunContext:
         if id == self.run_id:
             raise InputError(f"a child cannot have its parent's id, {id!r}", "choose another, or give none")
         id = None if id is None else check_name(id, "child id")
-        return spawn_request(self._execution, workflow, input, id, detach)
+        try:
+            return spawn_request(self._execution, workflow, input, id, detach)
+        except InvalidValue:
+            codec = workflow.input_codec
+            for op in self._recorded(Kind.SPAWN, workflow.name):
+                recorded = members(op.input)["input"]
+                if codec.was_accepted_as(input, recorded, self._limit):
+                    return SpawnRequest(workflow, recorded, id, detach)
+            raise
+
+    def _recorded(self, kind: str, name: str) -> list[Operation]:
+        """The calls that the code may be asking for again, in a replay or after a retry."""
+        journal = self._execution.journal
+        again = [*journal.turns.get(self._execution.turn, ()), *(journal.spare.left if journal.spare else ())]
+        return [op for op in again if (op.kind, op.name) == (kind, name)]
 
     def _fan(self, target: Any, inputs: Iterable[Any], concurrency: int | None, **mode: bool) -> Pending:
         self._check_in_body()

@@ -4,11 +4,11 @@ import json
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Annotated
-from uuid import UUID
+from uuid import UUID, uuid4
 from zoneinfo import ZoneInfo
 
 import pytest
-from pydantic import AfterValidator, BaseModel, SecretStr
+from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
 from durable_cli import Failure, FatalError, InvalidValue, step, workflow
 from tests.model.values.generated import picture
@@ -87,6 +87,25 @@ def test_inspection_state_and_mismatch_show_plain_json(durable):
     assert shown["input"] == shown["state"]["row"] == shown["steps"][0]["output"] == run.input == PLAIN_ROW
     assert shown["steps"][0]["input"] == {"value": PLAIN_ROW}
     assert 'requested: step echo(value={"price":"2"})' in durable.get(run).error.message
+
+
+@pytest.mark.parametrize("by_name", [False, True])
+def test_repeated_start_matches_whatever_defaults_were_filled_in(durable, by_name):
+    class Sale(BaseModel):
+        id: UUID = Field(default_factory=uuid4)
+        price: Decimal
+        lines: set[int]
+
+    @workflow
+    async def sells(ctx, sale: Sale): ...
+
+    durable.load(sells)
+    target = "sells" if by_name else sells
+    durable.wait(durable.client.start(target, {"price": Decimal(1), "lines": {0, 8}}, id="once"))
+
+    assert (
+        durable.client.start(target, {"lines": {8, 0}, "price": Decimal(1)}, id="once").status == "completed"
+    )
 
 
 def test_undo_gets_the_default_that_its_step_used(durable):

@@ -140,6 +140,14 @@ class Codec:
                 raise refusal from None
         return self.store(self.read(text, source), limit, skip=Skip.ALL)[0]
 
+    def was_accepted_as(self, value: Any, text: str, limit: int) -> bool:
+        """Whether `accept` could have made `text` of this value, whatever its validators would say today."""
+        for codec in (self, untyped()):
+            with contextlib.suppress(InvalidValue):
+                plain, note, *_ = codec.write(value, limit, Skip.ALL)
+                return self.same(text, wrap(plain, note, validated=True))
+        return False
+
     def read(self, text: str, source: str) -> Any:
         """Like `decode` for text from outside, with an error that names where it came from."""
         try:
@@ -240,8 +248,8 @@ class Codec:
 
 
 def are_equal(one: Any, other: Any) -> bool:
-    """A tuple with no hint was once stored as a list, so either may stand for the other."""
-    return find_difference(one, other) is None or find_difference(other, one) is None
+    """A tuple or a set that came as plain JSON is a list, so either may stand for the other."""
+    return not find_difference(one, other, Rigour.ITEMS) or not find_difference(other, one, Rigour.ITEMS)
 
 
 @lru_cache(maxsize=1024)

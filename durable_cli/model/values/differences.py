@@ -33,6 +33,8 @@ def format_path(path: Iterable[int | str]) -> str:
 
 
 class Rigour(enum.IntEnum):
+    # A set is the same as a list of its items, which is how plain JSON holds it.
+    ITEMS = -1
     # Equal values are the same.
     EQUAL = 0
     # Unless a field differs that their `==` overlooks.
@@ -49,10 +51,12 @@ def find_difference(
     is_same_kind = kind is type(copy) or (kind is tuple and type(copy) is list)
     if is_same_kind and (custom := BY_CLASS.get(kind)):
         return find_difference(custom.encode(original), custom.encode(copy), rigour, path)
+    if rigour is Rigour.ITEMS and kind in (set, frozenset) and type(copy) is list:
+        return find_difference(ordered(original), ordered(copy), rigour, path)
     if rigour is Rigour.CLASSES and not is_same_kind and kind not in (int, float, bool):
         return Difference(path, original, copy)
     ours = None if kind in _SCALARS else parts(original)
-    if (ours is None or not rigour or not is_same_kind) and _equal(original, copy):
+    if (ours is None or rigour <= Rigour.EQUAL or not is_same_kind) and _equal(original, copy):
         return None
     theirs = parts(copy)
     is_same_kind = is_same_kind or (isinstance(original, dict) and type(copy) is dict)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import enum
-import os
 from collections import OrderedDict, defaultdict, namedtuple
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
@@ -280,7 +279,7 @@ def test_notes_on_rows_that_are_alike_do_not_grow_and_appending_changes_only_the
     shorter, longer = stored(Any, rows[:-1]), stored(Any, rows)
 
     assert len(longer) - len(plain_text(longer)) < 150
-    assert len(shorter) - len(os.path.commonprefix([shorter, longer])) < 150
+    assert longer.startswith(shorter[:-150])
 
 
 def test_text_that_is_cut_short_anywhere_shows_no_notes():

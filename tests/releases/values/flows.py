@@ -80,6 +80,7 @@ STARTS = {
     "object": (keeps, Order(name="A", id=UUID(int=7)), False),
     "data": (keeps, {"name": "B"}, False),
     "name": (keeps, {"name": "C", "price": Decimal("1.5"), "at": MOMENT}, True),
-    "model by name": (keeps, Change(name="D"), True),
+    "model by name": (keeps, Change(name="D", tags={"a"}), True),
+    "set": (takes_data, {"ids": {8, 1}}, True),
     "loose": (takes_data, {"price": Decimal("1.5"), "pair": (1, 2), "ids": {UUID(int=1)}, 7: b"\xff"}, True),
 }

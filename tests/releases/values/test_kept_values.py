@@ -13,6 +13,7 @@ from tests.releases.values import flows
 def kept(durable):
     durable.client.close()
     shutil.copyfile(Path(__file__).with_name("0.1.0.db"), durable.client.session.settings.db)
+    durable.client.list()  # a client brings the database up to date
     durable.load(flows)
     flows.CALLS.clear()
     return durable
