@@ -69,7 +69,7 @@ async def keeps(ctx, order: Order) -> str:
     return await ctx.wait_for_signal("go")
 
 
-@workflow(singleton=lambda data: (UUID(int=1), 2))
+@workflow(singleton=lambda data: (UUID(int=1), len(data)))
 async def takes_data(ctx, data: Any) -> Any:
     await ctx.step(saw, repr(data))
     return await ctx.wait_for_signal("go")

@@ -38,4 +38,4 @@ def test_repeated_start_matches(kept, id):
 
 
 def test_singleton_key_is_still_held(kept):
-    assert [wait.kind for wait in kept.start(flows.takes_data, 1).waiting_on] == ["singleton"]
+    assert [wait.kind for wait in kept.start(flows.takes_data, [1]).waiting_on] == ["singleton"]
