@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import from_json
 
 from durable_cli.model.documents import check_size
 from durable_cli.model.envelopes import unwrap, wrap
@@ -242,9 +243,19 @@ class Codec:
     def _load(self, plain: str, note: Note, skip: Skip) -> Any:
         if len(plain) >= _LARGE and gc.isenabled():
             return _in_bulk(self._load, plain, note, skip)
-        reader = self._forms.reader(skip, not (note and BY_NAME and mentions_custom(note)))
-        value = reader.validate_json(plain, by_name=True)
+        value = self._parsed(plain) if self._forms.json_kind else LATER
+        if value is LATER:
+            reader = self._forms.reader(skip, not (note and BY_NAME and mentions_custom(note)))
+            value = reader.validate_json(plain, by_name=True)
         return restored(self._forms.shape, note, [value])[0] if note else value
+
+    def _parsed(self, plain: str) -> Any:
+        """The parser alone is quicker than a validator, which is left to say what is wrong."""
+        try:
+            value = from_json(plain, cache_strings="keys")
+        except ValueError:
+            return LATER
+        return value if isinstance(value, self._forms.json_kind or ()) else LATER
 
 
 def are_equal(one: Any, other: Any) -> bool:

@@ -35,6 +35,7 @@ class Forms:
         self.has_secrets = any(map(schemas.is_secret, schemas.descendants(self.schema)))
         parts = list(schemas.descendants(self.schema))
         self.is_data = all(map(schemas.is_data, parts)) and any(part["type"] == "any" for part in parts)
+        self.json_kind = schemas.json_kind(self.schema) if self.is_data else None
         self.never_stored = schemas.never_stored(self.schema, {})
         self._readers: dict[tuple[Skip, bool], SchemaValidator] = {}
 

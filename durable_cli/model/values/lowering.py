@@ -40,9 +40,9 @@ def key_text(key: Any) -> str:
 
 def ordered(items: Collection[Any]) -> list[Any]:
     """A set's own order differs between processes."""
-    if set(map(type, items)) == {int}:
+    if set(map(type, items)) in ({int}, {str}):
         return sorted(items)
-    return sorted(items, key=lambda item: (_text(item), type(item).__name__))
+    return sorted(items, key=lambda item: (key_text(item), type(item).__name__))
 
 
 def _text(value: Any) -> str:

@@ -115,6 +115,17 @@ def is_data(schema: Schema) -> bool:
     return is_bare and schema["type"] in ("any", "list", "dict", "nullable", "str")
 
 
+def json_kind(schema: Schema) -> type | None:
+    """For data whose hint asks no more than this of what a JSON parser gives."""
+    if schema["type"] == "any":
+        return object
+    inner = schema.get("items_schema") or schema.get("values_schema") or {}
+    is_named = schema.get("keys_schema", _ANY)["type"] in ("any", "str")
+    return (
+        {"list": list, "dict": dict}.get(schema["type"]) if is_named and inner.get("type") == "any" else None
+    )
+
+
 def unknown_class(schema: Schema) -> type | None:
     """A class that pydantic can only test for, outside any model that chose to allow it."""
     if schema["type"] == "is-instance":

@@ -39,12 +39,16 @@ _TESTS: dict[type, str] = {
     Decimal: "type(part) is Decimal and part.is_finite()",
     UUID: "type(part) is UUID",
     date: "type(part) is date",
+    datetime: "type(part) is datetime and not part.fold "
+    "and (part.tzinfo is None or type(part.tzinfo) is TzInfo and not part.tzinfo.utcoffset(None))",
 }
 _ABSENT = object()
 _SCOPE = {
     "Decimal": Decimal,
     "UUID": UUID,
     "date": date,
+    "datetime": datetime,
+    "TzInfo": TzInfo,
     "LEAST_INT": -SAFE_INT,
     "SAFE_INT": SAFE_INT,
     "ABSENT": _ABSENT,
