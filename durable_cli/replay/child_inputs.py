@@ -2,33 +2,31 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.inputs import NearMiss, accept
 from durable_cli.model.operations import Kind
+from durable_cli.replay.core import RunCore
 from durable_cli.replay.requests import SpawnRequest
-
-if TYPE_CHECKING:
-    from durable_cli.authoring.workflows import Workflow
-    from durable_cli.replay.execution import Execution
 
 
 def spawn_request(
-    execution: Execution,
+    core: RunCore,
     workflow: Workflow[Any, Any],
     input: Any,
     id: str | None = None,
     detach: bool = False,
 ) -> SpawnRequest:
-    codec, limit, source = workflow.input_codec, execution.setting.max_value_size, "the child's input"
+    codec, limit, source = workflow.input_codec, core.config.max_value_size, "the child's input"
     try:
         return SpawnRequest(workflow, accept(codec, input, limit, source), id, detach)
     except NearMiss:
         # A child that was started stays started, although its type has since gained a field like one of the keys.
-        if execution.repeating:
-            journal = execution.journal
+        if core.repeating:
+            journal = core.journal
             recorded = [
-                *journal.turns.get(execution.turn, ()),
+                *journal.turns.get(core.turn, ()),
                 *(journal.spare.left if journal.spare else ()),
             ]
             if spawns := [op for op in recorded if op.kind == Kind.SPAWN and op.name == workflow.name]:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from durable_cli.authoring.workflows import Workflow
+from durable_cli.replay.core import RunCore
 from durable_cli.replay.requests import JoinRequest, Request, SpawnRequest, Waiter
-
-if TYPE_CHECKING:
-    from durable_cli.authoring.workflows import Workflow
-    from durable_cli.replay.execution import Execution
 
 
 class ChildCall:
@@ -17,25 +15,25 @@ class ChildCall:
 
     def __init__(
         self,
-        execution: Execution,
+        core: RunCore,
         spawn: SpawnRequest,
         waiter: Waiter,
         handling: BaseException | None = None,
         on_spawned: Callable[[SpawnRequest], None] | None = None,
     ) -> None:
-        self._execution = execution
+        self._core = core
         # The spawn, and then the join: the spawn holds the child's input, which may be large.
         self.request: Request = spawn
         self._waiter = waiter
         self._on_spawned = on_spawned
         spawn.waiter = self
-        execution.ask(spawn, handling)
+        core.ask(spawn, handling)
 
     @staticmethod
-    def cancel_existing(execution: Execution, workflow: Workflow[Any, Any], child_id: str) -> None:
+    def cancel_existing(core: RunCore, workflow: Workflow[Any, Any], child_id: str) -> None:
         join = JoinRequest(workflow, child_id, cancels_child=True)
-        join.waiter = execution.loop.create_pending()
-        execution.ask(join)
+        join.waiter = core.loop.create_pending()
+        core.ask(join)
         join.abandon()
 
     def abandon(self) -> None:
@@ -44,7 +42,7 @@ class ChildCall:
     def succeed(self, spawn: SpawnRequest, child_id: str) -> None:
         self.request = join = JoinRequest(spawn.workflow, child_id, cancels_child=True)
         join.waiter, join.role, join.parent, join.item = self._waiter, spawn.role, spawn.parent, spawn.item
-        self._execution.ask(join)
+        self._core.ask(join)
         if spawn.abandoned_in is not None:
             join.abandon()
         elif self._on_spawned:
@@ -59,24 +57,28 @@ class StartedChild:
 
     run_id: str
 
-    def __init__(self, execution: Execution, spawn: SpawnRequest, waiter: Waiter) -> None:
-        self._execution = execution
+    def __init__(
+        self, core: RunCore, spawn: SpawnRequest, waiter: Waiter, attached: dict[str, Workflow[Any, Any]]
+    ) -> None:
+        """Unless it is detached, the child is entered in `attached` once it has started."""
+        self._attached = attached
+        self._core = core
         self._spawn = spawn
         self._waiter = waiter
         spawn.waiter = self
-        execution.ask(spawn, execution.loop.handled_exception())
+        core.ask(spawn, core.loop.handled_exception())
 
     def __repr__(self) -> str:
         return f"<child {self.run_id}>"
 
     def result(self) -> Any:
         join = JoinRequest(self._spawn.workflow, self.run_id, cancels_child=False)
-        return self._execution.context.pending_for(join)
+        return self._core.pending_for(join)
 
     def succeed(self, source: Request, child_id: str) -> None:
         self.run_id = child_id
         if not self._spawn.detach:
-            self._execution.conclusion.children[child_id] = self._spawn.workflow
+            self._attached[child_id] = self._spawn.workflow
         self._waiter.succeed(source, self)
 
     def fail(self, source: Request, error: BaseException) -> None:

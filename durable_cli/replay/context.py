@@ -1,4 +1,4 @@
-"""The `Context` that a body is given: each method, as requests to its execution."""
+"""The `Context` that a body is given: each method, as requests to the core."""
 
 from __future__ import annotations
 
@@ -7,11 +7,10 @@ import contextlib
 import functools
 import hashlib
 import json
-import logging
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from random import Random
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 from uuid import UUID
 
 from durable_cli.authoring.schedules import Firing
@@ -28,63 +27,44 @@ from durable_cli.model.schedules import load_policy
 from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, to_millis
 from durable_cli.model.values import codec_for, encode_loosely
 from durable_cli.model.values.schemas import Skip
+from durable_cli.replay.body import BodyState, Continuation, ContinueAsNew
 from durable_cli.replay.child_inputs import spawn_request
 from durable_cli.replay.children import ChildCall, StartedChild
+from durable_cli.replay.core import RunCore
 from durable_cli.replay.fans import Fan
+from durable_cli.replay.log import RunLog
 from durable_cli.replay.requests import ReceiveRequest, Request, SpawnRequest, StepRequest, TimerRequest
-from durable_cli.replay.retry_scope import set_origins
+from durable_cli.replay.retry_scope import set_sources
 from durable_cli.replay.tasks import Pending, RunTask
 from durable_cli.replay.webhooks import OpenedWebhook
-
-if TYPE_CHECKING:
-    from durable_cli.replay.execution import Execution
-
-
-class ContinueAsNew(BaseException):
-    """Unwinds the body. It is no `Exception`, so that `except Exception` lets it pass."""
-
-
-class RunLog(logging.LoggerAdapter[logging.Logger]):
-    def __init__(self, execution: Execution) -> None:
-        run = execution.run
-        logger = logging.getLogger(f"durable.workflow.{run.workflow}")
-        super().__init__(logger, {"run_id": run.id, "workflow": run.workflow})
-        self._execution = execution
-
-    def isEnabledFor(self, level: int) -> bool:
-        execution = self._execution
-        return not (execution.repeating or execution.setting.silent) and super().isEnabledFor(level)
-
-    def process(self, msg: Any, kwargs: Any) -> Any:
-        return msg, {**kwargs, "extra": {**(self.extra or {}), **kwargs.get("extra", {})}}
 
 
 class RunContext:
     """Implements `Context`, which documents the methods."""
 
-    def __init__(self, execution: Execution) -> None:
-        self._execution = execution
-        self._loop = execution.loop
-        self._limit = execution.setting.max_value_size
-        self._fans: list[Pending] = []
+    def __init__(self, core: RunCore, body: BodyState) -> None:
+        self._core = core
+        self._body = body
+        self._loop = core.loop
+        self._limit = core.config.max_value_size
         self._patches: dict[str, bool] = {}
         self._state: dict[str, Any] | None = None
         self.state_changed = False
-        self.run_id = execution.run.id
+        self.run_id = core.run.id
 
     @property
     def scheduled_at(self) -> datetime | None:
-        slot = self._execution.run.scheduled_at
+        slot = self._core.run.scheduled_at
         return None if slot is None else to_datetime(slot).astimezone(find_zone(self.firing.policy.tz))
 
     @property
     def firing(self) -> Firing:
         """For the body of a job."""
-        return Firing(self._execution.run.schedule, load_policy(self._execution.run.policy))
+        return Firing(self._core.run.schedule, load_policy(self._core.run.policy))
 
     @functools.cached_property
     def log(self) -> RunLog:
-        return RunLog(self._execution)
+        return self._core.new_log()
 
     @property
     def random(self) -> Random:
@@ -94,7 +74,7 @@ class RunContext:
 
     def now(self) -> datetime:
         self._check_in_body()
-        return to_datetime(self._execution.now)
+        return to_datetime(self._core.now)
 
     def uuid(self) -> UUID:
         task = self._task()
@@ -105,19 +85,19 @@ class RunContext:
         if not isinstance(step, Step) and not isinstance(step := as_step(step), Step):
             raise _not_a_step(step)
         try:
-            return self.pending_for(StepRequest(step, args, kwargs, self._limit))
+            return self._core.pending_for(StepRequest(step, args, kwargs, self._limit))
         except (InvalidValue, DefinitionError):
             if any(value is self for value in (*args, *kwargs.values())):
                 raise NestedWorkflowCall from None
             if request := self._once_valid(step, args, kwargs):
-                return self.pending_for(request)
+                return self._core.pending_for(request)
             raise
 
     def sleep(self, duration: Duration) -> Pending:
-        return self.pending_for(TimerRequest(SLEEP, millis=to_millis(duration)))
+        return self._core.pending_for(TimerRequest(SLEEP, millis=to_millis(duration)))
 
     def sleep_until(self, time: Time) -> Pending:
-        return self.pending_for(TimerRequest(SLEEP, until=to_epoch(time)))
+        return self._core.pending_for(TimerRequest(SLEEP, until=to_epoch(time)))
 
     def all(
         self, target: Any, inputs: Iterable[Any], concurrency: int | None = None, fail_fast: bool = False
@@ -129,14 +109,14 @@ class RunContext:
 
     def child(self, workflow: Any, input: Any = None, id: str | None = None) -> Pending:
         spawn, outcome = self._spawn(workflow, input, id, detach=False), self._loop.create_pending()
-        outcome.work = ChildCall(self._execution, spawn, outcome, self._loop.handled_exception())
+        outcome.work = ChildCall(self._core, spawn, outcome, self._loop.handled_exception())
         return outcome
 
     def start_child(
         self, workflow: Any, input: Any = None, id: str | None = None, detach: bool = False
     ) -> Pending:
         spawn, outcome = self._spawn(workflow, input, id, detach), self._loop.create_pending()
-        StartedChild(self._execution, spawn, outcome)
+        StartedChild(self._core, spawn, outcome, self._body.children)
         return outcome
 
     def wait_for_signal(self, name: str, type: Any = Any, timeout: Duration | None = None) -> Pending:
@@ -161,50 +141,37 @@ class RunContext:
     def webhook(self, type: Any = Any) -> Pending:
         self._check_in_body()
         outcome = self._loop.create_pending()
-        OpenedWebhook(self._execution, type, outcome)
+        OpenedWebhook(self._core, type, outcome, self.wait_for_signal)
         return outcome
 
     def set_state(self, key: str, value: Any) -> None:
         self._check_in_body()
         if self._state is None:
-            self._state = loads(self._execution.run.state) or {}
+            self._state = loads(self._core.run.state) or {}
         text = encode_loosely(value, self._limit, f"state {check_name(key, 'state key')}")
         self._state[key] = json.loads(text)
-        self.state_changed |= not self._execution.in_history
+        self.state_changed |= not self._core.in_history
 
     def clear_undos(self) -> None:
         self._check_in_body()
-        self._execution.conclusion.undos.clear()
+        self._body.undos.clear()
 
     async def continue_as_new(self, input: Any = None) -> NoReturn:
-        newest = self._execution.setting.registry.resolve(self._execution.workflow)
-        self._execution.conclusion.continuing = self._task(), newest.input_codec.accept(input, self._limit)
+        newest = self._core.config.registry.resolve(self._core.workflow)
+        self._body.continuation = Continuation(self._task(), newest.input_codec.accept(input, self._limit))
         raise ContinueAsNew
 
     def patched(self, id: str) -> bool:
         self._check_in_body()
         if id not in self._patches:
-            self._patches[id] = self._execution.patched(check_name(id, "patch id"))
+            self._patches[id] = self._core.patched(check_name(id, "patch id"))
         return self._patches[id]
 
-    # For the rest of the package.
-
-    def pending_for(self, request: Request) -> Pending:
-        loop = self._loop
-        if asyncio._get_running_loop() is not loop:
-            raise NestedWorkflowCall
-        request.waiter = pending = loop.create_pending()
-        pending.work = request
-        self._execution.ask(request, loop.handled_exception())
-        return pending
+    # For the engine.
 
     def take_state(self) -> str:
         self.state_changed = False
         return compact(self._state)
-
-    def stop_fans(self) -> None:
-        while self._fans:
-            self._fans.pop().cancel()
 
     def _check_in_body(self) -> None:
         if asyncio._get_running_loop() is not self._loop:
@@ -212,33 +179,31 @@ class RunContext:
 
     def _task(self) -> RunTask:
         self._check_in_body()
-        return self._loop.current_task() or self._execution.conclusion.body
+        return self._loop.current_task() or self._body.task
 
     def _digest(self, *parts: object) -> bytes:
-        return hashlib.blake2b(repr((self._execution.run.seed, parts)).encode(), digest_size=16).digest()
+        return hashlib.blake2b(repr((self._core.run.seed, parts)).encode(), digest_size=16).digest()
 
     def _once_valid(
         self, step: Step[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Request | None:
         """A recorded call that a validator took at the time and refuses now, as one that looks at the clock may."""
-        execution = self._execution
+        core = self._core
         recorded = self._recorded(Kind.STEP, step.name)
         with contextlib.suppress(InvalidValue, DefinitionError):
             if recorded:
                 request = StepRequest(step, args, kwargs, self._limit, Skip.ALL)
-                return (
-                    request if any(request.fits(execution.journal.input_of(op)) for op in recorded) else None
-                )
+                return request if any(request.fits(core.journal.input_of(op)) for op in recorded) else None
         return None
 
     def _spawn(self, target: Any, input: Any, id: str | None, detach: bool) -> SpawnRequest:
         self._check_in_body()
-        workflow = self._execution.setting.registry.resolve(target)
+        workflow = self._core.config.registry.resolve(target)
         if id == self.run_id:
             raise InputError(f"a child cannot have its parent's id, {id!r}", "choose another, or give none")
         id = None if id is None else check_name(id, "child id")
         try:
-            return spawn_request(self._execution, workflow, input, id, detach)
+            return spawn_request(self._core, workflow, input, id, detach)
         except InvalidValue:
             codec = workflow.input_codec
             for op in self._recorded(Kind.SPAWN, workflow.name):
@@ -249,8 +214,8 @@ class RunContext:
 
     def _recorded(self, kind: str, name: str) -> list[Operation]:
         """The calls that the code may be asking for again, in a replay or after a retry."""
-        journal = self._execution.journal
-        again = [*journal.turns.get(self._execution.turn, ()), *(journal.spare.left if journal.spare else ())]
+        journal = self._core.journal
+        again = [*journal.turns.get(self._core.turn, ()), *(journal.spare.left if journal.spare else ())]
         return [op for op in again if (op.kind, op.name) == (kind, name)]
 
     def _fan(self, target: Any, inputs: Iterable[Any], concurrency: int | None, **mode: bool) -> Pending:
@@ -265,20 +230,20 @@ class RunContext:
                 "to pass more, make each input a dataclass or a tuple that holds it",
             )
         if not isinstance(target, Step):
-            target = self._execution.setting.registry.resolve(target)
-        outcome = Fan(self._execution, target, list(inputs), concurrency, **mode).outcome
-        self._fans = [each for each in self._fans if not each.done()] + [outcome]
+            target = self._core.config.registry.resolve(target)
+        outcome = Fan(self._core, target, list(inputs), concurrency, **mode).outcome
+        self._body.note_fan(outcome)
         return outcome
 
     def _receive(self, request: ReceiveRequest, timeout: Duration | None) -> Pending:
         millis = None if timeout is None else to_millis(timeout)
-        outcome = self.pending_for(request)
+        outcome = self._core.pending_for(request)
         if millis is not None:
 
             def time_out() -> None:
                 request.abandon()
                 error = TimeoutError(f"{request.name} did not arrive in time")
-                set_origins(error, filter(None, [self._execution.trail.last_timeout]))
+                set_sources(error, filter(None, [self._core.trace.last_timeout]))
                 outcome.fail(request, error)
 
             timer = self._loop.call_later(millis / 1000, time_out)

@@ -7,9 +7,10 @@ there are. A replay asks for the items that each turn recorded, so the window ma
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from durable_cli.authoring.steps import Step
+from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.documents import compact
 from durable_cli.model.errors import FatalError, GatherError, RecordedError
 from durable_cli.model.fans import Fulfilled, Rejected
@@ -17,13 +18,10 @@ from durable_cli.model.operations import FAN, key_of
 from durable_cli.model.problems import InvalidValue
 from durable_cli.replay.child_inputs import spawn_request
 from durable_cli.replay.children import ChildCall
+from durable_cli.replay.core import RunCore
 from durable_cli.replay.requests import JoinRequest, MarkRequest, Request, SpawnRequest, StepRequest
-from durable_cli.replay.retry_scope import Origin, origins_of, set_origins
+from durable_cli.replay.retry_scope import FailureSource, set_sources, sources_of
 from durable_cli.replay.tasks import Pending, Work
-
-if TYPE_CHECKING:
-    from durable_cli.authoring.workflows import Workflow
-    from durable_cli.replay.execution import Execution
 
 DEFAULT_STEP_WINDOW = 1000
 SPAWNS_AT_ONCE = 64
@@ -35,7 +33,7 @@ _BYTES_IN_A_TURN = 2 * 2**20
 class Fan:
     def __init__(
         self,
-        execution: Execution,
+        core: RunCore,
         target: Step[..., Any] | Workflow[Any, Any],
         inputs: Sequence[Any],
         concurrency: int | None,
@@ -43,29 +41,25 @@ class Fan:
         settle: bool,
         fail_fast: bool,
     ) -> None:
-        self._execution = execution
+        self._core = core
         self._target = target
         self._inputs = inputs
         self._window = concurrency or (DEFAULT_STEP_WINDOW if isinstance(target, Step) else len(inputs))
         self._settle = settle
         self._fail_fast = fail_fast
-        self._handling = execution.loop.handled_exception()
+        self._handling = core.loop.handled_exception()
         self._results: list[Any] = [None] * len(inputs)
         self._failures: list[Rejected] = []
-        self._origins: list[Origin] = []
+        self._sources: list[FailureSource] = []
         self._open: dict[int, Work] = {}
         self._next = 0
         self._spawning = 0
         self._bytes = 0
         self._header = MarkRequest(FAN, compact({"target": target.name, "items": len(inputs)}))
-        self._recorded = (
-            execution.journal.recorded_fan(execution.turn, self._header.input)
-            if execution.in_history
-            else None
-        )
-        self.outcome: Pending = execution.loop.create_pending()
+        self._recorded = core.journal.recorded_fan(core.turn, self._header.input) if core.in_history else None
+        self.outcome: Pending = core.loop.create_pending()
         self.outcome.work = self
-        execution.ask(self._header)
+        core.ask(self._header)
         self._slide()
 
     def abandon(self) -> None:
@@ -85,13 +79,13 @@ class Fan:
         assert source.item is not None
         if self._open.pop(source.item, None):
             self._close(source)
-            key = key_of(self._execution.run.seed, source.op.number)
+            key = key_of(self._core.run.seed, source.op.number)
             self._reject(source.item, source.child_id if isinstance(source, JoinRequest) else key, error)
             self._slide()
 
     def _slide(self) -> None:
-        execution, total = self._execution, len(self._inputs)
-        recorded = execution.journal.last_item(execution.turn, self._recorded) if execution.in_history else -1
+        core, total = self._core, len(self._inputs)
+        recorded = core.journal.last_item(core.turn, self._recorded) if core.in_history else -1
         most_bytes = min(self._bytes + _BYTES_IN_A_TURN, _OPEN_BYTES)
         while (index := self._next) < total and (index <= recorded or self._has_room(most_bytes)):
             try:
@@ -100,7 +94,7 @@ class Fan:
                 self._next += 1
                 self._reject(index, "", error)
                 continue
-            if execution.in_history and index > recorded and self._open:
+            if core.in_history and index > recorded and self._open:
                 break
             self._next += 1
             self._bytes += len(request.input)
@@ -112,21 +106,21 @@ class Fan:
         return len(self._open) < self._window and self._spawning < SPAWNS_AT_ONCE and self._bytes < most_bytes
 
     def _request(self, index: int) -> StepRequest | SpawnRequest:
-        target, limit = self._target, self._execution.setting.max_value_size
+        target, limit = self._target, self._core.config.max_value_size
         request: StepRequest | SpawnRequest
         if isinstance(target, Step):
             request = StepRequest(target, (self._inputs[index],), {}, limit)
         else:
-            request = spawn_request(self._execution, target, self._inputs[index])
+            request = spawn_request(self._core, target, self._inputs[index])
         request.parent, request.item = self._header, index
         return request
 
     def _start(self, request: StepRequest | SpawnRequest) -> Work:
         if isinstance(request, SpawnRequest):
             self._spawning += 1
-            return ChildCall(self._execution, request, self, self._handling, self._spawned)
+            return ChildCall(self._core, request, self, self._handling, self._spawned)
         request.waiter = self
-        self._execution.ask(request, self._handling)
+        self._core.ask(request, self._handling)
         return request
 
     def _spawned(self, spawn: SpawnRequest) -> None:
@@ -148,7 +142,7 @@ class Fan:
         self._results[index] = rejected
         if not self._settle:
             self._failures.append(rejected)
-            self._origins += origins_of(error)
+            self._sources += sources_of(error)
             if self._fail_fast:
                 self.abandon()
 
@@ -157,5 +151,5 @@ class Fan:
             self.outcome.succeed(self, self._results)
             return
         error = GatherError(sorted(self._failures, key=lambda failure: failure.index), len(self._inputs))
-        set_origins(error, self._origins)
+        set_sources(error, self._sources)
         self.outcome.fail(self, error)

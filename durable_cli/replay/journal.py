@@ -28,7 +28,7 @@ from durable_cli.model.operations import (
 from durable_cli.model.payloads import Payloads
 from durable_cli.model.runs import RetryScope
 from durable_cli.model.undos import is_cleared, undone_steps
-from durable_cli.replay.pool import Pool
+from durable_cli.replay.pool import OperationPool
 from durable_cli.replay.requests import Request
 
 # Comparing by value decodes both sides. A match is near the front unless there is none.
@@ -63,8 +63,8 @@ class Journal:
     _kept: dict[tuple[str, int], Operation]
     _replaced: list[Operation]
 
-    def __init__(self, operations: Sequence[Operation], cut: RetryScope) -> None:
-        self.cut = cut
+    def __init__(self, operations: Sequence[Operation], scope: RetryScope) -> None:
+        self.scope = scope
         self.texts = Payloads()
         self.last_number = operations[-1].number if operations else 0
         self.turns: dict[int, list[Operation]] = {}
@@ -74,13 +74,13 @@ class Journal:
         self.reusable: list[tuple[float, int, Operation]] = []
         # Steps that keep their result or their key under new arguments.
         self.rewritten: list[Operation] = []
-        self.is_undoing = cut.undoing is not None
+        self.is_undoing = scope.undoing is not None
         # The steps that have been undone, and those of them that were before the latest retry.
         self.undone: Set[int | None] = _NONE
         self._undone_before: Set[int | None] = _NONE
         # The outcomes still to replay, last first.
         self.history: list[Operation] = []
-        self.spare: Pool | None = None
+        self.spare: OperationPool | None = None
         if operations:
             self._load(operations)
 
@@ -112,10 +112,12 @@ class Journal:
         self._undone_before = undone_steps(op for op in undos if op.superseded)
         self._leftovers = [op for op in operations if op.undoable and op.turn is None]
         if spare:
-            self._carried = {number: place for place, number in enumerate(self.cut.carried, 1)}
+            self._carried = {number: place for place, number in enumerate(self.scope.carried, 1)}
             self._kept, self._replaced = {}, []
-            self.spare = Pool(
-                sorted(spare, key=lambda op: self._carried.get(op.number, 0)), self.input_of, self._is_rival
+            self.spare = OperationPool(
+                sorted(spare, key=lambda op: self._carried.get(op.number, 0)),
+                self.input_of,
+                self._may_change_arguments,
             )
 
     @property
@@ -178,7 +180,7 @@ class Journal:
     def still_carried(self) -> list[int]:
         """For the next retry, if the run ends before it has come to these."""
         left = {op.number for op in self.spare.left} if self.spare else _NONE
-        return [number for number in self.cut.carried if number in left]
+        return [number for number in self.scope.carried if number in left]
 
     def match_turn(self, turn: int, requests: Sequence[Request]) -> Sequence[Operation]:
         """The operation recorded for each request of a turn in the history."""
@@ -194,7 +196,7 @@ class Journal:
                     break
             else:
                 return recorded
-        pool = Pool(recorded, self.input_of)
+        pool = OperationPool(recorded, self.input_of)
         found = pool.match(requests)
         if pool.left or None in found:
             raise self.mismatch(
@@ -216,16 +218,16 @@ class Journal:
     def _with_other_arguments(self, request: Request) -> Operation | None:
         """Work that may have acted with other arguments is neither repeated nor kept unless the retry says which."""
         assert self.spare is not None
-        if request.kind not in (Kind.STEP, Kind.SPAWN) or self.cut.changed == "redo":
+        if request.kind not in (Kind.STEP, Kind.SPAWN) or self.scope.changed == "redo":
             return None
         if kept := self._kept.get((request.name, hash(request.input))):
             note = "that result was kept for another call, and is now asked for again: use --changed redo"
             raise Mismatch([dataclasses.replace(kept, input=request.input)], [request], note)
-        op = next(self.spare.rivals(request), None)
+        op = next(self.spare.changeable(request), None)
         if op is None:
             return None
-        is_decided = self.cut.changed == "keep" or op.number in self._carried
-        if not is_decided and (done := next(filter(_stands, self.spare.rivals(request)), None)):
+        is_decided = self.scope.changed == "keep" or op.number in self._carried
+        if not is_decided and (done := next(filter(_stands, self.spare.changeable(request)), None)):
             raise self.mismatch([done], [request])
         if op.superseded or not (op.may_have_acted or op.ended_at):
             op.superseded = PLACEHOLDER
@@ -235,7 +237,7 @@ class Journal:
             self.rewritten.append(op)
         return self.spare.take(op)
 
-    def _is_rival(self, op: Operation) -> bool:
+    def _may_change_arguments(self, op: Operation) -> bool:
         return bool(op.superseded) or op.number in self._carried or op.may_have_acted
 
     def _replace(self, placeholder: Operation) -> Operation | None:

@@ -28,7 +28,7 @@ _WAKE_SLEEPER = asyncio.futures._set_result_unless_cancelled  # type: ignore[att
 
 
 class Host(Protocol):
-    """What the loop needs of the execution that it serves."""
+    """What the loop needs of the run that it serves."""
 
     now: int
 

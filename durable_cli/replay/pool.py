@@ -13,19 +13,19 @@ from durable_cli.replay.requests import Request
 _Key = tuple[object, ...]
 
 
-class Pool:
+class OperationPool:
     """Operations that are handed out in the order given among equals."""
 
     def __init__(
         self,
         operations: Iterable[Operation],
         input_of: Callable[[Operation], str],
-        is_rival: Callable[[Operation], bool] | None = None,
+        may_change_arguments: Callable[[Operation], bool] | None = None,
     ) -> None:
         self._input_of = input_of
         self._by_text: defaultdict[_Key, deque[Operation]] = defaultdict(deque)
         self._by_name: defaultdict[_Key, deque[Operation]] = defaultdict(deque)
-        self._rivals: defaultdict[_Key, deque[Operation]] = defaultdict(deque)
+        self._changeable: defaultdict[_Key, deque[Operation]] = defaultdict(deque)
         self.left: dict[Operation, None] = dict.fromkeys(operations)
         for op in self.left:
             if op.role == Role.UNDO:
@@ -33,8 +33,8 @@ class Pool:
                 continue
             self._by_text[op.kind, op.name, op.role, _digest(input_of(op))].append(op)
             self._by_name[op.kind, op.name, op.role].append(op)
-            if is_rival and is_rival(op):
-                self._rivals[op.kind, op.name, op.role].append(op)
+            if may_change_arguments and may_change_arguments(op):
+                self._changeable[op.kind, op.name, op.role].append(op)
 
     def match(self, requests: Sequence[Request], most_compared: int | None = None) -> list[Operation | None]:
         """An operation for each request that has one. Equal text goes first, then equal values."""
@@ -47,9 +47,9 @@ class Pool:
                 )
         return found
 
-    def rivals(self, request: Request) -> Iterator[Operation]:
+    def changeable(self, request: Request) -> Iterator[Operation]:
         """Those of the request's name that it might stand for although its arguments differ."""
-        return self._untaken(self._rivals, _name_of(request))
+        return self._untaken(self._changeable, _name_of(request))
 
     def take(self, op: Operation | None) -> Operation | None:
         if op is not None:

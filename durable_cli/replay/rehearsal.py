@@ -40,17 +40,17 @@ def rehearse(
     run: Claim,
     journal: Sequence[Operation],
     now: int,
-    setting: ReplayConfig,
+    config: ReplayConfig,
     guard: Callable[[Execution], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
 ) -> Rehearsal:
     """The operations are changed in memory as an engine would change them. `guard` is held while the body runs."""
     try:
-        workflow = setting.registry.find(run.workflow, run.version)
+        workflow = config.registry.find(run.workflow, run.version)
     except NotFound as unknown:
         return _blocked(blocks.unknown_workflow_error(unknown))
     if is_unchecked(run, journal):
         try:
-            admit(workflow.input_codec, run.input, setting.max_value_size, "the input")
+            admit(workflow.input_codec, run.input, config.max_value_size, "the input")
         except InvalidValue as refusal:
             return Rehearsal(refused_ending(workflow.source, refusal), refuses_input=True)
         return Rehearsal()
@@ -60,7 +60,7 @@ def rehearse(
         except InvalidValue as error:
             return _blocked(blocks.unreadable_input_error(workflow.source, error))
         return Rehearsal()
-    execution = Execution(workflow, run, journal, now, setting._replace(silent=True))
+    execution = Execution(workflow, run, journal, now, config._replace(silent=True))
     try:
         with contextlib.suppress(Evicted), guard(execution), hosting_turns():
             execution.catch_up()

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from durable_cli.model.values import Codec
     from durable_cli.model.values.schemas import Skip
     from durable_cli.model.values.signatures import Call
-    from durable_cli.replay.execution import Execution
 
 UNDECODED: Any = object()
 
@@ -26,6 +25,10 @@ class Waiter(Protocol):
     def succeed(self, source: Any, value: Any) -> None: ...
 
     def fail(self, source: Any, error: BaseException) -> None: ...
+
+
+class Owner(Protocol):
+    def abandon(self, request: Request) -> None: ...
 
 
 class HasOperation(Protocol):
@@ -37,7 +40,8 @@ class Request:
     kind: ClassVar[str]
     name: str
     input: str
-    execution: Execution
+    # Set when it is asked, and when it is bound.
+    owner: Owner
     op: Operation
 
     waiter: Waiter | None = None
@@ -53,7 +57,7 @@ class Request:
     value: Any = UNDECODED
 
     def abandon(self) -> None:
-        self.execution.abandon(self)
+        self.owner.abandon(self)
 
     def fits(self, recorded: str) -> bool:
         """Whether an operation of the same kind and name, recorded with other text, is this request."""

@@ -10,10 +10,10 @@ from durable_cli.model.failures import is_a, own_attribute
 from durable_cli.model.runs import RetryScope
 from durable_cli.replay.requests import Request
 
-_ORIGINS = "__durable_origins__"
+_SOURCES = "__durable_sources__"
 
 
-class Origin(NamedTuple):
+class FailureSource(NamedTuple):
     """A recorded outcome that an exception stems from."""
 
     number: int
@@ -21,12 +21,12 @@ class Origin(NamedTuple):
     name: str
 
 
-def set_origins(error: BaseException, origins: Iterable[Origin]) -> None:
-    vars(error)[_ORIGINS] = list(origins)
+def set_sources(error: BaseException, sources: Iterable[FailureSource]) -> None:
+    vars(error)[_SOURCES] = list(sources)
 
 
-def origins_of(error: BaseException) -> list[Origin]:
-    return own_attribute(error, _ORIGINS) or []
+def sources_of(error: BaseException) -> list[FailureSource]:
+    return own_attribute(error, _SOURCES) or []
 
 
 def members_of(error: BaseException) -> Sequence[BaseException]:
@@ -42,32 +42,32 @@ def _cause_and_context(error: BaseException) -> tuple[BaseException | None, Base
     return _built_in(BaseException, error, "__cause__"), _built_in(BaseException, error, "__context__")
 
 
-class Trail:
+class FailureTrace:
     """What an execution notes on its way, in case it fails."""
 
     def __init__(self) -> None:
         self.last_success = 0
-        self.last_timeout: Origin | None = None
+        self.last_timeout: FailureSource | None = None
         # Failures that the body never saw: the number, and the turn in which it stopped waiting.
         self.unseen: list[tuple[int, int]] = []
         # Work asked for in an `except` or `finally`, with the exception that was being handled.
         self.handling: list[tuple[Request, BaseException]] = []
         self._chain: list[BaseException] = []
-        self._points: list[Origin] = []
+        self._sources: list[FailureSource] = []
         self._position = 0
 
     def body_ended(self, error: BaseException | None, turn: int) -> None:
-        """Note the cut points now, before later outcomes move the marks that they depend on."""
-        self._points = list(self._follow(error)) if error is not None else []
-        self._position = min([turn, *(point.position for point in self._points)])
+        """Find the failure's sources now, before later outcomes move the marks that they depend on."""
+        self._sources = list(self._follow(error)) if error is not None else []
+        self._position = min([turn, *(source.position for source in self._sources)])
 
     @property
-    def culprit(self) -> str | None:
+    def failed_name(self) -> str | None:
         """The name of the step, child or timer that ended the body."""
-        return self._points[0].name if self._points else None
+        return self._sources[0].name if self._sources else None
 
-    def cut(self) -> RetryScope:
-        redo = {point.number for point in self._points}
+    def retry_scope(self) -> RetryScope:
+        redo = {source.number for source in self._sources}
         redo |= {number for number, turn in self.unseen if turn >= self._position}
         fatal = set(map(id, self._chain))
         cleanup = [
@@ -78,14 +78,14 @@ class Trail:
         ]
         return RetryScope(sorted(redo), cleanup)
 
-    def _follow(self, error: BaseException) -> Iterator[Origin]:
+    def _follow(self, error: BaseException) -> Iterator[FailureSource]:
         """The first recorded failure on each path from `error` through its causes and members."""
         if any(error is seen for seen in self._chain):
             return
         self._chain.append(error)
         cause, context = _cause_and_context(error)
-        if origins := origins_of(error):
-            yield from origins
+        if sources := sources_of(error):
+            yield from sources
         elif members := members_of(error):
             for member in members:
                 yield from self._follow(member)
@@ -97,7 +97,7 @@ class Trail:
             known = len(self._chain)
             found = list(self._follow(context))
             # If work succeeded after that failure, the body had dealt with it and moved on.
-            if all(origin.position > self.last_success for origin in found):
+            if all(source.position > self.last_success for source in found):
                 yield from found
             else:
                 del self._chain[known:]

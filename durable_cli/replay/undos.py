@@ -5,21 +5,19 @@ The journal decides what is due, and the code only how it is undone. So no edit 
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from durable_cli.authoring.steps import Step
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.operations import Operation, Role, State
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.undos import not_undone
 from durable_cli.model.values.schemas import Skip
+from durable_cli.replay.core import RunCore
 from durable_cli.replay.requests import StepRequest
 
-if TYPE_CHECKING:
-    from durable_cli.authoring.steps import Step
-    from durable_cli.replay.execution import Execution
 
-
-class Done(NamedTuple):
+class StepToUndo(NamedTuple):
     """A step that has acted, or may have. `step` is None if today's code does not say which it was."""
 
     op: Operation
@@ -27,51 +25,51 @@ class Done(NamedTuple):
 
 
 class Undos:
-    def __init__(self, execution: Execution) -> None:
-        self._execution = execution
+    def __init__(self, core: RunCore) -> None:
+        self._core = core
         # Oldest first.
-        self.due: list[Done] = []
+        self.due: list[StepToUndo] = []
         self._took_leftovers = False
         # A line for each step that could not be undone.
         self.problems: list[str] = []
 
     def note(self, request: StepRequest) -> None:
-        if request.role is None and self._execution.journal.needs_undo(request.op):
-            self.due.append(Done(request.op, request.step))
+        if request.role is None and self._core.journal.needs_undo(request.op):
+            self.due.append(StepToUndo(request.op, request.step))
 
     def clear(self) -> None:
-        self._execution.pass_point_of_no_return()
+        self._core.pass_point_of_no_return()
         self.due.clear()
 
     async def run(self) -> None:
         if not self._took_leftovers:
             # After a retry, the body may fail before it has asked again for all that was done.
-            self._took_leftovers, registry = True, self._execution.setting.registry
-            left = self._execution.journal.leftovers_to_undo()
-            self.due += [Done(op, registry.undoable_step(op.name)) for op in left]
+            self._took_leftovers, registry = True, self._core.config.registry
+            left = self._core.journal.leftovers_to_undo()
+            self.due += [StepToUndo(op, registry.undoable_step(op.name)) for op in left]
         while self.due:
             done = self.due.pop()
-            if (why := await self._undo(done)) and done.op.number not in self._execution.journal.undone:
+            if (why := await self._undo(done)) and done.op.number not in self._core.journal.undone:
                 self.problems.append(not_undone(done.op, why))
 
-    async def _undo(self, done: Done) -> str | None:
+    async def _undo(self, done: StepToUndo) -> str | None:
         """Returns why it could not be undone."""
-        op, step, execution = done.op, done.step, self._execution
+        op, step, core = done.op, done.step, self._core
         if step is None or step.undo is None:
             return ": the code no longer has its undo"
         is_known = op.status == State.COMPLETED
         try:
-            journal = execution.journal
+            journal = core.journal
             result = (
                 step.signature.result.decode(journal.texts.read(op.output or "null")) if is_known else None
             )
             args, kwargs = step.signature.decode_for_undo(journal.input_of(op), result, step.undo.signature)
-            request = StepRequest(step.undo, args, kwargs, execution.setting.max_value_size, Skip.ALL)
+            request = StepRequest(step.undo, args, kwargs, core.config.max_value_size, Skip.ALL)
         except (InvalidValue, TypeError) as error:
             return f": {error}" if is_known else ", whose outcome is unknown"
         request.role, request.parent = Role.UNDO, done
         try:
-            await execution.context.pending_for(request)
+            await core.pending_for(request)
         except Exception:
             return f": {request.name} failed: {ErrorInfo.loads(request.op.error or '')}"
         return None

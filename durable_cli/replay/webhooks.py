@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 from durable_cli.authoring.current import current_step
 from durable_cli.authoring.steps import Step
 from durable_cli.model.operations import key_of
 from durable_cli.model.times import Duration
 from durable_cli.model.webhooks import STEP_NAME, WebhookRequest, new_address, signal_name
+from durable_cli.replay.core import RunCore
 from durable_cli.replay.requests import Request, StepRequest, Waiter
-
-if TYPE_CHECKING:
-    from durable_cli.replay.execution import Execution
 
 
 class OpenedWebhook:
@@ -21,25 +20,32 @@ class OpenedWebhook:
 
     url: str
 
-    def __init__(self, execution: Execution, type: Any, waiter: Waiter) -> None:
-        self._execution = execution
+    def __init__(
+        self,
+        core: RunCore,
+        type: Any,
+        waiter: Waiter,
+        wait_for_signal: Callable[[str, Any, Duration | None], Any],
+    ) -> None:
+        self._wait_for_signal = wait_for_signal
+        self._core = core
         self._type = type
         self._waiter = waiter
-        setting = execution.setting
+        config = core.config
         request = StepRequest(
-            _address_step(setting.webhook_url), (type is WebhookRequest,), {}, setting.max_value_size
+            _address_step(config.webhook_url), (type is WebhookRequest,), {}, config.max_value_size
         )
         request.waiter = self
-        execution.ask(request)
+        core.ask(request)
 
     def __repr__(self) -> str:
         return "<webhook>"
 
     def wait(self, timeout: Duration | None = None) -> Any:
-        return self._execution.context.wait_for_signal(self._signal, self._type, timeout)
+        return self._wait_for_signal(self._signal, self._type, timeout)
 
     def succeed(self, source: Request, address: str) -> None:
-        self.url, self._signal = address, signal_name(key_of(self._execution.run.seed, source.op.number))
+        self.url, self._signal = address, signal_name(key_of(self._core.run.seed, source.op.number))
         self._waiter.succeed(source, self)
 
     def fail(self, source: Request, error: BaseException) -> None:
