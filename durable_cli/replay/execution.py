@@ -32,6 +32,9 @@ __all__ = ["Execution", "ReplayConfig"]
 class Execution(RunCore):
     """Adds the body and its turns to the core. It overrides nothing, and its parts see it only as a `RunCore`."""
 
+    # Python reads all of an object's attributes more slowly once its dict holds 30.
+    __slots__ = ("_body", "context", "finalizer", "_to_revive", "_started")
+
     def __init__(
         self,
         workflow: Workflow[Any, Any],
