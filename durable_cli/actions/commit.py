@@ -8,8 +8,9 @@ timer never overtakes a message that came first.
 from __future__ import annotations
 
 from durable_cli.actions.cancel import cancel_children
+from durable_cli.actions.changes import Changes
 from durable_cli.actions.conclude import conclude
-from durable_cli.actions.exchange import Changes, CommitResult, Demand, Seat
+from durable_cli.actions.exchange import CommitResult, Demand, Seat
 from durable_cli.actions.finish import answer_joins
 from durable_cli.actions.gather import gather
 from durable_cli.actions.retry import revive_child
@@ -74,10 +75,11 @@ def _store_journals(tx: Transaction, changes: Changes) -> None:
         operations.replace_inputs(tx, changes.new_inputs)
     if changes.attempts:
         operations.add_attempts(tx, changes.attempts)
-    if changes.consumed:
-        inbox.consume(tx, [id for _, id in changes.consumed])
-    for _, id, problem in changes.set_aside:
-        inbox.set_aside(tx, id, problem)
+    if changes.messages:
+        inbox.consume(tx, [read.message for read in changes.messages if read.problem is None])
+    for read in changes.messages:
+        if read.problem is not None:
+            inbox.set_aside(tx, read.message, read.problem)
 
 
 def _carry_out(tx: Transaction, seat: Seat, changes: Changes, result: CommitResult) -> None:
@@ -87,7 +89,7 @@ def _carry_out(tx: Transaction, seat: Seat, changes: Changes, result: CommitResu
         result.spawned = [
             (run, number, child.id, conflicts.get(n)) for n, (run, number, child) in enumerate(spawns)
         ]
-    for _, child_id, cut in changes.revived:
+    for _, child_id, cut in changes.revivals:
         revive_child(tx, now, child_id, cut)
     if changes.joins:
         answer_joins(tx, now, changes.joins)
@@ -97,7 +99,7 @@ def _carry_out(tx: Transaction, seat: Seat, changes: Changes, result: CommitResu
         answer_event_waits(tx, changes.event_waits)
     if seat.scoped:
         needed = [child.id for _, _, child in spawns if not child.detached]
-        needed += [child for _, _, child in changes.joins] + [child for _, child, _ in changes.revived]
+        needed += [child for _, _, child in changes.joins] + [child for _, child, _ in changes.revivals]
         if needed:
             scope.widen(tx, needed)
 
@@ -107,9 +109,9 @@ def _store_runs(tx: Transaction, changes: Changes, result: CommitResult) -> None
     runs.set_standing(tx, list({standing[0]: standing for standing in changes.standings}.values()))
     runs.set_inputs(tx, changes.inputs)
     runs.set_traces(tx, changes.traces)
-    claims.acquit(tx, changes.acquitted)
+    claims.clear_crashes(tx, changes.survivors)
     claims.release(tx, changes.releases)
-    if changes.keyed:
-        singletons.take_keys(tx, changes.keyed)
+    if changes.singleton_keys:
+        singletons.take_keys(tx, changes.singleton_keys)
     if changes.finishes:
         result.overtaken = conclude(tx, result.now, changes.finishes)

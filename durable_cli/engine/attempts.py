@@ -9,7 +9,7 @@ import functools
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from types import CoroutineType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from durable_cli.authoring.current import CURRENT_STEP
 from durable_cli.authoring.hooks import Middleware, StepCall
@@ -23,11 +23,9 @@ from durable_cli.model.failures import ErrorInfo, is_a, notes_of, storable, wait
 from durable_cli.model.operations import Role, key_of
 from durable_cli.model.problems import DefinitionError, InvalidValue
 from durable_cli.model.progress import progress_text
+from durable_cli.model.runs import Claim
 from durable_cli.model.times import describe
 from durable_cli.replay.requests import StepRequest
-
-if TYPE_CHECKING:
-    from durable_cli.engine.active_run import ActiveRun
 
 # How long a timed-out coroutine may take to unwind before the time-out is recorded without it.
 _UNWIND_SECONDS = 1.0
@@ -38,17 +36,29 @@ _PROGRESS_SECONDS = 0.1
 class Executors:
     """Where attempts run, and what they run within."""
 
-    loop: asyncio.AbstractEventLoop
-    threads: Threads
-    workers: Workers
     max_value_size: int
-    middleware: Sequence[Middleware] = ()
-    resources: Any = None
-    context: contextvars.Context = field(default_factory=contextvars.copy_context)
-    decimals: decimal.Context = field(default_factory=lambda: decimal.getcontext().copy())
+    on_straggler_gone: Callable[[], None]
+    middleware: Sequence[Middleware]
     stragglers: Stragglers = field(default_factory=Stragglers)
     large_results: LargeResults = field(default_factory=LargeResults)
-    pid: int = field(default_factory=current_pid)
+    loop: asyncio.AbstractEventLoop = field(init=False)
+    threads: Threads = field(init=False)
+    workers: Workers = field(init=False)
+    resources: Any = field(init=False)
+    context: contextvars.Context = field(init=False)
+    decimals: decimal.Context = field(init=False)
+    pid: int = field(init=False)
+
+    def open(
+        self, loop: asyncio.AbstractEventLoop, threads: Threads, workers: Workers, resources: Any
+    ) -> None:
+        """Call once the lifespans are open: every attempt starts from the context that they leave."""
+        self.loop, self.threads, self.workers, self.resources = loop, threads, workers, resources
+        self.context, self.decimals, self.pid = (
+            contextvars.copy_context(),
+            decimal.getcontext().copy(),
+            current_pid(),
+        )
 
 
 class Outcome(NamedTuple):
@@ -62,6 +72,12 @@ class Outcome(NamedTuple):
     retry_after: int | None = None
 
 
+class Listener(Protocol):
+    def attempt_progressed(self, attempt: RunningAttempt, text: str) -> None: ...
+
+    def attempt_ended(self, attempt: RunningAttempt, outcome: Outcome) -> None: ...
+
+
 class RunningAttempt:
     """Also what `current_step()` returns; `CurrentStep` documents that side."""
 
@@ -69,6 +85,7 @@ class RunningAttempt:
     launched = False
     task: asyncio.Task[None] | None = None
     on_thread = False
+    latest_progress: str | None = None
     _offshoots: Offshoots | None = None
     # How many of its tasks, threads and processes may still act.
     _out = 0
@@ -81,23 +98,24 @@ class RunningAttempt:
     def __init__(
         self,
         executors: Executors,
-        resident: ActiveRun,
+        run: Claim,
         request: StepRequest,
-        on_end: Callable[[RunningAttempt, Outcome], None],
+        listener: Listener,
     ) -> None:
         self._executors = executors
-        self.resident = resident
+        self.run = run
         self.request = request
         self.attempt = request.op.attempts
-        self._on_end: Callable[[RunningAttempt, Outcome], None] | None = on_end
+        # None once it is over.
+        self._listener: Listener | None = listener
 
     @property
     def run_id(self) -> str:
-        return self.resident.run.id
+        return self.run.id
 
     @property
     def workflow(self) -> str:
-        return self.resident.run.workflow
+        return self.run.workflow
 
     @property
     def name(self) -> str:
@@ -105,12 +123,12 @@ class RunningAttempt:
 
     @property
     def key(self) -> str:
-        return key_of(self.resident.run.seed, self.request.op.number)
+        return key_of(self.run.seed, self.request.op.number)
 
     @property
     def undoes(self) -> str | None:
         op = self.request.op
-        return key_of(self.resident.run.seed, op.parent) if op.role == Role.UNDO and op.parent else None
+        return key_of(self.run.seed, op.parent) if op.role == Role.UNDO and op.parent else None
 
     @property
     def resources(self) -> Any:
@@ -129,8 +147,8 @@ class RunningAttempt:
 
     def set_progress(self, text: str) -> None:
         """May be called from any thread, however often: it is stored a few times a second."""
-        if self._on_end:
-            self.request.op.progress = text
+        if self._listener:
+            self.latest_progress = text
             if not self._progress_is_due:
                 self._progress_is_due, loop = True, self._executors.loop
                 loop.call_soon_threadsafe(loop.call_later, _PROGRESS_SECONDS, self._store_progress)
@@ -162,7 +180,7 @@ class RunningAttempt:
 
         Once the attempt is over, what a task that it left behind goes on to do is no longer the step's work.
         """
-        if not (self._on_end or self._out):
+        if not (self._listener or self._out):
             return lambda *_: None
         self._out += 1
         return self._release
@@ -186,7 +204,7 @@ class RunningAttempt:
 
     def cut_off(self) -> None:
         """Stop it and record nothing, so that the next engine runs it again."""
-        self._on_end = None
+        self._listener = None
         self._cut_short()
         self.straggle()
         for task in (self.task, *(self._offshoots.tasks if self._offshoots else ())):
@@ -203,7 +221,7 @@ class RunningAttempt:
         if self._is_straggling and not self._out:
             self._is_straggling = False
             self._executors.stragglers.discard(self.key, self)
-            self.resident.shared.request_commit()
+            self._executors.on_straggler_gone()
 
     def _start_task(self, started: CoroutineType[Any, Any, Any] | None, context: contextvars.Context) -> None:
         self.task = asyncio.Task(self._run(started), loop=self._executors.loop, name="step", context=context)
@@ -288,7 +306,7 @@ class RunningAttempt:
         self._release()
         if type(result) is not CoroutineType:
             self._conclude(result, error)
-        elif self._on_end:  # an `async def` behind a plain decorator
+        elif self._listener:  # an `async def` behind a plain decorator
             self._start_task(result, context)
         else:
             result.close()
@@ -303,7 +321,7 @@ class RunningAttempt:
             self._conclude(None, None)
 
     def _conclude(self, result: Any, error: BaseException | None) -> None:
-        if self._on_end is None:
+        if self._listener is None:
             return  # a result that comes after the time-out is dropped
         if self._timed_out:
             message = (
@@ -322,7 +340,7 @@ class RunningAttempt:
             self._succeed(result)
 
     def _succeed(self, result: Any) -> None:
-        if self._on_end is None:
+        if self._listener is None:
             return
         try:
             text, value = self.request.step.signature.result.encode(result, self._executors.max_value_size)
@@ -344,15 +362,14 @@ class RunningAttempt:
     def _end(self, outcome: Outcome) -> None:
         if self._offshoots and outcome.output is None:
             self._offshoots.hold_tasks()
-        on_end, self._on_end, self.task = self._on_end, None, None
+        listener, self._listener, self.task = self._listener, None, None
         if self._timer:
             self._timer.cancel()
-        if on_end:
+        if listener:
             self.straggle()
-            on_end(self, outcome)
+            listener.attempt_ended(self, outcome)
 
     def _store_progress(self) -> None:
         self._progress_is_due = False
-        if self._on_end and not self.resident.gone:
-            self.resident.shared.outbox.touch(self.request.op)
-            self.resident.shared.request_commit()
+        if self._listener and self.latest_progress:
+            self._listener.attempt_progressed(self, self.latest_progress)

@@ -22,14 +22,14 @@ from durable_cli.actions.exchange import CommitResult, Demand, Seat
 from durable_cli.actions.gather import CLAIMED_BYTES
 from durable_cli.actions.recover import Recovery, catalog_entry, recover, step_down
 from durable_cli.authoring.registry import Registry
-from durable_cli.engine.active_run import ActiveRun
+from durable_cli.engine.active_run import REPLAYING
 from durable_cli.engine.attempts import Executors
 from durable_cli.engine.offshoots import tracking_offshoots
 from durable_cli.engine.quarantine import Quarantine
 from durable_cli.engine.resources import open_resources
 from durable_cli.engine.run_cache import RunCache, report
-from durable_cli.engine.shared import Shared
-from durable_cli.engine.steps import StepRunner
+from durable_cli.engine.services import Services
+from durable_cli.engine.slots import Slots
 from durable_cli.engine.threads import Threads
 from durable_cli.engine.workers import Workers
 from durable_cli.model.times import Clock, wall_clock
@@ -75,10 +75,11 @@ class Engine:
         self.registry = registry
         self.clock = clock
         self._only = only
-        self._shared = Shared(clock, self._rouse, self.request_commit)
-        self.runs = RunCache(
-            self._shared, ReplayConfig(registry, settings.max_value_size, webhook_url=settings.webhook_url)
-        )
+        executors = Executors(settings.max_value_size, self.request_commit, registry.middleware)
+        self.steps = Slots(settings.concurrency, executors)
+        self._services = Services(clock, self.request_commit, executors, self.steps)
+        config = ReplayConfig(registry, settings.max_value_size, webhook_url=settings.webhook_url)
+        self.runs = RunCache(self._services, config, self._schedule_turns)
         # Called after each commit.
         self.watchers: list[Callable[[CommitResult], None]] = []
         # Each gives a time at which it wants a commit.
@@ -108,12 +109,11 @@ class Engine:
             await stack.enter_async_context(self._writer)
             stack.enter_context(tracking_offshoots(self._loop))
             resources = await stack.enter_async_context(open_resources(self.registry))
-            executors = Executors(self._loop, threads, workers, self.settings.max_value_size)
-            executors.middleware, executors.resources = self.registry.middleware, resources
+            executors = self._services.executors
+            executors.open(self._loop, threads, workers, resources)
             if tracing := _tracing():
                 self.runs.tracing = tracing
                 executors.middleware = [tracing.middleware, *executors.middleware]
-            self.steps = self._shared.steps = StepRunner(self._shared, executors, self.settings.concurrency)
             try:
                 yield await self._recover()
             finally:
@@ -171,12 +171,12 @@ class Engine:
     @property
     def is_busy(self) -> bool:
         """Whether anything can happen without a step ending, time passing or another process writing."""
-        return self._committing or self._nudged.is_set() or bool(self.runs.roused)
+        return self._committing or self._nudged.is_set() or bool(self.runs.runnable)
 
     @property
     def has_threads_out(self) -> bool:
         """Whether any step's code may still be running. No other engine may take over until this process ends."""
-        return hasattr(self, "steps") and bool(self.steps.running or self.steps.stragglers)
+        return bool(self.steps.running or self.steps.stragglers)
 
     def next_due(self) -> float:
         """The time at which a run next needs the engine, as far as it knows."""
@@ -187,7 +187,7 @@ class Engine:
         if self._result.next_wake is not None:
             times.append(self._result.next_wake)
         if not self._quarantine.holds_everyone:
-            times.append(self.steps.gates.next_opening())
+            times.append(self._services.permits.next_opening())
         return 0 if self._result.more_runs and self._room() else min(times)
 
     async def _recover(self) -> Recovery:
@@ -198,31 +198,29 @@ class Engine:
         newest, listeners = self.registry.newest, self.registry.listeners
         self._seat = Seat(recovery.epoch, self.clock, newest, listeners, scoped=self._only is not None)
         self._quarantine = Quarantine(recovery.suspects)
-        self.steps.gates.load(recovery.queues)
+        self._services.permits.load(recovery.queues)
         if recovery.culprit:
             report(recovery.culprit)
         return recovery
 
     async def _commit(self) -> None:
-        shared, now = self._shared, self.clock()
+        shared, now = self._services, self.clock()
         self._committing = True
-        starting = [] if self.is_draining else self.steps.reserve()
+        starting = [] if self.is_draining else self.steps.reserve(now)
         ending = self.runs.collect(now)
-        event_waits, shared.awaiting_commit = shared.awaiting_commit, []
+        callbacks, shared.after_commit = shared.after_commit, []
         changes = shared.outbox.seal()
 
         self._result = result = await self._persist(commit, self._seat, changes, self._demand(now))
 
-        shared.watermark, self.steps.gates.backlogs = result.now, result.backlogs
+        shared.watermark, self._services.permits.backlogs = result.now, result.backlogs
         if self._is_resuming:
-            self._is_resuming = bool(self.runs.roused) or any(each.journal for each in result.arrivals)
+            self._is_resuming = bool(self.runs.runnable) or any(each.journal for each in result.arrivals)
         # Steps go first, so that quick ones have ended by the time that the runs take their turns.
         scheduled, self._turns_are_scheduled = self._turns_are_scheduled, True
         self.runs.apply(changes, ending, result)
-        for resident, wait in event_waits:
-            if not resident.gone:
-                resident.waits.stored(wait)
-                resident.rouse()
+        for callback in callbacks:
+            callback()
         self.steps.launch(starting)
         self._turns_are_scheduled = scheduled
         self._committing = False
@@ -235,24 +233,29 @@ class Engine:
         # Not with every commit, where it would be one more page to sync for each step.
         if self.is_draining or abs(now - self._totals_stored_at) >= _TOTALS_EVERY:
             demand.attempt_totals, self._totals_stored_at = self.steps.take_totals(), now
-        demand.queues, demand.pace = self.steps.gates.take_unstored()
+        demand.queues, demand.pace = self._services.permits.take_unstored()
         if not self.is_draining:
             demand.suspect = self._quarantine.next_suspect(now, self.runs.is_suspect)
             demand.runs = self._room()
             demand.steps = (
                 {}
                 if self._quarantine.holds_everyone or self._is_resuming or self._is_loading_much()
-                else self.steps.gates.rooms(now)
+                else self._services.permits.rooms(now)
             )
         return demand
 
     def _room(self) -> int:
         if self._quarantine.holds_everyone or self._is_loading_much():
             return 0
-        return max(_ADMITTED_AT_ONCE - self.steps.runs_in_line - len(self.runs.roused), 0)
+        return max(
+            _ADMITTED_AT_ONCE
+            - sum(length for _, length in self.steps.line_lengths())
+            - len(self.runs.runnable),
+            0,
+        )
 
     def _is_loading_much(self) -> bool:
-        return sum(each.size for each in self.runs.roused if not each.caught_up) > CLAIMED_BYTES
+        return sum(each.size for each in self.runs.runnable if each.phase is REPLAYING) > CLAIMED_BYTES
 
     async def _persist(
         self, action: Callable[Concatenate[Transaction, P], R], *args: P.args, **kwargs: P.kwargs
@@ -282,7 +285,7 @@ class Engine:
 
     def _go_on(self) -> None:
         """Arrange for whatever is next: turns, another commit, or a wait."""
-        if self.runs.roused:
+        if self.runs.runnable:
             self._schedule_turns()
             return
         if self._is_drained() if self.is_draining else self.steps.can_start:
@@ -301,11 +304,6 @@ class Engine:
         self._alarm = None
         self.request_commit()
 
-    def _rouse(self, resident: ActiveRun) -> None:
-        self.runs.roused[resident] = None
-        if not self._turns_are_scheduled:
-            self._schedule_turns()
-
     def _schedule_turns(self) -> None:
         if not self._turns_are_scheduled:
             self._turns_are_scheduled = True
@@ -319,12 +317,12 @@ class Engine:
             self._failure = error
         self._turns_are_scheduled = False
         self.request_commit()
-        if self.runs.roused and not self._failure:
+        if self.runs.runnable and not self._failure:
             self._schedule_turns()
 
     def _is_drained(self) -> bool:
         running = self.steps.running
-        if any(resident.settled for resident in self.runs.roused):
+        if any(each.has_outcomes for each in self.runs.runnable):
             return False
         if self._outwait_threads and any(attempt.on_thread for attempt in running):
             return False

@@ -69,6 +69,15 @@ class Gates:
             self.by_name.setdefault(queue.name, Gate(queue)).set_limits(queue)
             self._unstored.append(queue)
 
+    def grant(self, name: str) -> None:
+        self.by_name[name].grant()
+
+    def start(self, name: str, now: int) -> None:
+        self.by_name[name].start(now)
+
+    def give_back(self, name: str, *, started: bool) -> None:
+        self.by_name[name].give_back(started=started)
+
     def rooms(self, now: int) -> dict[str, int]:
         for gate in self.by_name.values():
             gate.follow_clock(now)

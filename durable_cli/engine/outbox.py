@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from durable_cli.actions.exchange import Changes
+from durable_cli.actions.changes import Changes
 from durable_cli.model.operations import Kind, Operation, State
 from durable_cli.store.operations import changed_row, completed_row, new_row
 

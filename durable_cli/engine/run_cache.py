@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import logging
 import math
+from collections.abc import Callable
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from durable_cli.actions.exchange import Arrival, Changes, CommitResult
+from durable_cli.actions.changes import Changes, Release, RunText
+from durable_cli.actions.exchange import Arrival, CommitResult
 from durable_cli.actions.finish import Finish
 from durable_cli.authoring.workflows import Workflow
-from durable_cli.engine.active_run import ActiveRun
-from durable_cli.engine.shared import Shared
+from durable_cli.engine.active_run import GONE, ActiveRun
+from durable_cli.engine.services import Services
 from durable_cli.engine.timer_heap import TimerHeap
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.inputs import ERASED, SecretRefused, admit
-from durable_cli.model.messages import Mail
 from durable_cli.model.problems import InvalidValue, NotFound
 from durable_cli.model.runs import Block, Claim, Ending, Status, blockage
 from durable_cli.model.times import HOUR, SECOND
@@ -41,12 +42,13 @@ class RunCache:
     stay: float = 2 * SECOND
     stay_for_each_operation = 10
 
-    def __init__(self, shared: Shared, setting: ReplayConfig) -> None:
-        self._shared = shared
-        self._setting = setting
+    def __init__(self, services: Services, config: ReplayConfig, on_runnable: Callable[[], None]) -> None:
+        self._on_runnable = on_runnable
+        self._services = services
+        self._config = config
         self.tracing: Tracing | None = None
         self.by_seq: dict[int, ActiveRun] = {}
-        self.roused: dict[ActiveRun, None] = {}
+        self.runnable: dict[ActiveRun, None] = {}
         self._ending: dict[ActiveRun, None] = {}
         self._timers: TimerHeap[ActiveRun] = TimerHeap()
         self._idle: TimerHeap[ActiveRun] = TimerHeap()
@@ -55,8 +57,8 @@ class RunCache:
 
     def is_suspect(self, seq: int) -> bool:
         """Whether this run is here, and not yet cleared of a crash."""
-        resident = self.by_seq.get(seq)
-        return resident is not None and resident.cut_off is not None
+        active = self.by_seq.get(seq)
+        return active is not None and active.is_suspect
 
     def next_timer(self) -> float:
         return self._timers.first_time()
@@ -65,38 +67,40 @@ class RunCache:
         return self._idle.first_time()
 
     def take_turns(self) -> None:
-        """Give the roused runs their turns, for one slice of time. A run that is not done goes to the back."""
+        """Give the runnable runs their turns, for one slice of time. A run that is not done goes to the back."""
         until = perf_counter() + _SLICE_SECONDS
-        for resident in list(self.roused):
-            done = resident.gone or resident.take_turns(until)
-            del self.roused[resident]
+        for active in list(self.runnable):
+            done = active.phase is GONE or active.take_turns(until)
+            del self.runnable[active]
             if not done:
-                self.roused[resident] = None
-            elif not resident.gone:
-                self._place(resident)
+                self.runnable[active] = None
+            elif active.phase is not GONE:
+                self._place(active)
             if perf_counter() > until:
                 break
 
     def collect(self, now: int) -> list[ActiveRun]:
         """Add to the next commit the runs that end or leave memory. Returns those that end."""
-        changes, ending = self._shared.outbox.changes, []
-        for resident in self._ending:
-            if resident not in self.roused and not resident.gone and (finish := resident.finish()):
+        changes, ending = self._services.outbox.changes, []
+        for active in self._ending:
+            if active not in self.runnable and active.phase is not GONE and (finish := active.finish()):
                 changes.finishes.append(finish)
-                ending.append(resident)
+                ending.append(active)
         self._ending.clear()
         excess = sum(self._idle_bytes.values()) - self.most_idle_bytes
-        for resident in list(self._idle_bytes) if excess > 0 else ():
+        for active in list(self._idle_bytes) if excess > 0 else ():
             if excess > 0:
-                excess -= self._idle_bytes[resident]
-                self._idle.set(resident, 0)
+                excess -= self._idle_bytes[active]
+                self._idle.set(active, 0)
         while self._idle.first_time() <= now or len(self._idle) > self.most_idle:
-            resident = self._idle.pop()
-            self._idle_bytes.pop(resident, None)
-            if resident not in self.roused and resident.is_idle and not resident.execution.ending:
-                wake_at = resident.next_timer
-                changes.releases.append((resident.run.seq, None if wake_at == math.inf else int(wake_at)))
-                self._remove(resident)
+            active = self._idle.pop()
+            self._idle_bytes.pop(active, None)
+            if active not in self.runnable and active.is_idle and not active.execution.ending:
+                wake_at = active.next_timer
+                changes.releases.append(
+                    Release(active.run.seq, None if wake_at == math.inf else int(wake_at))
+                )
+                self._remove(active)
         return ending
 
     def apply(self, changes: Changes, ended: list[ActiveRun], result: CommitResult) -> None:
@@ -104,42 +108,42 @@ class RunCache:
         for finish in changes.finishes:
             if finish.run not in result.overtaken and finish.run not in result.revoked:
                 report(finish)
-        for resident in ended:
-            if resident.run.seq not in result.overtaken:
-                if self.tracing and (ending := resident.execution.ending):
+        for active in ended:
+            if active.run.seq not in result.overtaken:
+                if self.tracing and (ending := active.execution.ending):
                     self.tracing.end(
-                        resident.run._replace(began_at=resident.execution.began_at), ending, result.now
+                        active.run._replace(began_at=active.execution.began_at), ending, result.now
                     )
-                self._remove(resident)
+                self._remove(active)
         if result.revoked:
-            self._shared.outbox.forget(result.revoked)
+            self._services.outbox.forget(result.revoked)
             for seq in result.revoked & self.by_seq.keys():
                 self._remove(self.by_seq[seq])
         for seq, number, child_id, conflict in result.spawned:
             self.by_seq[seq].spawned(number, child_id, conflict)
         for message in result.mail:
             if addressee := self.by_seq.get(message.run):
-                addressee.waits.mailbox.put(message)
-                addressee.rouse()
-                if message.kind == Mail.CANCEL and addressee.exhausted and addressee.execution.loop.dead:
-                    self._shared.steps.drop_all(addressee)  # it takes no turn until those have settled
+                addressee.receive(message)
         for arrival in result.arrivals:
             self._take_in(arrival, result.now)
         for seq, number, queue in result.grants:
             if holder := self.by_seq.get(seq):
-                self._shared.steps.grant(holder, number, self._shared.steps.gates.by_name[queue])
-                holder.rouse()
+                holder.take_permit(number, queue)
         while self._timers.first_time() <= result.now:
-            self._timers.pop().rouse()
+            self._timers.pop().schedule_turn()
 
     def close(self) -> None:
-        for resident in list(self.by_seq.values()):
-            self._remove(resident)
+        for active in list(self.by_seq.values()):
+            self._remove(active)
+
+    def _make_runnable(self, active: ActiveRun) -> None:
+        self.runnable[active] = None
+        self._on_runnable()
 
     def _take_in(self, arrival: Arrival, now: int) -> None:
         run = arrival.run
         try:
-            workflow = self._setting.registry.find(run.workflow, run.version)
+            workflow = self._config.registry.find(run.workflow, run.version)
         except NotFound as unknown:
             self._block(run, unknown_workflow_error(unknown))
             return
@@ -157,21 +161,21 @@ class RunCache:
             return
         if self.tracing and (run.began_at is None or run.trace is None):
             run = run._replace(trace=self.tracing.begin(run))
-            self._shared.outbox.changes.traces.append((run.seq, run.trace))
-        execution = Execution(workflow, run, arrival.journal, now, self._setting)
-        resident = self.by_seq[run.seq] = ActiveRun(self._shared, execution, arrival.mail, arrival.size)
-        resident.rouse()
+            self._services.outbox.changes.traces.append(RunText(run.seq, run.trace or ""))
+        execution = Execution(workflow, run, arrival.journal, now, self._config)
+        active = self.by_seq[run.seq] = ActiveRun(self._services, execution, arrival, self._make_runnable)
+        active.schedule_turn()
 
     def _admit(self, run: Claim, workflow: Workflow[Any, Any]) -> Claim:
-        text = admit(workflow.input_codec, run.input, self._setting.max_value_size, "the input")
+        text = admit(workflow.input_codec, run.input, self._config.max_value_size, "the input")
         if text != run.input:
-            self._shared.outbox.changes.inputs.append((run.seq, text))
+            self._services.outbox.changes.inputs.append(RunText(run.seq, text))
         return run._replace(input=text)
 
     def _refuse(self, run: Claim, workflow: Workflow[Any, Any], refusal: InvalidValue) -> None:
         if isinstance(refusal, SecretRefused):
             # Inputs are stored before ends, so the alarm is made from what is left.
-            self._shared.outbox.changes.inputs.append((run.seq, ERASED))
+            self._services.outbox.changes.inputs.append(RunText(run.seq, ERASED))
         self._end(run, refused_ending(workflow.source, refusal))
 
     def _line_up(self, run: Claim, workflow: Workflow[Any, Any]) -> None:
@@ -183,42 +187,40 @@ class RunCache:
             message = f"its singleton key cannot be worked out: {ErrorInfo.capture(error)}"
             self._block(run, blockage(Block.UNREADABLE, message))
         else:
-            self._shared.outbox.changes.keyed.append((run.seq, text))
-            self._shared.request_commit()
+            self._services.outbox.changes.singleton_keys.append(RunText(run.seq, text))
+            self._services.request_commit()
 
     def _block(self, run: Claim, why: ErrorInfo) -> None:
         self._end(run, Ending(Status.BLOCKED, error=why))
 
     def _end(self, run: Claim, ending: Ending) -> None:
-        self._shared.outbox.changes.finishes.append(Finish(run.seq, run.id, ending))
-        self._shared.request_commit()
+        self._services.outbox.changes.finishes.append(Finish(run.seq, run.id, ending))
+        self._services.request_commit()
 
-    def _place(self, resident: ActiveRun) -> None:
+    def _place(self, active: ActiveRun) -> None:
         """Note what the run needs next, now that it has gone as far as it can."""
-        if resident.execution.ending:
-            self._ending[resident] = None
+        if active.execution.ending:
+            self._ending[active] = None
             return
-        wake_at = resident.next_timer
-        if wake_at < math.inf and not resident.waits.unstored:
-            self._timers.set(resident, wake_at)
+        wake_at = active.next_timer
+        if wake_at < math.inf and not active.has_unstored_waits:
+            self._timers.set(active, wake_at)
         else:
-            self._timers.drop(resident)
-        if resident.is_idle:
-            if (size := resident.execution.journal.texts.size + len(resident.run.input)) > _LARGE_RUN:
-                self._idle_bytes[resident] = size
-            cost = self.stay_for_each_operation * resident.execution.journal.last_number
-            leave_at = self._shared.clock() + self.stay + min(cost, HOUR)
-            self._idle.set(
-                resident, 0 if wake_at > leave_at and resident.waits_only_for_timers() else leave_at
-            )
+            self._timers.drop(active)
+        if active.is_idle:
+            if (size := active.execution.journal.texts.size + len(active.run.input)) > _LARGE_RUN:
+                self._idle_bytes[active] = size
+            cost = self.stay_for_each_operation * active.execution.journal.last_number
+            leave_at = self._services.clock() + self.stay + min(cost, HOUR)
+            self._idle.set(active, 0 if wake_at > leave_at and active.waits_only_for_timers() else leave_at)
 
-    def _remove(self, resident: ActiveRun) -> None:
-        if not resident.gone:
-            del self.by_seq[resident.run.seq]
-            self._timers.drop(resident)
-            self._idle.drop(resident)
-            self._idle_bytes.pop(resident, None)
-            resident.leave()
+    def _remove(self, active: ActiveRun) -> None:
+        if active.phase is not GONE:
+            del self.by_seq[active.run.seq]
+            self._timers.drop(active)
+            self._idle.drop(active)
+            self._idle_bytes.pop(active, None)
+            active.leave()
 
 
 def report(finish: Finish) -> None:

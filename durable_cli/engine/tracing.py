@@ -52,7 +52,7 @@ class Tracing:
         span.end()
 
     async def _around_attempt(self, call: StepCall, proceed: Proceed) -> Any:
-        run = cast(RunningAttempt, current_step()).resident.run
+        run = cast(RunningAttempt, current_step()).run
         attributes = {**_about(run), "durable.step": call.name, "durable.attempt": call.attempt}
         with self._tracer.start_as_current_span(
             call.name,

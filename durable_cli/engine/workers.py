@@ -14,19 +14,29 @@ import os
 import signal
 import socket
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
+from durable_cli.authoring.current import CurrentStep
 from durable_cli.model.documents import compact
 from durable_cli.model.errors import RetryAfter
 from durable_cli.model.failures import ErrorInfo, own_attribute
 from durable_cli.model.problems import DefinitionError, InvalidValue
-
-if TYPE_CHECKING:
-    from durable_cli.engine.attempts import RunningAttempt
+from durable_cli.replay.requests import StepRequest
 
 _RECORDED = "__durable_recorded__"
 _IDLE_SECONDS = 30
 _LONGEST_LINE = 2**30
+
+
+class IsolatedAttempt(CurrentStep, Protocol):
+    request: StepRequest
+
+    def start_timeout(self) -> None: ...
+
+    def set_progress(self, text: str) -> None: ...
+
+    def hold(self) -> Callable[..., None]: ...
 
 
 def recorded_form(error: BaseException) -> ErrorInfo | None:
@@ -61,7 +71,7 @@ class Worker:
                 raise
         return cls(process, reader, writer)
 
-    async def perform(self, job: bytes, attempt: RunningAttempt) -> dict[str, Any]:
+    async def perform(self, job: bytes, attempt: IsolatedAttempt) -> dict[str, Any]:
         """The attempt's last message, once its process has ended. It has `exited` if the worker lives on."""
         self.writer.write(job)
         reply: dict[str, Any] = {}
@@ -99,7 +109,7 @@ class Workers:
         self._idle: dict[Worker, asyncio.TimerHandle] = {}
         self._dying: set[asyncio.Task[int]] = set()
 
-    async def run(self, attempt: RunningAttempt) -> Any:
+    async def run(self, attempt: IsolatedAttempt) -> Any:
         job = self._job(attempt)
         worker = self._take_idle() or await Worker.spawn()
         try:
@@ -120,7 +130,7 @@ class Workers:
             self._retire(worker)
         await asyncio.gather(*self._dying)
 
-    def _job(self, attempt: RunningAttempt) -> bytes:
+    def _job(self, attempt: IsolatedAttempt) -> bytes:
         about = {
             name: getattr(attempt, name)
             for name in ("run_id", "workflow", "name", "attempt", "key", "undoes")
@@ -170,7 +180,7 @@ def _death(status: int) -> ErrorInfo:
     return ErrorInfo("WorkerDied", f"the step's process {how}", "worker_died")
 
 
-def _stand_in(attempt: RunningAttempt, reply: dict[str, Any]) -> Exception:
+def _stand_in(attempt: IsolatedAttempt, reply: dict[str, Any]) -> Exception:
     info = ErrorInfo.loads(reply["error"]) if "error" in reply else _death(reply["exited"])
     if reply.get("final"):
         error: Exception = (InvalidValue if info.code == InvalidValue.code else DefinitionError)(info.message)

@@ -48,6 +48,11 @@ PATCH: Final = "patched"
 # The mark of the latest `ctx.clear_undos()`.
 NO_RETURN: Final = "clear_undos"
 
+# Also the `error` of a step that is back in its queue, until its next attempt.
+CUT_OFF: Final = ErrorInfo(
+    "Interrupted", "the engine stopped while this attempt was running", "interrupted"
+).dumps()
+
 # Values of `Operation.superseded`. A placeholder is to be done afresh, and keeps its place among the steps of
 # its name until the body asks for it, so that the request is not taken for one of the others.
 REPLACED: Final = 1

@@ -80,10 +80,10 @@ def claim(tx: Transaction, now: int, epoch: int, runs: Sequence[Claim], newest: 
         )
 
 
-def release(tx: Transaction, releases: Sequence[tuple[int, int | None]]) -> None:
+def release(tx: Transaction, releases: Sequence[tuple[int, int | None, int | None]]) -> None:
     """Let go of waiting runs, each until its time or until a message comes."""
     tx.run_for(
-        """UPDATE runs SET owner = NULL, wake_at = new.column2
+        """UPDATE runs SET owner = NULL, wake_at = new.column2, ready = new.column3
            FROM (VALUES ...) AS new WHERE seq = new.column1""",
         releases,
     )
@@ -153,5 +153,5 @@ def hold_suspects(tx: Transaction, least_crashes: int, *, scoped: bool) -> list[
     return sorted((CrashedRun(*row) for row in rows), key=lambda run: (-run.crashes, run.seq))
 
 
-def acquit(tx: Transaction, runs: Sequence[tuple[int]]) -> None:
+def clear_crashes(tx: Transaction, runs: Sequence[tuple[int]]) -> None:
     tx.run_for("UPDATE runs SET crashes = 0, strikes = 0 WHERE seq IN (VALUES ...)", runs)

@@ -229,5 +229,8 @@ def set_state(tx: Transaction, states: Sequence[tuple[int, str]]) -> None:
     tx.run_for("UPDATE runs SET state = new.column2 FROM (VALUES ...) AS new WHERE seq = new.column1", states)
 
 
-def set_traces(tx: Transaction, traces: Sequence[tuple[int, str | None]]) -> None:
-    tx.run_for("UPDATE runs SET trace = new.column2 FROM (VALUES ...) AS new WHERE seq = new.column1", traces)
+def set_traces(tx: Transaction, traces: Sequence[tuple[int, str]]) -> None:
+    tx.run_for(
+        "UPDATE runs SET trace = nullif(new.column2, '') FROM (VALUES ...) AS new WHERE seq = new.column1",
+        traces,
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from durable_cli.actions.rehearse import load_for_replay
 from durable_cli.client.session import Session
+from durable_cli.engine.active_run import LIVE
 from durable_cli.engine.engine import Engine
 from durable_cli.model.runs import Block, Status
 from durable_cli.replay.execution import ReplayConfig
@@ -27,13 +28,13 @@ class Replays:
 
     def check(self, engine: Engine) -> None:
         """Call after each commit."""
-        residents = engine.runs.by_seq
-        for seq in self._replayed.keys() - residents.keys():
+        in_memory = engine.runs.by_seq
+        for seq in self._replayed.keys() - in_memory.keys():
             del self._replayed[seq]
             self._replay(engine, seq)
-        for seq, resident in residents.items():
-            turn, last = resident.execution.turn, self._replayed.setdefault(seq, -1)
-            if resident.caught_up and turn > (last if turn <= _ALWAYS_UP_TO else last * _GROWTH):
+        for seq, active in in_memory.items():
+            turn, last = active.execution.turn, self._replayed.setdefault(seq, -1)
+            if active.phase is LIVE and turn > (last if turn <= _ALWAYS_UP_TO else last * _GROWTH):
                 self._replayed[seq] = turn
                 self._replay(engine, seq)
 

@@ -85,12 +85,12 @@ def test_watchdog_is_not_fed_while_a_step_holds_the_loop(project, manager):
     assert hear(manager, "WATCHDOG=1")
 
 
-@pytest.mark.parametrize("part", ["scheduler.Scheduler._fire", "residents.RunCache.take_turns"])
+@pytest.mark.parametrize("part", ["scheduler.Scheduler._fire", "run_cache.RunCache.take_turns"])
 def test_daemon_exits_non_zero_if_a_part_of_it_dies(project, part):
     project.write_module(
         f"""
         from durable_cli import every
-        from durable_cli.engine import residents, scheduler
+        from durable_cli.engine import run_cache, scheduler
 
         {part} = lambda *_: 1 / 0
         tick = every("10ms", name="tick")(lambda job: None)

@@ -5,7 +5,7 @@ import logging
 import pytest
 
 from durable_cli.actions import finish, retry_plan
-from durable_cli.engine import attempts, steps
+from durable_cli.engine import attempts, slots
 from durable_cli.model.operations import Operation, key_of
 from durable_cli.replay import journal, undos
 from durable_cli.store import claims, inbox, runs
@@ -35,13 +35,13 @@ def test_a_seed_always_takes_the_same_course():
 
 
 def start_steps_before_their_commit(patch):
-    reserve = steps.StepRunner.reserve
-    patch.setattr(steps.StepRunner, "reserve", lambda self: self.launch(reserve(self)) or [])
+    reserve = slots.Slots.reserve
+    patch.setattr(slots.Slots, "reserve", lambda self, now: self.launch(reserve(self, now)) or [])
 
 
 def give_each_attempt_a_new_key(patch):
     def key(self):
-        return key_of(f"{self.attempt - 1 or ''}{self.resident.run.seed}", self.request.op.number)
+        return key_of(f"{self.attempt - 1 or ''}{self.run.seed}", self.request.op.number)
 
     patch.setattr(attempts.RunningAttempt, "key", property(key))
 
@@ -62,7 +62,11 @@ def leave_messages_unread(patch):
 
 def forget_the_timer_at_eviction(patch):
     release = claims.release
-    patch.setattr(claims, "release", lambda tx, releases: release(tx, [(seq, None) for seq, _ in releases]))
+    patch.setattr(
+        claims,
+        "release",
+        lambda tx, releases: release(tx, [each._replace(wake_at=None) for each in releases]),
+    )
 
 
 def end_a_run_despite_its_cancel(patch):

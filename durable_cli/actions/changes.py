@@ -1,0 +1,119 @@
+"""What runs did since an engine's last commit. Every record starts with its run's sequence number."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Set
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from durable_cli.actions.finish import Finish
+from durable_cli.model.events import Shape
+from durable_cli.model.operations import Attempt
+from durable_cli.model.payloads import Payload
+from durable_cli.model.runs import NewRun
+from durable_cli.store import operations
+
+
+class RunText(NamedTuple):
+    """A new value for one of the run's columns."""
+
+    run: int
+    text: str
+
+
+class NewPayload(NamedTuple):
+    run: int
+    payload: Payload
+
+
+class NewInput(NamedTuple):
+    run: int
+    number: int
+    input: str
+
+
+class Read(NamedTuple):
+    """A message that the run has taken, or with a `problem`, set aside."""
+
+    run: int
+    message: int
+    problem: str | None = None
+
+
+class Spawn(NamedTuple):
+    run: int
+    number: int
+    child: NewRun
+
+
+class Join(NamedTuple):
+    run: int
+    number: int
+    child_id: str
+
+
+class Revival(NamedTuple):
+    """A child that its parent's retry has come to again. `scope` is the parent's."""
+
+    run: int
+    child_id: str
+    scope: str | None
+
+
+class EventWait(NamedTuple):
+    run: int
+    name: str
+    shape: Shape
+    topic: str
+
+
+class Standing(NamedTuple):
+    run: int
+    status: str
+    location: str | None
+
+
+class Release(NamedTuple):
+    """The run leaves memory: until its time or a message, or if it is `ready`, for the next engine with room."""
+
+    run: int
+    wake_at: int | None
+    ready: int | None = None
+
+
+class Survivor(NamedTuple):
+    """It has got past what a crash cut off, and so is no longer suspected of that crash."""
+
+    run: int
+
+
+@dataclass(slots=True)
+class Changes:
+    # The journals.
+    added: list[operations.Row] = field(default_factory=list)
+    changed: list[operations.Row] = field(default_factory=list)
+    completed: list[operations.Row] = field(default_factory=list)
+    payloads: list[NewPayload] = field(default_factory=list)
+    new_inputs: list[NewInput] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
+    messages: list[Read] = field(default_factory=list)
+    # What they ask of other runs.
+    spawns: list[Spawn] = field(default_factory=list)
+    revivals: list[Revival] = field(default_factory=list)
+    joins: list[Join] = field(default_factory=list)
+    child_cancels: list[Join] = field(default_factory=list)
+    event_waits: list[EventWait] = field(default_factory=list)
+    # The runs' own rows. Of several records of a kind for one run, the last counts.
+    inputs: list[RunText] = field(default_factory=list)
+    states: list[RunText] = field(default_factory=list)
+    traces: list[RunText] = field(default_factory=list)
+    singleton_keys: list[RunText] = field(default_factory=list)
+    standings: list[Standing] = field(default_factory=list)
+    survivors: list[Survivor] = field(default_factory=list)
+    releases: list[Release] = field(default_factory=list)
+    finishes: list[Finish] = field(default_factory=list)
+
+    def without(self, runs: Set[int]) -> Changes:
+        lists: list[list[Any]] = [getattr(self, each.name) for each in dataclasses.fields(self)]
+        return Changes(*([record for record in records if record[0] not in runs] for records in lists))

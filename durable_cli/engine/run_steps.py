@@ -1,0 +1,267 @@
+"""Takes one run's steps from asked-for to settled: through their queue, to a slot, and through their retries."""
+
+from __future__ import annotations
+
+import functools
+import logging
+import math
+from collections import deque
+
+from durable_cli.engine.attempts import Outcome, RunningAttempt
+from durable_cli.engine.services import Services
+from durable_cli.engine.timer_heap import TimerHeap
+from durable_cli.engine.transitions import Transitions
+from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.operations import CUT_OFF, Operation, Role, State, key_of
+from durable_cli.model.progress import progress_text
+from durable_cli.model.runs import Claim
+from durable_cli.model.times import describe
+from durable_cli.replay.requests import StepRequest
+
+log = logging.getLogger("durable.steps")
+
+_CANCELLED = ErrorInfo("CancelledError", "the step was cancelled", "cancelled").dumps()
+_HELD = "waiting for a timed-out or cancelled attempt of the step that it undoes to return"
+
+
+class RunSteps:
+    # Most runs need none of these, so each is made on first use.
+    _back_offs: TimerHeap[StepRequest] | None = None
+    # Undos that wait for the step that they undo to return.
+    held: tuple[StepRequest, ...] = ()
+    # Steps whose retries are used up, and which want a person.
+    exhausted: tuple[StepRequest, ...] = ()
+    _is_closed = False
+
+    def __init__(self, services: Services, run: Claim, transitions: Transitions) -> None:
+        self._services = services
+        self.run = run
+        self._transitions = transitions
+        self.in_line: deque[StepRequest] = deque()
+        self.attempts: dict[int, RunningAttempt] = {}
+        # For each step that its queue has let through, the queue's name.
+        self.permits: dict[int, str] = {}
+        # Steps that a crash cut off. Once all have come to an end, the run is cleared of that crash.
+        self.cut_off: set[int] | None = set() if run.crashes else None
+
+    @property
+    def is_working(self) -> bool:
+        return bool(self.attempts or self.in_line or self.held)
+
+    @property
+    def next_back_off(self) -> float:
+        return self._back_offs.first_time() if self._back_offs else math.inf
+
+    # What the body asks for.
+
+    def begin(self, request: StepRequest) -> None:
+        """Take up a step that is new, or that the journal has as unfinished."""
+        op = request.op
+        if op.attempts and not self._resume(request):
+            return
+        if op.status == State.RETRYING:
+            self._wait_until(request, op.wake_at or 0)
+        elif op.status == State.BLOCKED:
+            self.exhausted += (request,)
+        else:
+            self._offer(request)
+
+    def give_up(self, request: StepRequest) -> None:
+        """The body no longer wants this step. If it is under way, what comes of it is still recorded."""
+        op = request.op
+        if attempt := self.attempts.get(op.number):
+            if request.interrupt:
+                attempt.interrupt()
+            return
+        if self._back_offs:
+            self._back_offs.drop(request)
+        self._return_permit(op.number, started=False)
+        self._note_survived(op)
+        self._stop_holding(request)
+        self._transitions.settle(op, State.CANCELLED, error=_CANCELLED)
+        # It stays in line until it comes to the front, and is passed over then.
+        while self.in_line and self.in_line[0].op.status != State.PENDING:
+            self.in_line.popleft()
+        if not self.in_line:
+            self._services.slots.leave(self)
+
+    # Queues and slots.
+
+    def take_permit(self, number: int, queue: str, request: StepRequest | None) -> None:
+        """The queue has let this step through. There is no `request` until the replay has come to it."""
+        if number not in self.permits:
+            self.permits[number] = queue
+            self._services.permits.grant(queue)
+            if request:
+                self._offer(request)
+
+    def return_unused_permits(self) -> None:
+        in_use = {request.op.number for request in self.in_line} | self.attempts.keys()
+        for number in self.permits.keys() - in_use:
+            self._return_permit(number, started=False)
+
+    def start_next(self, now: int) -> RunningAttempt | None:
+        request = self.in_line.popleft()
+        op = request.op
+        if op.status != State.PENDING:
+            if not (self.in_line or self.attempts):
+                self._transitions.schedule_turn()  # so that it is seen to be idle
+            return None
+        self._transitions.start(op, now)
+        if self.permits and (queue := self.permits.get(op.number)):
+            self._services.permits.start(queue, now)
+        attempt = self.attempts[op.number] = RunningAttempt(self._services.executors, self.run, request, self)
+        return attempt
+
+    def end_back_offs(self, until: float = math.inf) -> None:
+        while self._back_offs and self._back_offs.first_time() <= until:
+            self._offer(self._back_offs.pop())
+
+    # What an attempt reports.
+
+    def attempt_progressed(self, attempt: RunningAttempt, text: str) -> None:
+        if not self._is_closed:
+            self._transitions.set_progress(attempt.request.op, text)
+            self._services.request_commit()
+
+    def attempt_ended(self, attempt: RunningAttempt, outcome: Outcome) -> None:
+        services, request = self._services, attempt.request
+        op = request.op
+        services.slots.release(attempt, outcome, services.clock())
+        del self.attempts[op.number]
+        if self.permits:
+            self._return_permit(op.number, started=True)
+        if self._is_closed:
+            services.request_commit()
+            return
+        if self.cut_off:
+            self._note_survived(op)
+        if attempt.latest_progress:
+            self._transitions.set_progress(op, attempt.latest_progress)
+        if outcome.output is not None:
+            request.value = outcome.value
+            self._transitions.settle(op, State.COMPLETED, outcome.output)
+        elif outcome.error is not None:
+            self._fail(request, outcome.error, outcome)
+        else:
+            if not attempt.launched:
+                self._transitions.take_back_start(op)
+            self._transitions.settle(op, State.CANCELLED, error=_CANCELLED)
+
+    # Stopping.
+
+    def drop_waiting(self) -> None:
+        """Start nothing more."""
+        self.in_line.clear()
+        self._back_offs = None
+        for request in self.held:
+            self._stop_holding(request)
+        self._services.slots.leave(self)
+        self.return_unused_permits()
+
+    def interrupt_all(self) -> None:
+        self.drop_waiting()
+        for attempt in list(self.attempts.values()):
+            attempt.interrupt()
+            attempt.straggle()
+
+    def close(self) -> None:
+        """The run leaves memory. Nothing that its attempts still do is recorded."""
+        self._is_closed = True
+        if self.attempts or self.in_line or self.permits or self.held:
+            self.interrupt_all()
+
+    def _resume(self, request: StepRequest) -> bool:
+        """Deal with an attempt that an engine's end cut off. False if the step must not run again."""
+        op = request.op
+        if op.status == State.RUNNING:
+            self._transitions.fail_attempt(op, CUT_OFF, ended_at=None, counts=False)
+        was_cut_off = op.status == State.RUNNING or op.error == CUT_OFF
+        if was_cut_off and request.step.at_most_once:
+            self._transitions.settle(op, State.FAILED, error=CUT_OFF)
+            return False
+        if self.cut_off is not None and (was_cut_off or op.status == State.PENDING):
+            self.cut_off.add(op.number)
+        return True
+
+    def _offer(self, request: StepRequest) -> None:
+        """Send a step to its queue, or if it has none or has been let through, into the line for a slot."""
+        op, queue = request.op, request.step.queue
+        if op.role == Role.UNDO and self._hold_back(request):
+            return
+        if queue and op.number not in self.permits:
+            self._services.permits.declare(queue)
+            self._transitions.enqueue(op, queue.name, self.run.priority)
+            return
+        self._transitions.await_slot(op)
+        if not self.in_line:
+            self._services.slots.join(self)
+        self.in_line.append(request)
+
+    def _fail(self, request: StepRequest, error: ErrorInfo, outcome: Outcome) -> None:
+        """Schedule the next attempt, park the step for a person, or hand the failure to the workflow."""
+        op, policy, wait, text = request.op, request.step.retry, outcome.retry_after, error.dumps()
+        now, may_retry = self._services.clock(), not outcome.final and request.abandoned_in is None
+        self._transitions.fail_attempt(op, text, ended_at=now, counts=wait is None)
+        if wait is None and may_retry and policy and policy.allows_another(op.failures):
+            wait = policy.wait_after(op.failures)
+            log.info(
+                "attempt %d failed (%s); next in %s",
+                op.attempts,
+                error.type,
+                describe(wait),
+                extra=self._labels(op),
+            )
+        if may_retry and wait is not None:
+            self._transitions.back_off(op, now + wait)
+            self._wait_until(request, now + wait)
+        elif may_retry and policy and policy.exhausted == "block":
+            self._transitions.wait_for_person(op, text)
+            self.exhausted += (request,)
+        else:
+            self._transitions.settle(op, State.FAILED, error=text)
+        self._transitions.schedule_turn()
+
+    def _wait_until(self, request: StepRequest, time: int) -> None:
+        if self._back_offs is None:
+            self._back_offs = TimerHeap()
+        self._back_offs.set(request, time)
+
+    def _hold_back(self, request: StepRequest) -> bool:
+        """Keep an undo from its queue and from a slot while the step that it undoes may still act."""
+        op, slots = request.op, self._services.slots
+        undone = key_of(self.run.seed, op.parent or 0)
+        if undone not in slots.stragglers:
+            return False
+        self._return_permit(op.number, started=False)
+        self._transitions.await_slot(op)
+        self._transitions.set_progress(op, progress_text(None, None, _HELD))
+        slots.held.add(request)
+        self.held += (request,)
+        slots.stragglers.when_gone(undone, functools.partial(self._let_go, request))
+        log.warning("the undo is %s", _HELD, extra=self._labels(op))
+        return True
+
+    def _let_go(self, request: StepRequest) -> None:
+        if request in self.held:
+            self._stop_holding(request)
+            self._offer(request)
+            self._transitions.schedule_turn()
+
+    def _stop_holding(self, request: StepRequest) -> None:
+        if request in self.held:
+            self._services.slots.held.discard(request)
+            self.held = tuple(each for each in self.held if each is not request)
+            if not self._is_closed:
+                self._transitions.set_progress(request.op, None)
+
+    def _note_survived(self, op: Operation) -> None:
+        if self.cut_off:
+            self.cut_off.discard(op.number)
+
+    def _return_permit(self, number: int, *, started: bool) -> None:
+        if queue := self.permits.pop(number, None):
+            self._services.permits.give_back(queue, started=started)
+
+    def _labels(self, op: Operation) -> dict[str, str]:
+        return {"run_id": self.run.id, "workflow": self.run.workflow, "step": op.name}

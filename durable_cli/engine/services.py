@@ -1,0 +1,26 @@
+"""The parts of an engine that all of its runs use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from durable_cli.engine.attempts import Executors
+from durable_cli.engine.gates import Gates
+from durable_cli.engine.outbox import Outbox
+from durable_cli.engine.slots import Slots
+from durable_cli.model.times import Clock
+
+
+@dataclass(slots=True)
+class Services:
+    clock: Clock
+    request_commit: Callable[[], None]
+    executors: Executors
+    slots: Slots
+    permits: Gates = field(default_factory=Gates)
+    outbox: Outbox = field(default_factory=Outbox)
+    # Every message from up to this time has been fetched.
+    watermark: int = 0
+    # To be called once the next commit is stored.
+    after_commit: list[Callable[[], None]] = field(default_factory=list)
