@@ -9,7 +9,7 @@ from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
 from durable_cli.model.runs import CANCELLED, ENDED, Ending, RetryScope, Status
 from durable_cli.model.undos import awaiting_undo, naming, not_undone
-from durable_cli.store import inbox, operations, runs, undos
+from durable_cli.store import claims, inbox, operations, runs, undos
 from durable_cli.store.database import Transaction
 from durable_cli.store.inbox import Letter
 
@@ -54,6 +54,8 @@ def cancel_children(tx: Transaction, now: int, joins: Sequence[tuple[int, int, s
 def _end(tx: Transaction, now: int, run: runs.Head, error: ErrorInfo) -> None:
     operations.cancel_open(tx, now, run.seq, error.dumps())
     error = naming(error, [not_undone(op) for op in awaiting_undo(operations.journal(tx, run.seq))])
+    if run.owner:
+        # Until its engine has heard of this, a step of the run may be under way there.
+        claims.pin_to_owner(tx, run.seq)
+        inbox.post(tx, [Letter(run.seq, now, Mail.REVOKE, operation=run.owner)])
     finish(tx, now, [Finish(run.seq, run.id, Ending(Status.CANCELLED, error=error, cut=RetryScope()))])
-    if run.owner is not None:
-        inbox.post(tx, [Letter(run.seq, now, Mail.REVOKE)])

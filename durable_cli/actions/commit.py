@@ -7,63 +7,81 @@ timer never overtakes a message that came first.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from durable_cli.actions import membership
 from durable_cli.actions.cancel import cancel_children
 from durable_cli.actions.changes import Changes
 from durable_cli.actions.conclude import conclude
-from durable_cli.actions.exchange import CommitResult, Demand, Seat
-from durable_cli.actions.finish import answer_joins
-from durable_cli.actions.gather import gather
+from durable_cli.actions.exchange import CommitRequest, CommitResult, Member, Spawned
+from durable_cli.actions.finish import Finish, answer_joins
+from durable_cli.actions.fleet import Fleet
+from durable_cli.actions.gather import Gathering
+from durable_cli.actions.grants import store_permits
 from durable_cli.actions.retry import revive_child
 from durable_cli.actions.send import answer_event_waits
 from durable_cli.actions.start import start_each
-from durable_cli.model.problems import DurableError
+from durable_cli.model.engines import RUNNING
 from durable_cli.store import (
     claims,
     engines,
     inbox,
     operations,
     payloads,
+    queues,
     runs,
     scope,
     singletons,
     statistics,
+    suspects,
 )
 from durable_cli.store.database import Transaction
 
 _BEAT_EVERY = 5000
 
 
-class Superseded(DurableError):
-    """Another engine has taken over the database."""
-
-
-def commit(tx: Transaction, seat: Seat, changes: Changes, demand: Demand) -> CommitResult:
-    now = seat.clock()
-    epoch, beat_at, make_way, fresh_mail = engines.standing(tx)
-    _check_epoch(seat, epoch)
-    result = CommitResult(now, make_way, inbox.take_revoked(tx) if fresh_mail else set())
-    changes = changes.without(result.revoked) if result.revoked else changes
+def commit(tx: Transaction, member: Member, request: CommitRequest) -> CommitResult:
+    now, rows_before = member.clock(), tx.total_changes
+    result = CommitResult(now, now)
+    fleet = _keep_roster(tx, member, request, result)
+    result.revoked = inbox.take_revoked(tx, member.id)
+    changes = request.changes.without(result.revoked) if result.revoked else request.changes
     _store_journals(tx, changes)
-    _carry_out(tx, seat, changes, result)
-    _store_runs(tx, changes, result)
-    gather(tx, seat, demand, result)
-    statistics.count_attempts(tx, demand.attempt_totals)
-    if abs(now - beat_at) >= _BEAT_EVERY:
-        engines.beat(tx, now)
+    _carry_out(tx, member, changes, result)
+    _store_runs(tx, member, fleet, changes, result)
+    _store_own_state(tx, member, request, now)
+    Gathering(tx, member, fleet, request, result).gather(engines.outlook(tx))
+    # A commit that changed nothing leaves nothing new, and two engines must not wake each other for ever.
+    if tx.total_changes == rows_before:
+        result.to_wake.clear()
+    load = request.load + len(result.arrivals) if fleet.peers else 0
+    if abs(now - fleet.own.beat_at) >= _BEAT_EVERY or load != fleet.own.load:
+        engines.beat(tx, member.id, now, load)
     return result
 
 
-def check_seat(tx: Transaction, seat: Seat) -> None:
-    """For every other transaction of an engine."""
-    _check_epoch(seat, engines.standing(tx)[0])
+def _keep_roster(tx: Transaction, member: Member, request: CommitRequest, result: CommitResult) -> Fleet:
+    fleet = Fleet(tx, member)
+    begins_draining = request.is_draining and fleet.own.state == RUNNING
+    if request.dead:
+        result.reapings = membership.reap(tx, result.now, request.dead)
+    if begins_draining:
+        membership.begin_draining(tx, result.now, fleet.own)
+    if request.dead or begins_draining:
+        fleet = Fleet(tx, member)
+        result.to_wake.update(engine.id for engine in fleet.roster)
+    result.roster = fleet.roster
+    return fleet
 
 
-def _check_epoch(seat: Seat, epoch: int) -> None:
-    if epoch != seat.epoch:
-        raise Superseded(
-            "another engine has taken over the database, so this one has stopped",
-            "was the lock file deleted? Run only one daemon on a database",
-        )
+def _store_own_state(tx: Transaction, member: Member, request: CommitRequest, now: int) -> None:
+    if request.queues:
+        queues.declare(tx, request.queues)
+    if request.permits:
+        store_permits(tx, now, member.id, request.permits)
+    if request.pins is not None:
+        claims.pin(tx, member.id, request.pins)
+    statistics.count_attempts(tx, request.attempt_totals)
 
 
 def _store_journals(tx: Transaction, changes: Changes) -> None:
@@ -82,12 +100,12 @@ def _store_journals(tx: Transaction, changes: Changes) -> None:
             inbox.set_aside(tx, read.message, read.problem)
 
 
-def _carry_out(tx: Transaction, seat: Seat, changes: Changes, result: CommitResult) -> None:
+def _carry_out(tx: Transaction, member: Member, changes: Changes, result: CommitResult) -> None:
     now = result.now
     if spawns := changes.spawns:
         conflicts = start_each(tx, now, [child for _, _, child in spawns])
         result.spawned = [
-            (run, number, child.id, conflicts.get(n)) for n, (run, number, child) in enumerate(spawns)
+            Spawned(run, number, child.id, conflicts.get(n)) for n, (run, number, child) in enumerate(spawns)
         ]
     for _, child_id, cut in changes.revivals:
         revive_child(tx, now, child_id, cut)
@@ -97,21 +115,38 @@ def _carry_out(tx: Transaction, seat: Seat, changes: Changes, result: CommitResu
         cancel_children(tx, now, changes.child_cancels)
     if changes.event_waits:
         answer_event_waits(tx, changes.event_waits)
-    if seat.scoped:
+    if member.is_scoped:
         needed = [child.id for _, _, child in spawns if not child.detached]
         needed += [child for _, _, child in changes.joins] + [child for _, child, _ in changes.revivals]
         if needed:
             scope.widen(tx, needed)
 
 
-def _store_runs(tx: Transaction, changes: Changes, result: CommitResult) -> None:
+def _store_runs(
+    tx: Transaction, member: Member, fleet: Fleet, changes: Changes, result: CommitResult
+) -> None:
     runs.set_state(tx, list(dict(changes.states).items()))
     runs.set_standing(tx, list({standing[0]: standing for standing in changes.standings}.values()))
     runs.set_inputs(tx, changes.inputs)
     runs.set_traces(tx, changes.traces)
-    claims.clear_crashes(tx, changes.survivors)
+    suspects.clear(tx, changes.survivors)
     claims.release(tx, changes.releases)
     if changes.singleton_keys:
         singletons.take_keys(tx, changes.singleton_keys)
-    if changes.finishes:
-        result.overtaken = conclude(tx, result.now, changes.finishes)
+    finishes = changes.finishes
+    if fleet.peers:
+        result.passed_on = _pass_on_misfits(tx, member, fleet, finishes)
+        finishes = [each for each in finishes if each.run not in result.passed_on]
+    if finishes:
+        result.overtaken = conclude(tx, result.now, finishes)
+
+
+def _pass_on_misfits(tx: Transaction, member: Member, fleet: Fleet, finishes: Sequence[Finish]) -> set[int]:
+    """A run that does not fit this engine's code is offered to each of the others before it is blocked."""
+    misfits = [each.run for each in finishes if each.is_misfit]
+    passed = set()
+    for run in runs.heads(tx, misfits) if misfits else ():
+        if fleet.peers_for(run.workflow, claims.misfits_of(tx, run.seq)):
+            claims.pass_on(tx, run.seq, member.id)
+            passed.add(run.seq)
+    return passed

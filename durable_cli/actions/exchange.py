@@ -2,37 +2,74 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from durable_cli.actions.changes import Changes
+from durable_cli.actions.finish import Finish
+from durable_cli.model.engines import EngineRecord, Reach
 from durable_cli.model.messages import Message
+from durable_cli.model.names import LARGEST_COUNT
 from durable_cli.model.operations import Operation
 from durable_cli.model.problems import Conflict
-from durable_cli.model.queues import Queue
+from durable_cli.model.queues import PermitCount, Queue
 from durable_cli.model.runs import Claim
 from durable_cli.model.times import Clock
+from durable_cli.store.claims import Claimant
+from durable_cli.store.suspects import CrashedRun
 
-
-class Seat(NamedTuple):
-    """Which engine commits, and what it can run."""
-
-    epoch: int
-    clock: Clock
-    newest: Mapping[str, int]
-    listeners: Mapping[str, Sequence[str]]
-    scoped: bool
+ANY_PRIORITY = -LARGEST_COUNT
 
 
 @dataclass(slots=True)
-class Demand:
-    """What the engine has room for, and what it knows that belongs to no run."""
+class Member:
+    """Which engine commits, and what it can run."""
 
-    runs: int = 0
-    suspect: int | None = None
-    steps: Mapping[str, int] = field(default_factory=dict)
+    id: int
+    clock: Clock
+    newest: Mapping[str, int]
+    reach: Reach
+    is_scoped: bool
+    # That of each other engine, read once, since it never changes.
+    reach_of_others: dict[int, Reach] = field(default_factory=dict)
+
+    @property
+    def claimant(self) -> Claimant:
+        return Claimant(self.id, self.is_scoped)
+
+
+@dataclass(slots=True)
+class Room:
+    """What an engine would take. By default that is nothing."""
+
+    # Runs that a cancel, a message or a timer has woken, which may need no slot.
+    woken: int = 0
+    # The others, of at least this priority.
+    others: int = 0
+    least_priority: int = ANY_PRIORITY
+    # While it replays much, it takes only runs that are quick to load.
+    only_small: bool = False
+    # Whether it leaves the other engines their share.
+    shares: bool = True
+    # Whether it takes runs for their queued steps.
+    for_queued: bool = False
+    # A suspect with at most this many crashes.
+    suspect_crashes: int = 0
+
+
+@dataclass(slots=True)
+class CommitRequest:
+    changes: Changes
+    room: Room
+    is_draining: bool = False
+    # How many of its runs are not idle.
+    load: int = 0
     queues: Sequence[Queue] = ()
-    pace: Mapping[str, float] = field(default_factory=dict)
+    permits: Sequence[PermitCount] = ()
+    # The runs with a thread that may still act, where that has changed.
+    pins: Set[int] | None = None
+    dead: Collection[int] = ()
     attempt_totals: Sequence[tuple[str, str, int, int, int]] = ()
 
 
@@ -44,18 +81,52 @@ class Arrival(NamedTuple):
     size: int
 
 
+class Spawned(NamedTuple):
+    run: int
+    number: int
+    child_id: str
+    conflict: Conflict | None
+
+
+class Grant(NamedTuple):
+    """A step that its queue has let through."""
+
+    run: int
+    number: int
+    queue: str
+
+
+class Reaping(NamedTuple):
+    engine: EngineRecord
+    freed_runs: int
+    # The run that is blocked for having killed it.
+    culprit: Finish | None
+
+
 @dataclass(slots=True)
 class CommitResult:
     now: int
-    make_way: bool
-    revoked: set[int]
-    # Runs whose end was not stored, because a cancel had been acknowledged first.
-    overtaken: set[int] = field(default_factory=set)
-    spawned: Sequence[tuple[int, int, str, Conflict | None]] = ()
+    # Every message from up to this time has been fetched.
+    watermark: int = 0
+    roster: Sequence[EngineRecord] = ()
+    reapings: Sequence[Reaping] = ()
+    # The engines for which this commit has left work.
+    to_wake: set[int] = field(default_factory=set)
+    # Runs that were ended by force. Nothing that they did has been stored.
+    revoked: Set[int] = frozenset()
+    # Runs whose end was not stored: a cancel had been acknowledged first, or another engine's code may fit them.
+    overtaken: Set[int] = frozenset()
+    passed_on: Set[int] = frozenset()
+    spawned: Sequence[Spawned] = ()
     mail: Sequence[Message] = ()
     arrivals: Sequence[Arrival] = ()
-    grants: Sequence[tuple[int, int, str]] = ()
-    backlogs: Sequence[str] = ()
-    more_runs: bool = False
+    grants: Sequence[Grant] = ()
+    suspect: CrashedRun | None = None
+    # What is left to take: the fewest crashes of a suspect, woken runs, and others of up to this priority.
+    next_suspect: int | None = None
+    more_woken: bool = False
+    more_up_to: int | None = None
+    left_to_others: bool = False
+    next_opening: float | None = None
     next_wake: int | None = None
     next_firing: int | None = None

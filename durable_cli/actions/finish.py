@@ -25,6 +25,8 @@ class Finish(NamedTuple):
     despite_cancel: bool = True
     # Set where the failed run's schedule wants it retried after this long.
     retry_in: int | None = None
+    # Whether it is this engine's code that the run does not fit, so that another's might.
+    is_misfit: bool = False
 
 
 def finish(tx: Transaction, now: int, finishes: Sequence[Finish]) -> None:

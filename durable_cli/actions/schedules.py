@@ -94,17 +94,17 @@ def without_runs(tx: Transaction, name: str, slots: Sequence[int]) -> list[int]:
     return [slot for slot in slots if slot not in had]
 
 
-def reconcile(tx: Transaction, now: int, declared: Sequence[Spec]) -> None:
-    """Make the stored schedules agree with those that the code and the settings declare."""
+def reconcile(tx: Transaction, now: int, declared: Sequence[Spec], *, removes: bool, is_start: bool) -> None:
+    """Make the stored schedules agree with the declared ones. One-shots count anew from a daemon's start."""
     stored = {schedule.name: schedule for schedule in schedules.everything(tx)}
     for spec in declared:
         old, when = stored.pop(spec.name, None), load_trigger(spec.trigger)
         slot: int | None = first_slot(when, now)
-        if old and old.trigger_text == spec.trigger and not isinstance(when, Delay):
+        if old and old.trigger_text == spec.trigger and not (is_start and isinstance(when, Delay)):
             slot = old.next_slot
         _save(tx, spec, slot, declared=True)
     for schedule in stored.values():
-        if schedule.declared:
+        if schedule.declared and removes:
             schedules.delete(tx, schedule.name)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from durable_cli.actions.start import start_each
 from durable_cli.model.documents import loads
@@ -11,7 +11,7 @@ from durable_cli.model.events import Shape, event_topic
 from durable_cli.model.messages import Mail
 from durable_cli.model.problems import DurableError
 from durable_cli.model.runs import ENDED, NewRun, new_run_id
-from durable_cli.store import events, inbox, operations, runs
+from durable_cli.store import events, inbox, operations, runs, workflows
 from durable_cli.store.database import Transaction
 from durable_cli.store.events import Event
 from durable_cli.store.inbox import Letter
@@ -62,11 +62,12 @@ def answer_event_waits(tx: Transaction, waits: Sequence[tuple[int, str, Shape, s
             inbox.post(tx, [_letter(run, event)])
 
 
-def start_listeners(tx: Transaction, now: int, listeners: Mapping[str, Sequence[str]]) -> None:
+def start_listeners(tx: Transaction, now: int) -> None:
     """Start a run of each `on_event` workflow for the events that have not had theirs."""
     fresh = events.take_fresh(tx, _EVENTS_AT_ONCE)
+    listeners = {name: workflows.listeners(tx, name) for name in {event.name for event in fresh}}
     wanted = [
-        NewRun(new_run_id(), name, event.data) for event in fresh for name in listeners.get(event.name, ())
+        NewRun(new_run_id(), each.name, event.data) for event in fresh for each in listeners[event.name]
     ]
     start_each(tx, now, wanted)
 

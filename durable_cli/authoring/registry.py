@@ -22,9 +22,8 @@ _KINDS = (Workflow, Step, Queue, Middleware, Lifespan)
 class Registry:
     def __init__(self, definitions: Iterable[object] = ()) -> None:
         self.versions: dict[str, dict[int, Workflow[Any, Any]]] = {}
-        # Kept current, for engines to look at: each workflow's highest version, and who listens to each event.
+        # Kept current, for engines to look at: each workflow's highest version.
         self.newest: dict[str, int] = {}
-        self.listeners: dict[str, list[str]] = {}
         self.schedules: dict[str, tuple[Declaration, Workflow[Any, Any]]] = {}
         self._undoable: dict[str, set[Step[..., Any]]] = {}
         self.queues: dict[str, Queue] = {}
@@ -108,6 +107,14 @@ class Registry:
             )
         return versions[version or max(versions)]
 
+    def with_handlers(self, names: Iterable[str]) -> set[str]:
+        """These workflows, and those that their errors are routed to."""
+        found = {self.find(name).name for name in names}
+        own = (workflow for workflow in self if workflow.name in found)
+        return found | {
+            each.name for workflow in own for each in workflow.routes.values() if ".onError." in each.name
+        }
+
     def undoable_step(self, name: str) -> Step[..., Any] | None:
         """The step of that name that has an undo, if there is just one."""
         found = self._undoable.get(name, set())
@@ -133,19 +140,11 @@ class Registry:
             )
         _ = workflow.input_codec, workflow.output_codec
         versions[workflow.version] = workflow
-        self._note_newest(versions[max(versions)])
+        self.newest[workflow.name] = max(versions)
         for declaration in workflow.schedules:
             self.add_schedule(declaration, workflow)
         for handler in workflow.routes.values():
             self.add(handler)
-
-    def _note_newest(self, workflow: Workflow[Any, Any]) -> None:
-        if workflow.name in self.newest:
-            for names in self.listeners.values():
-                names[:] = [name for name in names if name != workflow.name]
-        self.newest[workflow.name] = workflow.version
-        if workflow.on_event:
-            self.listeners.setdefault(workflow.on_event, []).append(workflow.name)
 
 
 def _encode_data(declaration: Declaration, target: Workflow[Any, Any], limit: int) -> str:

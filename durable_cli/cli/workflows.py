@@ -59,7 +59,7 @@ def stored_entries(place: Place) -> list[Entry]:
 
 def _describe_all(place: Place) -> list[dict[str, Any]]:
     """The code at hand, what the daemon has loaded besides, and versions that only their runs still need."""
-    from durable_cli.actions.recover import catalog_entry
+    from durable_cli.actions.declarations import catalog_entry
     from durable_cli.store import listing
 
     loaded = [catalog_entry(workflow) for workflow in place.registry]

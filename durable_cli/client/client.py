@@ -253,12 +253,12 @@ class Client:
 
     def _payload(self, kind: str, name: str, data: Any, key: str | None) -> str:
         # This imports pydantic, which commands that only read can do without.
-        from durable_cli.model.values import encode_loosely
+        from durable_cli.model.values import encode_exactly
 
         check_name(name, f"{kind} name")
         if key is not None:
             check_name(key, "key")
-        return encode_loosely(data, self.session.settings.max_value_size, f"the data of {kind} {name}")
+        return encode_exactly(data, self.session.settings.max_value_size, f"the data of {kind} {name}")
 
 
 def current(tx: Transaction, wanted: Sequence[Run[R] | str]) -> list[Run[R]]:

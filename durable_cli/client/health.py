@@ -17,7 +17,9 @@ _MOST_NAMED = 10
 
 def read_health(session: Session) -> Health:
     def query(tx: Transaction) -> Health:
-        engine, now, is_listening = engines.read(tx), session.clock(), session.ring()
+        live = [each for each in engines.roster(tx) if session.presences.is_alive(each)]
+        engine = min(live, key=lambda each: (not each.serves, each.temporary), default=None)
+        now, is_listening = session.clock(), engine is not None
         runs = dict.fromkeys(STATUSES, 0)
         for _, _, status, count in listing.counts(tx):
             runs[status] += count
@@ -27,11 +29,11 @@ def read_health(session: Session) -> Health:
             database=str(tx.path),
             size=database_size(tx.path),
             is_listening=is_listening,
-            is_temporary=bool(engine.temporary),
-            pid=engine.pid if is_listening else None,
-            host=engine.host if is_listening else None,
-            started_at=engine.started_at if is_listening else None,
-            beat_at=engine.beat_at,
+            is_temporary=bool(engine and engine.temporary),
+            pid=engine.daemon_pid if engine else None,
+            host=engine.host if engine else None,
+            started_at=engine.started_at if engine else None,
+            beat_at=engine.beat_at if engine else None,
             runs=runs,
             overdue=health.oldest_overdue(tx, now),
             longest_step=health.longest_running(tx) if is_listening else None,

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import platform
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from durable_cli.locks.presence import Presences
 from durable_cli.locks.wakeup import ring
 from durable_cli.model.problems import StoreError
 from durable_cli.settings import Settings
@@ -75,29 +77,37 @@ def _is_outdated(path: Path) -> bool:
 
 
 def _migrate_alone(tx: Transaction, until_committed: contextlib.ExitStack) -> int:
-    """The engine's lock is taken inside the transaction, so no migration mistakes another for an engine."""
-    from durable_cli.locks.engine import EngineLock
-
+    """Engines are looked for inside the transaction: one that joins later finds the new schema, and stops."""
     version = schema.version_of(tx)
     if version < schema.NEWEST:
-        lock = EngineLock(files.beside(tx.path, "lock"))
-        if not lock.try_acquire():
-            raise _in_the_way(tx, version)
-        until_committed.callback(lock.release)
-        files.match_access(lock.path, tx.path)
-        if ring(files.beside(tx.path, "bell")):  # it lives on although its lock file was deleted
-            raise _in_the_way(tx, version)
-        engines.shut_out(tx)  # even one that has lost its bell too
+        if version == 1:
+            _shut_out_the_only_engine(tx, until_committed)
+        elif pids := Presences(tx.path).live_pids():
+            raise _in_the_way(tx, version, "an engine", pids[0], platform.node())
         schema.migrate(tx)
     return version
 
 
-def _in_the_way(tx: Transaction, version: int) -> EngineInTheWay:
-    engine = engines.read(tx)
-    what = "a `durable ... --wait` command" if engine.temporary else "the daemon"
+def _shut_out_the_only_engine(tx: Transaction, until_committed: contextlib.ExitStack) -> None:
+    """Format 1 has one engine, which holds one lock. Its bell tells of it even if that file was deleted."""
+    from durable_cli.locks.engine import EngineLock
+
+    lock = EngineLock(files.beside(tx.path, "lock"))
+    if is_free := lock.try_acquire():
+        until_committed.callback(lock.release)
+        files.match_access(lock.path, tx.path)
+    if not is_free or ring(files.beside(tx.path, "bell")):
+        pid, host, is_temporary = engines.only_one_of_format_1(tx)
+        raise _in_the_way(
+            tx, 1, "a `durable ... --wait` command" if is_temporary else "the daemon", pid, host
+        )
+
+
+def _in_the_way(
+    tx: Transaction, version: int, what: str, pid: int | None, host: str | None
+) -> EngineInTheWay:
     return EngineInTheWay(
         f"{tx.path} must be migrated (from format {version} to {schema.NEWEST}), but {what} of an earlier "
-        f"durable is using it: process {engine.pid} on {engine.host}",
-        f"stop process {engine.pid}{' or let it finish' * bool(engine.temporary)}, and try again; "
-        "the database was not changed",
+        f"durable is using it: process {pid} on {host}",
+        f"stop process {pid} or let it finish, and try again; the database was not changed",
     )

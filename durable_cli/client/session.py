@@ -9,10 +9,9 @@ from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
 from durable_cli.client.migration import open_current
-from durable_cli.locks.wakeup import ring
+from durable_cli.locks.presence import Presences
 from durable_cli.model.times import Clock, wall_clock
 from durable_cli.settings import Settings
-from durable_cli.store import files
 from durable_cli.store.database import Database, Transaction
 from durable_cli.store.open_files import Replaced, replaced
 
@@ -56,7 +55,7 @@ class Session:
     ) -> None:
         self.settings = settings
         self.clock = clock
-        self._bell = str(files.beside(settings.db, "bell"))
+        self.presences = Presences(settings.db)
         # Once a database has been opened, no empty one is made in its place, which would hide its loss.
         self._has_opened: threading.Event = beside._has_opened if beside else threading.Event()
         self._reader = _Connection(settings, self._has_opened)
@@ -89,7 +88,7 @@ class Session:
 
     def ring(self) -> bool:
         """True if an engine is running on the database."""
-        return ring(self._bell)
+        return self.presences.wake_all()
 
     def close(self) -> None:
         self._let_go()

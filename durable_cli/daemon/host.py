@@ -1,4 +1,4 @@
-"""What the daemon and a temporary engine share: the lock, the bell and the event loop."""
+"""What the daemon and a temporary engine share: the wake-up file and the event loop."""
 
 from __future__ import annotations
 
@@ -11,15 +11,12 @@ import signal
 import sys
 import threading
 from collections.abc import AsyncIterator, Coroutine
-from pathlib import Path
 from typing import Any, TypeVar
 
-from durable_cli.actions.recover import Recovery
 from durable_cli.daemon.stalls import watching_for_stalls
 from durable_cli.engine.engine import Engine
 from durable_cli.engine.forks import current_pid, end_if_forked
-from durable_cli.locks.engine import EngineLock
-from durable_cli.locks.wakeup import Wakeup, ring
+from durable_cli.locks.wakeup import Wakeup
 from durable_cli.model.problems import StoreError
 from durable_cli.store import files
 
@@ -29,54 +26,34 @@ log = logging.getLogger("durable.daemon")
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _EXIT_SECONDS = 2
-_held_to_the_end: list[EngineLock] = []
-
-
-def try_lock(database: Path) -> EngineLock | None:
-    lock = EngineLock(files.beside(database, "lock"))
-    if not lock.try_acquire():
-        return None
-    if ring(files.beside(database, "bell")):  # an engine lives on although its lock file was deleted
-        lock.release()
-        return None
-    files.match_access(lock.path, database)
-    return lock
-
-
-def release_after_threads(lock: EngineLock, engine: Engine) -> None:
-    """While a step's thread is out, the lock is left to the process's end, or its undo could overtake it."""
-    if engine.has_threads_out:
-        _held_to_the_end.append(lock)
-    else:
-        lock.release()
 
 
 @contextlib.asynccontextmanager
-async def hosting(engine: Engine) -> AsyncIterator[Recovery]:
-    """Open an engine whose lock is held, and let other processes ring it."""
+async def hosting(engine: Engine) -> AsyncIterator[int]:
+    """Open an engine, and let other processes wake it. Yields what `Engine.opened` does."""
     loop, database = asyncio.get_running_loop(), engine.settings.db
-    try:
-        bell = Wakeup(files.beside(database, "bell"))
-    except OSError as error:
-        raise StoreError(
-            f"cannot make a pipe beside {database}: {error.strerror}", "keep it on a local disk"
-        ) from None
-    files.match_access(bell.path, database)
-    _keep_from_forked_children(bell)
+    async with engine.opened() as resumed:
+        try:
+            wakeup = Wakeup(engine.peers.presences.wakeup_of(engine.peers.token))
+        except OSError as error:
+            raise StoreError(
+                f"cannot make a file beside {database}: {error.strerror}", "keep it on a local disk"
+            ) from None
+        files.match_access(wakeup.path, database)
+        _keep_from_forked_children(wakeup)
 
-    def answer() -> None:
-        bell.hush()
-        engine.request_commit()
+        def answer() -> None:
+            wakeup.hush()
+            engine.request_commit()
 
-    loop.add_reader(bell.descriptor, answer)
-    try:
-        async with engine.opened() as recovery:
+        loop.add_reader(wakeup.descriptor, answer)
+        try:
             _tune_interpreter()
             with watching_for_stalls(engine.settings.turn_timeout):
-                yield recovery
-    finally:
-        loop.remove_reader(bell.descriptor)
-        bell.remove()
+                yield resumed
+        finally:
+            loop.remove_reader(wakeup.descriptor)
+            wakeup.remove()
 
 
 async def run_with(engine: Engine, *companions: Coroutine[Any, Any, Any]) -> None:

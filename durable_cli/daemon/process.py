@@ -1,4 +1,4 @@
-"""`durable daemon`: takes the database, works until it is told to stop, and drains."""
+"""`durable daemon`: joins the database's engines, works until it is told to stop, and drains."""
 
 from __future__ import annotations
 
@@ -11,25 +11,22 @@ import time
 
 from durable_cli.authoring.registry import Registry
 from durable_cli.client.session import Session
-from durable_cli.daemon.host import hosting, release_after_threads, run_loop, run_with, try_lock
+from durable_cli.daemon.host import hosting, run_loop, run_with
 from durable_cli.daemon.systemd import Notifier
 from durable_cli.daemon.telemetry import export_traces_if_asked
 from durable_cli.engine.engine import Engine
 from durable_cli.engine.retention import keep_pruning
 from durable_cli.engine.scheduler import Scheduler
 from durable_cli.locks.choice import choose_lock
-from durable_cli.locks.engine import EngineLock
 from durable_cli.locks.protocol import Lock
-from durable_cli.model.problems import DurableError
+from durable_cli.model.engines import Role
 from durable_cli.model.text import count_of
-from durable_cli.model.times import describe, iso
+from durable_cli.model.times import describe
 from durable_cli.settings import Settings
-from durable_cli.store import engines, files
+from durable_cli.store import files
 
 log = logging.getLogger("durable.daemon")
 
-# A new holder of the lock takes a moment to say who it is.
-_PATIENCE_SECONDS = 1.5
 _STATUS_SECONDS = 5.0
 # The commit loop comes round each second even when idle, and a busy database holds it for two.
 _STALLED_SECONDS = 5.0
@@ -39,49 +36,21 @@ def run_daemon(settings: Settings, registry: Registry) -> None:
     notifier = Notifier()
     export_traces_if_asked()
     shared_lock = choose_lock(settings)
-    lock = _take_lock(settings, notifier)
-    engine = Engine(settings, registry)
-    run_loop(_serve(engine, notifier, shared_lock))
-    release_after_threads(lock, engine)
-    log.info("stopped")
-
-
-def _take_lock(settings: Settings, notifier: Notifier) -> EngineLock:
-    """Wait for a temporary engine to make way, but not for another daemon."""
     with contextlib.closing(Session(settings)) as session:
         session.write(lambda tx, now: None, create=True)
         if settings.group:
             files.share(settings.db, settings.group)
-        deadline, announced = time.monotonic() + _PATIENCE_SECONDS, False
-        while not (lock := try_lock(settings.db)):
-            holder = session.read(engines.read)
-            if holder.temporary:
-                if not announced:
-                    log.info("waiting for `durable ... --wait` (process %s) to finish its steps", holder.pid)
-                session.write(engines.ask_to_make_way)
-                notifier.send(STATUS=f"waiting for process {holder.pid}", EXTEND_TIMEOUT_USEC=30_000_000)
-                deadline, announced = time.monotonic() + _PATIENCE_SECONDS, True
-            elif time.monotonic() > deadline:
-                raise DurableError(
-                    f"a daemon is already running on {settings.db}: "
-                    f"process {holder.pid} on {holder.host}, since {iso(holder.started_at)}",
-                    "stop it first, or give this one another database with --db",
-                )
-            time.sleep(0.05)
-        return lock
+    run_loop(_serve(Engine(settings, registry, role=Role(ends_process=True)), notifier, shared_lock))
+    log.info("stopped")
 
 
 async def _serve(engine: Engine, notifier: Notifier, shared_lock: Lock | None) -> None:
     settings, registry = engine.settings, engine.registry
     scheduler = Scheduler(engine, shared_lock)
-    async with hosting(engine) as recovery:
+    async with hosting(engine) as freed:
         await scheduler.open()
         _stop_on_signals(engine, notifier)
-        resumed = (
-            f"; resuming {count_of(recovery.resumed, 'run')} after an unclean stop"
-            if recovery.resumed
-            else ""
-        )
+        resumed = f"; resuming {count_of(freed, 'run')} after an unclean stop" if freed else ""
         log.info("ready on %s with %s%s", settings.db, count_of(len(registry.versions), "workflow"), resumed)
         if not registry.versions:
             log.warning("no workflow is loaded: use --module, or the entry-point group durable.workflows")

@@ -10,14 +10,15 @@ from collections.abc import Callable, Sequence
 from durable_cli.authoring.registry import Registry
 from durable_cli.client.session import Session
 from durable_cli.client.waiting import pauses_until_at_rest
-from durable_cli.daemon.host import STOP_SIGNALS, hosting, release_after_threads, run_with, try_lock
+from durable_cli.daemon.host import STOP_SIGNALS, hosting, run_with
 from durable_cli.engine.engine import Engine
+from durable_cli.locks.presence import Presences
+from durable_cli.model.engines import Role
 from durable_cli.model.times import SECOND
 from durable_cli.store import engines
 
-_LOOK_FOR_LOCK_SECONDS = 0.1
+_LOOK_FOR_DAEMON_SECONDS = 0.1
 _GRACE_WHEN_INTERRUPTED = 2 * SECOND
-_DAEMON_HAS_PRECEDENCE = 2 * SECOND
 
 
 class Interrupted(Exception):
@@ -26,7 +27,7 @@ class Interrupted(Exception):
 
 
 class ForegroundWait:
-    """Whoever holds the lock runs the runs. This takes it whenever nobody does, and gives it up to a daemon."""
+    """Runs an engine for these runs whenever no daemon does."""
 
     def __init__(
         self, session: Session, registry: Registry, ids: Sequence[str], remark: Callable[[str], None]
@@ -37,7 +38,6 @@ class ForegroundWait:
         self._remark = remark
         self._engine: Engine | None = None
         self._signal = 0
-        self._last_holder: int | None = None
 
     async def until_at_rest(self) -> None:
         loop = asyncio.get_running_loop()
@@ -50,14 +50,10 @@ class ForegroundWait:
             while not at_rest.done():
                 if self._signal:
                     raise Interrupted(self._signal)
-                if self._is_free() and (lock := try_lock(self._session.settings.db)):
-                    engine = Engine(self._session.settings, self._registry, only=self._ids)
-                    try:
-                        await self._run_engine(engine, at_rest)
-                    finally:
-                        release_after_threads(lock, engine)
+                if self._has_daemon():
+                    await asyncio.wait([at_rest], timeout=_LOOK_FOR_DAEMON_SECONDS)
                 else:
-                    await asyncio.wait([at_rest], timeout=_LOOK_FOR_LOCK_SECONDS)
+                    await self._run_engine(at_rest)
             at_rest.result()
         finally:
             at_rest.cancel()
@@ -72,17 +68,13 @@ class ForegroundWait:
         for pause in pauses_until_at_rest(self._session, self._ids, None):
             await asyncio.sleep(max(pause, 0.001))
 
-    def _is_free(self) -> bool:
-        holder = self._session.read(engines.read)
-        if not self._session.ring():
-            return abs(self._session.clock() - (holder.wanted_at or 0)) > _DAEMON_HAS_PRECEDENCE
-        if holder.temporary and holder.pid != self._last_holder:
-            self._remark(f"waiting for another command (process {holder.pid}) that is using the database")
-        self._last_holder = holder.pid
-        return False
+    def _has_daemon(self) -> bool:
+        presences = Presences(self._session.settings.db)
+        return any(each.serves and presences.is_alive(each) for each in self._session.read(engines.roster))
 
-    async def _run_engine(self, engine: Engine, at_rest: asyncio.Task[None]) -> None:
+    async def _run_engine(self, at_rest: asyncio.Task[None]) -> None:
         settings = self._session.settings
+        engine = Engine(settings, self._registry, role=Role(runs=self._ids, ends_process=True))
 
         async def stop_when_done() -> None:
             with contextlib.suppress(Exception):
@@ -91,10 +83,12 @@ class ForegroundWait:
 
         async def make_way_when_asked() -> None:
             asked = asyncio.Event()
-            engine.watchers.append(lambda result: asked.set() if result.make_way else None)
+            engine.watchers.append(
+                lambda result: asked.set() if any(each.serves for each in result.roster) else None
+            )
             await asked.wait()
             self._remark("a daemon is starting, and takes over")
-            engine.drain(settings.grace, outwait_threads=True)
+            engine.drain(settings.drain)
 
         async with hosting(engine):
             self._engine = engine

@@ -23,7 +23,7 @@ from durable_cli.model.failures import ErrorInfo, storable
 from durable_cli.model.messages import Mail, Message
 from durable_cli.model.operations import SETTLED, Kind, State, key_of
 from durable_cli.model.problems import Conflict
-from durable_cli.model.runs import CANCELLED, Block, Ending, NewRun, Status, blockage
+from durable_cli.model.runs import BLOCKED_BY_CODE, CANCELLED, Block, Ending, NewRun, Status, blockage
 from durable_cli.model.schedules import load_policy
 from durable_cli.replay.execution import Execution
 from durable_cli.replay.requests import Request, SpawnRequest, StepRequest
@@ -178,7 +178,10 @@ class ActiveRun:
             return None
         despite_cancel = ending.status == Status.BLOCKED or self.execution.conclusion.cancelled is not None
         retry_in = self._retry_in(ending) if self._policy else None
-        return Finish(self.run.seq, self.run.id, ending, despite_cancel, retry_in)
+        is_misfit = ending.status == Status.BLOCKED and bool(
+            ending.error and ending.error.code in BLOCKED_BY_CODE
+        )
+        return Finish(self.run.seq, self.run.id, ending, despite_cancel, retry_in, is_misfit)
 
     def leave(self) -> None:
         self.phase = GONE

@@ -10,33 +10,44 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import contextvars
+import dataclasses
 import logging
 import math
+import os
+import platform
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
-from durable_cli.actions.commit import check_seat, commit
-from durable_cli.actions.exchange import CommitResult, Demand, Seat
-from durable_cli.actions.gather import CLAIMED_BYTES
-from durable_cli.actions.recover import Recovery, catalog_entry, recover, step_down
+from durable_cli.actions import membership
+from durable_cli.actions.commit import commit
+from durable_cli.actions.declarations import Declarations
+from durable_cli.actions.exchange import CommitRequest, CommitResult, Member, Reaping, Room
+from durable_cli.actions.fleet import Fleet, Reaped
 from durable_cli.authoring.registry import Registry
-from durable_cli.engine.active_run import REPLAYING
-from durable_cli.engine.attempts import Executors
+from durable_cli.engine.active_run import ActiveRun
+from durable_cli.engine.admission import Admission
+from durable_cli.engine.attempts import Executors, RunningAttempt
+from durable_cli.engine.link import Link
 from durable_cli.engine.offshoots import tracking_offshoots
-from durable_cli.engine.quarantine import Quarantine
+from durable_cli.engine.outbox import Outbox
+from durable_cli.engine.peers import LOOK_SECONDS, Peers
+from durable_cli.engine.permits import Permits
 from durable_cli.engine.resources import open_resources
 from durable_cli.engine.run_cache import RunCache, report
 from durable_cli.engine.services import Services
 from durable_cli.engine.slots import Slots
 from durable_cli.engine.threads import Threads
 from durable_cli.engine.workers import Workers
+from durable_cli.model.engines import RUNNING, STOPPED, EngineRecord, Reach, Role, leader_of
+from durable_cli.model.text import count_of
 from durable_cli.model.times import Clock, wall_clock
 from durable_cli.replay.execution import ReplayConfig
 from durable_cli.replay.loop import hosting_turns
 from durable_cli.settings import Settings
-from durable_cli.store.database import StoreUnavailable, Transaction
+from durable_cli.store import engines
+from durable_cli.store.database import Transaction
 from durable_cli.store.writer import Writer
 
 if TYPE_CHECKING:
@@ -47,66 +58,60 @@ R = TypeVar("R")
 
 log = logging.getLogger("durable.engine")
 
-# Runs are taken from the database only while fewer than this wait for a turn or a slot. Taking more
-# is slower: they no longer fit in the processor's cache.
-_ADMITTED_AT_ONCE = 64
-# The wall clock may jump, and a ring may be lost.
+# The wall clock may jump, and a wake-up may be lost.
 _POLL_SECONDS = 1.0
-_RETRY_SECONDS = 0.25
 _UNWIND_SECONDS = 1.0
 _TOTALS_EVERY = 500
 
 
 class Engine:
-    """Runs the work in one database. The caller holds the database's lock.
-
-    Given `only`, it is a temporary engine for those runs and all that they wait on.
-    """
+    """Runs its share of the work in one database, beside any number of other engines."""
 
     def __init__(
-        self,
-        settings: Settings,
-        registry: Registry,
-        *,
-        clock: Clock = wall_clock,
-        only: Sequence[str] | None = None,
+        self, settings: Settings, registry: Registry, *, clock: Clock = wall_clock, role: Role | None = None
     ) -> None:
         self.settings = settings
         self.registry = registry
         self.clock = clock
-        self._only = only
+        self.role = role or Role()
         executors = Executors(settings.max_value_size, self.request_commit, registry.middleware)
         self.steps = Slots(settings.concurrency, executors)
-        self._services = Services(clock, self.request_commit, executors, self.steps)
+        permits = Permits(registry.queues.values())
+        self._services = Services(clock, self.request_commit, executors, self.steps, permits)
         config = ReplayConfig(registry, settings.max_value_size, webhook_url=settings.webhook_url)
         self.runs = RunCache(self._services, config, self._schedule_turns)
         # Called after each commit.
         self.watchers: list[Callable[[CommitResult], None]] = []
         # Each gives a time at which it wants a commit.
         self.deadlines: list[Callable[[], float]] = []
-        # By `time.monotonic`: when the loop last came round, whether or not the database answered.
-        self.last_progress = time.monotonic()
-        self._result = CommitResult(0, False, set())
-        self._nudged = asyncio.Event()
-        # Queues stay shut until the steps that the last stop cut off are back at their front.
-        self._is_resuming = True
-        self._totals_stored_at = 0
+        # As of the last commit, this engine included.
+        self.roster: Sequence[EngineRecord] = ()
+        self.is_draining = False
+        self._link = Link()
+        self._is_registered = False
+        self._next_wake: int | None = None
+        self._commit_is_wanted = asyncio.Event()
         self._committing = False
         self._turns_are_scheduled = False
-        self._alarm: asyncio.TimerHandle | None = None
-        self.is_held_back = False
-        self.is_draining = False
-        self._drain_deadline = math.inf
+        self._totals_stored_at = 0
+        # None while the database may have others than these.
+        self._stored_pins: set[int] | None = set()
+        self._timer: asyncio.TimerHandle | None = None
         self._failure: BaseException | None = None
 
     @contextlib.asynccontextmanager
-    async def opened(self) -> AsyncIterator[Recovery]:
-        """Take the database over and open the lifespans. Call `run` inside."""
+    async def opened(self) -> AsyncIterator[int]:
+        """Open the lifespans and join the other engines. Call `run` inside.
+
+        Yields how many runs it has freed from engines that had died.
+        """
         self._loop = asyncio.get_running_loop()
         threads, workers = Threads(self._loop), Workers(self.settings.max_value_size)
-        self._writer = Writer(self.settings.db)
+        self._link.writer = Writer(self.settings.db)
         async with contextlib.AsyncExitStack() as stack:
-            await stack.enter_async_context(self._writer)
+            await stack.enter_async_context(self._link.writer)
+            self.peers = Peers(self.settings.db, self.settings.lease, lambda: self.last_progress)
+            stack.callback(self._close_presence)
             stack.enter_context(tracking_offshoots(self._loop))
             resources = await stack.enter_async_context(open_resources(self.registry))
             executors = self._services.executors
@@ -115,193 +120,230 @@ class Engine:
                 self.runs.tracing = tracing
                 executors.middleware = [tracing.middleware, *executors.middleware]
             try:
-                yield await self._recover()
+                yield await self._join(self.role)
             finally:
                 await self._cut_off_attempts()
                 self.runs.close()
                 threads.close()
                 await workers.close()
-                if self._alarm:
-                    self._alarm.cancel()
+                if self._timer:
+                    self._timer.cancel()
 
     async def run(self) -> None:
         """Work until `drain` has been called and the running steps are recorded, or its time is up."""
         self.request_commit()
         while True:
-            await self._nudged.wait()
-            self._nudged.clear()
+            await self._commit_is_wanted.wait()
+            self._commit_is_wanted.clear()
             if self._failure:
                 raise self._failure
             is_last = self.is_draining and self._is_drained()
-            await self._commit()
-            if is_last:
+            try:
+                await self._commit()
+            except Reaped:
+                await self._start_over()
+            if is_last or not self._is_registered:
                 break
         await self._cut_off_attempts()
-        while self._outwait_threads and self.has_threads_out:
-            await self._nudged.wait()
-            self._nudged.clear()
-        await self._persist(step_down, self._seat)
+        await self._leave()
 
-    def drain(self, grace: int, *, outwait_threads: bool = False) -> None:
-        """Start nothing new, and give running steps `grace` milliseconds.
-
-        A process that lives on after its engine must outwait its threads, or the next engine would run the
-        same step, or its undo, at the same time.
-        """
-        self._drain_deadline = min(time.monotonic() + grace / 1000, self._drain_deadline)
-        self.is_draining, self._outwait_threads = True, outwait_threads
+    def drain(self, grace: int) -> None:
+        """Start nothing new, hand each run over as its steps end, and give those `grace` milliseconds."""
+        self._link.deadline = min(time.monotonic() + grace / 1000, self._link.deadline)
+        self.is_draining = True
         self._loop.call_later(grace / 1000 + 0.001, self.request_commit)
         self.request_commit()
 
     def request_commit(self) -> None:
         """Commit soon, which also looks for new work."""
-        self._nudged.set()
+        self._commit_is_wanted.set()
 
     async def transact(
         self, action: Callable[Concatenate[Transaction, int, P], R], *args: P.args, **kwargs: P.kwargs
     ) -> R:
-        """Run an action on the engine's connection, trying until the database takes it."""
+        """Run an action that touches no run's journal on the engine's connection, until the database takes it."""
+        return await self._link.write(lambda tx: action(tx, self.clock(), *args, **kwargs))
 
-        def fenced(tx: Transaction) -> R:
-            check_seat(tx, self._seat)
-            return action(tx, self.clock(), *args, **kwargs)
+    @property
+    def id(self) -> int:
+        return self._member.id
 
-        return await self._persist(fenced)
+    @property
+    def leads(self) -> bool:
+        return leader_of(self.roster) == self.id
+
+    @property
+    def last_progress(self) -> float:
+        """By `time.monotonic`: when the loop last came round, whether or not the database answered."""
+        return self._link.last_progress
+
+    @property
+    def is_held_back(self) -> bool:
+        return self._link.is_held_back
 
     @property
     def is_busy(self) -> bool:
         """Whether anything can happen without a step ending, time passing or another process writing."""
-        return self._committing or self._nudged.is_set() or bool(self.runs.runnable)
+        return self._committing or self._commit_is_wanted.is_set() or bool(self.runs.runnable)
 
     @property
     def has_threads_out(self) -> bool:
-        """Whether any step's code may still be running. No other engine may take over until this process ends."""
+        """Whether any step's code may still be running."""
         return bool(self.steps.running or self.steps.stragglers)
 
     def next_due(self) -> float:
         """The time at which a run next needs the engine, as far as it knows."""
         if self.is_draining:
             return math.inf
-        times = [self.runs.next_timer(), self._quarantine.next_time(self.runs.is_suspect)]
-        times += [alarm() for alarm in self.deadlines]
-        if self._result.next_wake is not None:
-            times.append(self._result.next_wake)
-        if not self._quarantine.holds_everyone:
-            times.append(self._services.permits.next_opening())
-        return 0 if self._result.more_runs and self._room() else min(times)
+        times = [
+            self.runs.next_timer(),
+            self._admission.next_time(),
+            *(deadline() for deadline in self.deadlines),
+        ]
+        return min(times) if self._next_wake is None else min(*times, self._next_wake)
 
-    async def _recover(self) -> Recovery:
-        entries = [catalog_entry(workflow) for workflow in self.registry]
-        recovery = await self._persist(
-            lambda tx: recover(tx, self.clock(), self.registry, entries, self._only)
+    # Membership.
+
+    async def _join(self, role: Role) -> int:
+        declared = Declarations.of(self.registry, self.settings.max_value_size)
+        only = None if role.only is None else self.registry.with_handlers(role.only)
+
+        def join(tx: Transaction, now: int) -> tuple[int, list[Reaping], list[EngineRecord]]:
+            reapings = membership.reap(tx, now, self.peers.dead_among(engines.roster(tx)))
+            process = (platform.node(), os.getpid(), role.daemon_pid or os.getpid())
+            record = EngineRecord(0, self.peers.token, *process, role.runs is not None, RUNNING, now, now, 0)
+            return membership.join(tx, now, record, role, declared, only), reapings, engines.roster(tx)
+
+        self._is_registered = True
+        id, reapings, self.roster = await self.transact(join)
+        reach = Reach(self.registry.versions, only)
+        self._member = Member(id, self.clock, self.registry.newest, reach, is_scoped=role.runs is not None)
+        self._admission = Admission(self.runs, self.steps)
+        self._note_reapings(reapings, is_starting=True)
+        self.peers.presences.sweep({engine.token for engine in self.roster})
+        self.peers.presences.wake_all()
+        return sum(reaping.freed_runs for reaping in reapings)
+
+    async def _start_over(self) -> None:
+        log.warning("the other engines took this one for dead, so it drops its runs and stops its steps")
+        self._is_registered = self._committing = False
+        await self._cut_off_attempts()
+        self.runs.close()
+        services = self._services
+        services.outbox, services.after_commit = Outbox(), []
+        services.permits, self._stored_pins = Permits(self.registry.queues.values()), None
+        if not self.is_draining:
+            await self._join(dataclasses.replace(self.role, is_first=False))
+            self.request_commit()
+
+    async def _leave(self) -> None:
+        def leave(tx: Transaction, now: int) -> None:
+            with contextlib.suppress(Reaped):
+                membership.leave(tx, now, Fleet(tx, self._member).own, pins)
+
+        pins = self.steps.stragglers.runs()
+        await self.transact(leave)
+        self._is_registered = bool(pins)
+        self.peers.presences.wake_all()
+
+    def _close_presence(self) -> None:
+        self.peers.close(
+            is_registered=self._is_registered,
+            with_the_process=self.role.ends_process and self.has_threads_out,
         )
-        newest, listeners = self.registry.newest, self.registry.listeners
-        self._seat = Seat(recovery.epoch, self.clock, newest, listeners, scoped=self._only is not None)
-        self._quarantine = Quarantine(recovery.suspects)
-        self._services.permits.load(recovery.queues)
-        if recovery.culprit:
-            report(recovery.culprit)
-        return recovery
+
+    def _note_reapings(self, reapings: Sequence[Reaping], *, is_starting: bool = False) -> None:
+        for engine, freed_runs, culprit in reapings:
+            if not self.peers.presences.is_alive(engine):
+                self.peers.presences.clear(engine.token)
+            if engine.state != STOPPED and not is_starting:
+                log.warning(
+                    "engine %s has died or is frozen; %s freed", engine.pid, count_of(freed_runs, "run")
+                )
+            if culprit:
+                report(culprit)
+
+    # The commit.
 
     async def _commit(self) -> None:
-        shared, now = self._services, self.clock()
+        services, now = self._services, self.clock()
         self._committing = True
         starting = [] if self.is_draining else self.steps.reserve(now)
-        ending = self.runs.collect(now)
-        callbacks, shared.after_commit = shared.after_commit, []
-        changes = shared.outbox.seal()
+        ending = self.runs.collect(now, hands_over=self.is_draining)
+        callbacks, services.after_commit = services.after_commit, []
+        request = self._request(now)
 
-        self._result = result = await self._persist(commit, self._seat, changes, self._demand(now))
+        result = await self._link.write(commit, self._member, request)
 
-        shared.watermark, self._services.permits.backlogs = result.now, result.backlogs
-        if self._is_resuming:
-            self._is_resuming = bool(self.runs.runnable) or any(each.journal for each in result.arrivals)
-        # Steps go first, so that quick ones have ended by the time that the runs take their turns.
-        scheduled, self._turns_are_scheduled = self._turns_are_scheduled, True
-        self.runs.apply(changes, ending, result)
-        for callback in callbacks:
-            callback()
-        self.steps.launch(starting)
-        self._turns_are_scheduled = scheduled
+        if starting and self.clock() - result.now > self.settings.lease / 2:
+            await self._link.write(
+                Fleet, self._member
+            )  # it may have been frozen, and replaced, since the commit
+        services.watermark, self._next_wake, self.roster = result.watermark, result.next_wake, result.roster
+        self._act_on(request, result, ending, callbacks, starting)
         self._committing = False
         for watcher in list(self.watchers):
             watcher(result)
         self._go_on()
 
-    def _demand(self, now: int) -> Demand:
-        demand = Demand()
+    def _request(self, now: int) -> CommitRequest:
+        room = Room() if self.is_draining else self._admission.room(now)
+        request = CommitRequest(self._services.outbox.seal(), room, self.is_draining, self.runs.load)
+        request.queues, request.permits = self._services.permits.take_changes()
+        if len(self.roster) > 1:
+            request.dead = self.peers.to_reap(self.roster)
+        if (pins := self.steps.stragglers.runs(only_undoable=True)) != self._stored_pins:
+            request.pins = self._stored_pins = pins
         # Not with every commit, where it would be one more page to sync for each step.
         if self.is_draining or abs(now - self._totals_stored_at) >= _TOTALS_EVERY:
-            demand.attempt_totals, self._totals_stored_at = self.steps.take_totals(), now
-        demand.queues, demand.pace = self._services.permits.take_unstored()
-        if not self.is_draining:
-            demand.suspect = self._quarantine.next_suspect(now, self.runs.is_suspect)
-            demand.runs = self._room()
-            demand.steps = (
-                {}
-                if self._quarantine.holds_everyone or self._is_resuming or self._is_loading_much()
-                else self._services.permits.rooms(now)
-            )
-        return demand
+            request.attempt_totals, self._totals_stored_at = self.steps.take_totals(), now
+        return request
 
-    def _room(self) -> int:
-        if self._quarantine.holds_everyone or self._is_loading_much():
-            return 0
-        return max(
-            _ADMITTED_AT_ONCE
-            - sum(length for _, length in self.steps.line_lengths())
-            - len(self.runs.runnable),
-            0,
-        )
-
-    def _is_loading_much(self) -> bool:
-        return sum(each.size for each in self.runs.runnable if each.phase is REPLAYING) > CLAIMED_BYTES
-
-    async def _persist(
-        self, action: Callable[Concatenate[Transaction, P], R], *args: P.args, **kwargs: P.kwargs
-    ) -> R:
-        """A busy or full database holds work back, and no run ever hears of it."""
-        while True:
-            try:
-                result = await self._writer.write(action, *args, **kwargs)
-            except StoreUnavailable as error:
-                if time.monotonic() > self._drain_deadline:
-                    raise
-                if not self.is_held_back:
-                    log.error(
-                        "work is held back until the database can be written: %s; %s",
-                        error.message,
-                        error.hint,
-                    )
-                self.is_held_back = True
-                await asyncio.sleep(_RETRY_SECONDS)
-            else:
-                if self.is_held_back:
-                    log.warning("the database can be written again")
-                self.is_held_back = False
-                return result
-            finally:
-                self.last_progress = time.monotonic()
+    def _act_on(
+        self,
+        request: CommitRequest,
+        result: CommitResult,
+        ending: Sequence[ActiveRun],
+        callbacks: Sequence[Callable[[], None]],
+        starting: Sequence[RunningAttempt],
+    ) -> None:
+        if result.to_wake:
+            self.peers.wake(self.roster, result.to_wake)
+        if result.reapings:
+            self._note_reapings(result.reapings)
+        if result.revoked:
+            self._stored_pins = None
+            self.request_commit()
+        self._admission.note(request.room, result)
+        # Steps go first, so that quick ones have ended by the time that the runs take their turns.
+        scheduled, self._turns_are_scheduled = self._turns_are_scheduled, True
+        self.runs.apply(request.changes, ending, result)
+        for callback in callbacks:
+            callback()
+        self.steps.launch(starting)
+        self._turns_are_scheduled = scheduled
 
     def _go_on(self) -> None:
         """Arrange for whatever is next: turns, another commit, or a wait."""
         if self.runs.runnable:
             self._schedule_turns()
             return
-        if self._is_drained() if self.is_draining else self.steps.can_start:
+        if self._services.permits.has_changes or (
+            self._is_drained() if self.is_draining else self.steps.can_start
+        ):
             self.request_commit()
         wait = (min(self.next_due(), self.runs.next_eviction()) - self.clock()) / 1000
         if wait <= 0:
             self.request_commit()
             return
-        when = self._loop.time() + min(wait, _POLL_SECONDS)
-        if self._alarm is None or when < self._alarm.when():
-            if self._alarm:
-                self._alarm.cancel()
-            self._alarm = self._loop.call_at(when, self._ring_alarm)
+        when = self._loop.time() + min(wait, LOOK_SECONDS * 1.1 if len(self.roster) > 1 else _POLL_SECONDS)
+        if self._timer is None or when < self._timer.when():
+            if self._timer:
+                self._timer.cancel()
+            self._timer = self._loop.call_at(when, self._on_timer)
 
-    def _ring_alarm(self) -> None:
-        self._alarm = None
+    def _on_timer(self) -> None:
+        self._timer = None
         self.request_commit()
 
     def _schedule_turns(self) -> None:
@@ -321,12 +363,10 @@ class Engine:
             self._schedule_turns()
 
     def _is_drained(self) -> bool:
-        running = self.steps.running
         if any(each.has_outcomes for each in self.runs.runnable):
             return False
-        if self._outwait_threads and any(attempt.on_thread for attempt in running):
-            return False
-        return not running or time.monotonic() >= self._drain_deadline
+        is_at_work = self.steps.running or self.steps.stragglers.runs(only_undoable=True)
+        return not is_at_work or time.monotonic() >= self._link.deadline
 
     async def _cut_off_attempts(self) -> None:
         attempts, self.steps.running = self.steps.running, set()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
+
 from durable_cli.actions.changes import Changes
 from durable_cli.model.operations import Kind, Operation, State
 from durable_cli.store.operations import changed_row, completed_row, new_row
@@ -25,7 +27,7 @@ class Outbox:
         else:
             self.touch(op)
 
-    def forget(self, runs: set[int]) -> None:
+    def forget(self, runs: Set[int]) -> None:
         self.changes = self.changes.without(runs)
         self.added = {op: None for op in self.added if op.run not in runs}
         self.changed = {op: None for op in self.changed if op.run not in runs}

@@ -17,7 +17,7 @@ async def keep_pruning(engine: Engine) -> None:
     ages = engine.settings.retention
     while ages:
         prune = Prune({status: engine.clock() - age for status, age in ages.items()})
-        while not prune.is_done:
+        while engine.leads and not prune.is_done:
             await engine.transact(prune.advance)
             await asyncio.sleep(PAUSE_SECONDS)
         if prune.deleted:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ from durable_cli.model.values import encode_loosely
 from durable_cli.replay.blocks import unknown_workflow_error
 from durable_cli.replay.execution import Execution, ReplayConfig
 from durable_cli.replay.unchecked import is_unchecked, refused_ending
+from durable_cli.store.runs import RESUMED, TIMED
 
 if TYPE_CHECKING:
     from durable_cli.engine.tracing import Tracing
@@ -36,6 +38,7 @@ _LARGE_RUN = 64 * 1024
 
 
 class RunCache:
+    most_in_line = 1000
     # A waiting run stays in memory for a time that grows with what its replay would cost.
     most_idle = 1000
     most_idle_bytes = 64 * 2**20
@@ -79,14 +82,29 @@ class RunCache:
             if perf_counter() > until:
                 break
 
-    def collect(self, now: int) -> list[ActiveRun]:
+    @property
+    def load(self) -> int:
+        return len(self.by_seq) - len(self._idle)
+
+    def collect(self, now: int, *, hands_over: bool) -> list[ActiveRun]:
         """Add to the next commit the runs that end or leave memory. Returns those that end."""
-        changes, ending = self._services.outbox.changes, []
+        ending = []
         for active in self._ending:
             if active not in self.runnable and active.phase is not GONE and (finish := active.finish()):
-                changes.finishes.append(finish)
+                self._services.outbox.changes.finishes.append(finish)
                 ending.append(active)
         self._ending.clear()
+        self._evict_idle(now)
+        if hands_over:
+            for active in [
+                each for each in self.by_seq.values() if each.can_move and each not in self.runnable
+            ]:
+                self._release(active, None if active.is_idle else TIMED)
+        elif len(self.by_seq) > self.most_in_line:
+            self._shorten_line()
+        return ending
+
+    def _evict_idle(self, now: int) -> None:
         excess = sum(self._idle_bytes.values()) - self.most_idle_bytes
         for active in list(self._idle_bytes) if excess > 0 else ():
             if excess > 0:
@@ -96,24 +114,35 @@ class RunCache:
             active = self._idle.pop()
             self._idle_bytes.pop(active, None)
             if active not in self.runnable and active.is_idle and not active.execution.ending:
-                wake_at = active.next_timer
-                changes.releases.append(
-                    Release(active.run.seq, None if wake_at == math.inf else int(wake_at))
-                )
-                self._remove(active)
-        return ending
+                self._release(active, None)
 
-    def apply(self, changes: Changes, ended: list[ActiveRun], result: CommitResult) -> None:
+    def _shorten_line(self) -> None:
+        """Woken runs are taken whether or not a slot is free. Those that then need one wait for it on disk."""
+        slots = self._services.slots
+        excess = sum(length for _, length in slots.line_lengths()) - self.most_in_line
+        last = (self.by_seq[contender.run.seq] for contender in slots.from_the_back())
+        movable = (
+            each for each in last if each.can_move and not each.steps.permits and each not in self.runnable
+        )
+        for active in list(itertools.islice(movable, max(excess, 0))):
+            self._release(active, TIMED if active.has_unstored_waits else RESUMED)
+
+    def _release(self, active: ActiveRun, ready: int | None) -> None:
+        wake_at = active.next_timer
+        release = Release(active.run.seq, None if wake_at == math.inf else int(wake_at), ready)
+        self._services.outbox.changes.releases.append(release)
+        self._remove(active)
+
+    def apply(self, changes: Changes, ended: Sequence[ActiveRun], result: CommitResult) -> None:
         """Act on what a commit brought back."""
+        not_ended = {*result.overtaken, *result.revoked, *result.passed_on}
         for finish in changes.finishes:
-            if finish.run not in result.overtaken and finish.run not in result.revoked:
+            if finish.run not in not_ended:
                 report(finish)
         for active in ended:
+            if self.tracing and (ending := active.execution.ending) and active.run.seq not in not_ended:
+                self.tracing.end(active.run._replace(began_at=active.execution.began_at), ending, result.now)
             if active.run.seq not in result.overtaken:
-                if self.tracing and (ending := active.execution.ending):
-                    self.tracing.end(
-                        active.run._replace(began_at=active.execution.began_at), ending, result.now
-                    )
                 self._remove(active)
         if result.revoked:
             self._services.outbox.forget(result.revoked)
@@ -127,14 +156,16 @@ class RunCache:
         for arrival in result.arrivals:
             self._take_in(arrival, result.now)
         for seq, number, queue in result.grants:
+            self._services.permits.note_grant(queue)
             if holder := self.by_seq.get(seq):
                 holder.take_permit(number, queue)
-        while self._timers.first_time() <= result.now:
+        while self._timers.first_time() <= result.watermark:
             self._timers.pop().schedule_turn()
 
     def close(self) -> None:
         for active in list(self.by_seq.values()):
             self._remove(active)
+        self._ending.clear()
 
     def _make_runnable(self, active: ActiveRun) -> None:
         self.runnable[active] = None
@@ -176,7 +207,9 @@ class RunCache:
         if isinstance(refusal, SecretRefused):
             # Inputs are stored before ends, so the alarm is made from what is left.
             self._services.outbox.changes.inputs.append(RunText(run.seq, ERASED))
-        self._end(run, refused_ending(workflow.source, refusal))
+        self._end(
+            run, refused_ending(workflow.source, refusal), is_misfit=not isinstance(refusal, SecretRefused)
+        )
 
     def _line_up(self, run: Claim, workflow: Workflow[Any, Any]) -> None:
         assert workflow.singleton is not None
@@ -191,10 +224,10 @@ class RunCache:
             self._services.request_commit()
 
     def _block(self, run: Claim, why: ErrorInfo) -> None:
-        self._end(run, Ending(Status.BLOCKED, error=why))
+        self._end(run, Ending(Status.BLOCKED, error=why), is_misfit=True)
 
-    def _end(self, run: Claim, ending: Ending) -> None:
-        self._services.outbox.changes.finishes.append(Finish(run.seq, run.id, ending))
+    def _end(self, run: Claim, ending: Ending, *, is_misfit: bool) -> None:
+        self._services.outbox.changes.finishes.append(Finish(run.seq, run.id, ending, is_misfit=is_misfit))
         self._services.request_commit()
 
     def _place(self, active: ActiveRun) -> None:
@@ -207,7 +240,10 @@ class RunCache:
             self._timers.set(active, wake_at)
         else:
             self._timers.drop(active)
-        if active.is_idle:
+        if not active.is_idle:
+            self._idle.drop(active)
+            self._idle_bytes.pop(active, None)
+        else:
             if (size := active.execution.journal.texts.size + len(active.run.input)) > _LARGE_RUN:
                 self._idle_bytes[active] = size
             cost = self.stay_for_each_operation * active.execution.journal.last_number

@@ -7,17 +7,17 @@ import contextlib
 import math
 import platform
 import time
+from collections.abc import Sequence
 
 from durable_cli.actions import fire
 from durable_cli.actions.exchange import CommitResult
 from durable_cli.actions.rewind import rewind
-from durable_cli.actions.schedules import reconcile
 from durable_cli.engine.engine import Engine
 from durable_cli.engine.schedule_lock import ScheduleLock
 from durable_cli.locks.protocol import Lock
 from durable_cli.model.schedules import Due, line_of
 from durable_cli.model.times import SECOND
-from durable_cli.store import engines, singletons
+from durable_cli.store import engines, singletons, workflows
 from durable_cli.store.database import Transaction
 
 _ASK_AGAIN_AFTER = SECOND // 2
@@ -45,12 +45,17 @@ class Scheduler:
     def is_busy(self) -> bool:
         return self._due.is_set()
 
+    @property
+    def _may_fire(self) -> bool:
+        """Any engine may, in a transaction. But a shared lock would refuse the slot to all but the first to ask."""
+        return not self._engine.is_draining and (self._lock is None or self._engine.leads)
+
     async def open(self) -> None:
-        """Reconcile the declared schedules. Call once the engine is open, and then `run`."""
+        """Call once the engine is open, and then `run`."""
         engine = self._engine
-        self._running_since = engine.clock()
+        # A slot that passes during a deploy is not missed, so it counts from the oldest engine that is still there.
+        self._running_since = min(each.started_at for each in engine.roster if not each.temporary)
         self._latest_time = await engine.transact(self._rewind)
-        await engine.transact(reconcile, engine.registry.schedule_specs(engine.settings.max_value_size))
         if self._lock:
             identity = await engine.transact(lambda tx, now: engines.identity(tx))
             # The host's name too, in case one database was copied to all of them.
@@ -59,7 +64,9 @@ class Scheduler:
                 self._lock, owner, engine.settings.lock_ttl / 1000, self._note_progress
             )
         engine.watchers.append(self._watch)
-        engine.deadlines.append(lambda: math.inf if self.is_busy else max(self._next_due, self._not_before))
+        engine.deadlines.append(
+            lambda: math.inf if self.is_busy or not self._may_fire else max(self._next_due, self._not_before)
+        )
 
     async def run(self) -> None:
         while True:
@@ -89,7 +96,7 @@ class Scheduler:
         self._next_due = math.inf if result.next_firing is None else result.next_firing
         self.note_time(result.now)
         is_due = max(self._next_due, self._not_before) <= result.now
-        if (is_due or result.now < self._latest_time) and not self._engine.is_draining:
+        if (is_due or result.now < self._latest_time) and self._may_fire:
             self._due.set()
 
     def _rewind(self, tx: Transaction, now: int) -> int:
@@ -103,12 +110,19 @@ class Scheduler:
         return fire.plan_due(tx, now, self._running_since)
 
     def _fire(self, tx: Transaction, now: int) -> None:
-        fire.fire(tx, now, self._plan(tx, now), self._engine.registry.versions, {})
+        due = self._plan(tx, now)
+        fire.fire(tx, now, due, self._loaded(tx, now, due), {})
+
+    def _loaded(self, tx: Transaction, now: int, due: Sequence[Due]) -> set[str]:
+        """Those of the targets that any engine has."""
+        targets = {plan.schedule.workflow for plan in due}
+        return workflows.known_among(tx, targets) | (targets & self._engine.registry.versions.keys())
 
     async def _fire_shared(self, schedule_lock: ScheduleLock) -> None:
         """Until the firing is stored its slot stays due, so a crash after the claim loses nothing."""
-        engine, loaded = self._engine, self._engine.registry.versions
+        engine = self._engine
         due = await engine.transact(self._plan)
+        loaded = await engine.transact(self._loaded, due)
         # A host that cannot run the target leaves its slot to the others.
         plans, refusals = await schedule_lock.judge(
             [plan for plan in due if plan.schedule.workflow in loaded], engine.clock()
@@ -120,6 +134,10 @@ class Scheduler:
         schedule_lock.stored(plans)
 
     async def _keep_leases(self, schedule_lock: ScheduleLock) -> None:
+        if not self._engine.leads:
+            self._leased.clear()
+            schedule_lock.leases.clear()  # the leader holds them under the same name
+            return
         keys = await self._engine.transact(lambda tx, now: singletons.keys_from(tx, line_of("")))
         self._leased = {key.removeprefix(line_of("")) for key in keys}
         is_time = time.monotonic() - self._leases_kept_at > schedule_lock.lease_seconds / 4

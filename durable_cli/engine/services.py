@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from durable_cli.engine.attempts import Executors
-from durable_cli.engine.gates import Gates
 from durable_cli.engine.outbox import Outbox
+from durable_cli.engine.permits import Permits
 from durable_cli.engine.slots import Slots
 from durable_cli.model.times import Clock
 
@@ -18,7 +18,7 @@ class Services:
     request_commit: Callable[[], None]
     executors: Executors
     slots: Slots
-    permits: Gates = field(default_factory=Gates)
+    permits: Permits
     outbox: Outbox = field(default_factory=Outbox)
     # Every message from up to this time has been fetched.
     watermark: int = 0

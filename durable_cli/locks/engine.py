@@ -1,4 +1,4 @@
-"""The lock that makes a process the one engine of a database."""
+"""A lock that an engine holds for as long as it lives."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ class EngineLock:
         self.path = path
         self._lock = FileLock(path, thread_local=False, fallback_to_soft=False, preserve_lock_file=True)
 
-    def try_acquire(self) -> bool:
+    def try_acquire(self, seconds: float = 0) -> bool:
         try:
-            self._lock.acquire(blocking=False)
+            self._lock.acquire(timeout=seconds)
         except Timeout:
             return False
         except (OSError, NotImplementedError) as error:

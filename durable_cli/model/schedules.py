@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar
 
-from durable_cli.model.documents import compact
+from durable_cli.model.documents import compact, loads
 from durable_cli.model.names import check_choice, check_name
 from durable_cli.model.problems import InputError
 from durable_cli.model.retry import Retry
@@ -159,7 +159,7 @@ class Schedule:
             "paused": bool(self.paused),
             "next_run": iso(self.next_run),
             "workflow": self.workflow,
-            "data": json.loads(self.data_text),
+            "data": loads(self.data_text),
             "declared": bool(self.declared),
             "overlap": policy.overlap,
             "catch_up": policy.catch_up,

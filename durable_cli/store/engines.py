@@ -1,71 +1,92 @@
-"""The `engine` row: who may commit."""
+"""The `engines` table: who may commit, and what each has loaded."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
+from durable_cli.model.documents import compact
+from durable_cli.model.engines import EngineRecord, Reach
 from durable_cli.store.database import Transaction
 
-
-class EngineRecord(NamedTuple):
-    epoch: int
-    pid: int | None
-    host: str | None
-    temporary: bool
-    started_at: int | None
-    beat_at: int | None
-    wanted_at: int | None
+_COLUMNS = ", ".join(EngineRecord._fields)
 
 
 class Outlook(NamedTuple):
-    """What there is for the engine to do."""
+    """What there is for engines to do."""
 
     fresh_mail: bool
     fresh_events: bool
     ready_runs: bool
+    suspects: bool
     queued_steps: bool
     next_wake: int | None
     next_firing: int | None
 
 
-def read(tx: Transaction) -> EngineRecord:
-    return EngineRecord(*tx.row(f"SELECT {', '.join(EngineRecord._fields)} FROM engine"))
+def roster(tx: Transaction) -> list[EngineRecord]:
+    """Oldest first."""
+    return [EngineRecord(*row) for row in tx.rows(f"SELECT {_COLUMNS} FROM engines ORDER BY id")]
 
 
-def take_over(tx: Transaction, now: int, pid: int, host: str, *, temporary: bool) -> int:
-    """Become the engine. Returns the new epoch, which shuts out every earlier one."""
-    return tx.value(  # type: ignore[no-any-return]
-        "UPDATE engine SET epoch = epoch + 1, pid = ?, host = ?, temporary = ?, started_at = ?4, beat_at = ?4,"
-        " wanted_at = NULL RETURNING epoch",
-        pid,
-        host,
-        temporary,
-        now,
+def add(
+    tx: Transaction,
+    engine: EngineRecord,
+    workflows: Iterable[str],
+    only: Iterable[str] | None,
+    sources: Mapping[str, int],
+    declarations: str,
+) -> int:
+    """Returns its id. That of `engine` is ignored."""
+    places = ", ".join("?" * len(engine))
+    id: int = tx.value(f"INSERT INTO engines ({_COLUMNS}) VALUES ({places}) RETURNING id", None, *engine[1:])
+    tx.run(
+        "INSERT INTO engine_code (engine, workflows, only, sources, declarations) VALUES (?, ?, ?, ?, ?)",
+        id,
+        compact(list(workflows)),
+        None if only is None else compact(list(only)),
+        compact(dict(sources)),
+        declarations,
     )
+    return id
 
 
-def shut_out(tx: Transaction) -> None:
-    """No engine that has started by now can commit again."""
-    tx.run("UPDATE engine SET epoch = epoch + 1")
+def remove(tx: Transaction, id: int) -> None:
+    tx.run("DELETE FROM engines WHERE id = ?", id)
+    tx.run("DELETE FROM engine_code WHERE engine = ?", id)
+
+
+def set_state(tx: Transaction, id: int, state: str) -> None:
+    tx.run("UPDATE engines SET state = ? WHERE id = ?", state, id)
+
+
+def beat(tx: Transaction, id: int, now: int, load: int) -> None:
+    tx.run("UPDATE engines SET beat_at = ?, load = ? WHERE id = ?", now, load, id)
+
+
+def reach(tx: Transaction, id: int) -> Reach:
+    workflows, only = tx.row("SELECT workflows, only FROM engine_code WHERE engine = ?", id) or ("[]", None)
+    return Reach(set(json.loads(workflows)), only and set(json.loads(only)))
+
+
+def sources(tx: Transaction, id: int) -> dict[str, int]:
+    return dict(json.loads(tx.value("SELECT sources FROM engine_code WHERE engine = ?", id) or "{}"))
+
+
+def declarations(tx: Transaction, id: int) -> Any:
+    return json.loads(tx.value("SELECT declarations FROM engine_code WHERE engine = ?", id) or "{}")
 
 
 def identity(tx: Transaction) -> str:
-    return str(tx.value("SELECT identity FROM engine"))
+    """Of the database, and so of its copies."""
+    return str(tx.value("SELECT identity FROM identity"))
 
 
-def beat(tx: Transaction, now: int) -> None:
-    tx.run("UPDATE engine SET beat_at = ?", now)
-
-
-def ask_to_make_way(tx: Transaction, now: int) -> None:
-    tx.run("UPDATE engine SET wanted_at = ?", now)
-
-
-def standing(tx: Transaction) -> tuple[int, int, bool, bool]:
-    """The epoch, the last heartbeat, whether a daemon wants to take over, and whether there is fresh mail."""
-    return tx.row(  # type: ignore[no-any-return]
-        "SELECT epoch, beat_at, wanted_at IS NOT NULL, EXISTS (SELECT 1 FROM inbox WHERE fresh = 1) FROM engine"
-    )
+def only_one_of_format_1(tx: Transaction) -> tuple[int | None, str | None, bool]:
+    """The pid and host of the engine, and whether it is temporary, in a database that has yet to be migrated."""
+    pid, host, temporary = tx.row("SELECT pid, host, temporary FROM engine")
+    return pid, host, bool(temporary)
 
 
 def outlook(tx: Transaction) -> Outlook:
@@ -74,6 +95,7 @@ def outlook(tx: Transaction) -> Outlook:
             """SELECT EXISTS (SELECT 1 FROM inbox WHERE fresh = 1),
                       EXISTS (SELECT 1 FROM events WHERE fresh = 1),
                       EXISTS (SELECT 1 FROM runs INDEXED BY runs_ready WHERE ready IS NOT NULL),
+                      EXISTS (SELECT 1 FROM runs INDEXED BY runs_owned WHERE owner IS NOT NULL AND owner = 0),
                       EXISTS (SELECT 1 FROM operations WHERE status = 'queued'),
                       (SELECT min(wake_at) FROM runs WHERE wake_at IS NOT NULL),
                       (SELECT min(due_at) FROM schedules WHERE paused = 0)"""

@@ -100,7 +100,8 @@ def match_access(path: Path, database: Path) -> None:
         os.chown(path, like.st_uid if os.geteuid() == 0 else -1, like.st_gid, follow_symlinks=False)
     with contextlib.suppress(PermissionError):
         if not path.is_symlink():
-            path.chmod(like.st_mode & 0o660)
+            mode = like.st_mode & 0o660
+            path.chmod(mode | (mode & 0o440) >> 2 if path.is_dir() else mode)
 
 
 @contextlib.contextmanager

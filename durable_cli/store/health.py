@@ -3,29 +3,29 @@
 from __future__ import annotations
 
 from durable_cli.model.health import Group, Overdue, RunningStep
+from durable_cli.store import claims
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import ANY_WORKFLOW, NEW
 
 # Groups are made of this many of the newest runs.
 SAMPLE = 2000
 _GROUPS = 10
+_MOST_LANES = 200
 _READY_SINCE = f"coalesce(ready_at, iif(ready = {NEW}, created_at, scheduled_at))"
 
 
 def oldest_overdue(tx: Transaction, now: int) -> Overdue | None:
     """Of the runs whose timer has passed, and the new ones that are first in line."""
-    row = tx.row(
-        f"""SELECT * FROM (SELECT id, workflow, wake_at AS due FROM runs WHERE wake_at <= ? ORDER BY wake_at LIMIT 1)
-            UNION ALL SELECT * FROM (
-                SELECT id, workflow, {_READY_SINCE} FROM runs INDEXED BY runs_ready
-                WHERE ready IS NOT NULL ORDER BY priority DESC, ready, seq LIMIT 1)
-            UNION ALL SELECT * FROM (
-                SELECT id, workflow, {_READY_SINCE} FROM runs INDEXED BY runs_ready
-                WHERE ready IS NOT NULL AND priority = 0 AND ready = {NEW} ORDER BY seq LIMIT 1)
-            ORDER BY due NULLS LAST LIMIT 1""",
-        now,
-    )
-    return Overdue(*row) if row and row[-1] else None
+    rows = tx.rows("SELECT id, workflow, wake_at FROM runs WHERE wake_at <= ? ORDER BY wake_at LIMIT 1", now)
+    for lane in claims.lanes(tx)[:_MOST_LANES]:
+        for priority in ("", "AND priority = 0"):
+            rows += tx.rows(
+                f"""SELECT id, workflow, {_READY_SINCE} FROM runs INDEXED BY runs_ready
+                    WHERE ready IS NOT NULL AND ready = ? AND workflow = ? {priority}
+                    ORDER BY priority DESC, seq LIMIT 1""",
+                *lane,
+            )
+    return min((Overdue(*row) for row in rows if row[-1]), key=lambda run: run.since, default=None)
 
 
 def longest_running(tx: Transaction) -> RunningStep | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from durable_cli.model.messages import Message
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG
 
-_SELECT = "SELECT at, inbox.id, run, kind, name, operation, data FROM inbox"
+_COLUMNS = "at, inbox.id, run, kind, name, operation, data"
 
 
 class Letter(NamedTuple):
@@ -44,28 +45,57 @@ def count_undelivered(tx: Transaction, run: int, name: str) -> int:
     return int(tx.value(sql, run, name))
 
 
-def take_revoked(tx: Transaction) -> set[int]:
-    return set(tx.column("DELETE FROM inbox WHERE fresh = 1 AND kind = 'revoke' RETURNING run"))
-
-
-def take_fresh(tx: Transaction, epoch: int) -> list[Message]:
-    """The new messages for runs in memory. The others are read when their run is claimed."""
-    rows = tx.rows(
-        f"""{_SELECT} CROSS JOIN runs ON seq = run WHERE fresh = 1 AND inbox.state = 'unread' AND owner = ?
-            ORDER BY inbox.id""",
-        epoch,
+def take_revoked(tx: Transaction, engine: int) -> set[int]:
+    return set(
+        tx.column(
+            "DELETE FROM inbox WHERE fresh = 1 AND kind = 'revoke' AND operation = ? RETURNING run", engine
+        )
     )
-    tx.run("UPDATE inbox SET fresh = 0 WHERE fresh = 1")
-    return [Message._make(row) for row in rows]
+
+
+def take_fresh(tx: Transaction, engine: int, most_bytes: int) -> tuple[list[Message], int | None]:
+    """The new messages for the engine's runs, and if that is not all of them, the time of the earliest that is left.
+
+    A message stays fresh for the engine that has its run. If none has, it is read when the run is claimed.
+    """
+    ours = "inbox CROSS JOIN runs ON seq = run WHERE fresh = 1 AND kind != 'revoke' AND owner = ?"
+    taken = []
+    with contextlib.closing(
+        tx.execute(f"SELECT {_COLUMNS} FROM {ours} ORDER BY inbox.id", (engine,))
+    ) as rows:
+        for row in rows:
+            taken.append(Message._make(row))
+            if (most_bytes := most_bytes - len(row[-1] or "")) < 0:
+                break
+    tx.run(
+        """UPDATE inbox SET fresh = 0 WHERE fresh = 1 AND kind != 'revoke'
+           AND coalesce((SELECT owner FROM runs WHERE seq = run), 0) IN (0, iif(id <= ?, ?, 0))""",
+        taken[-1].id if taken else 0,
+        engine,
+    )
+    return taken, tx.value(f"SELECT min(at) FROM {ours}", engine) if most_bytes < 0 else None
+
+
+def addressees(tx: Transaction) -> set[int]:
+    """The engines that have fresh messages to take."""
+    sql = """SELECT DISTINCT iif(kind = 'revoke', operation, owner)
+             FROM inbox CROSS JOIN runs ON seq = run WHERE fresh = 1"""
+    return set(tx.column(sql))
 
 
 def unread(tx: Transaction, runs: Sequence[int]) -> dict[int, list[Message]]:
     """Fresh messages are left out: `take_fresh` brings those, and none may come twice."""
     found = defaultdict(list)
-    sql = f"{_SELECT} WHERE run {AMONG} AND state = 'unread' AND NOT fresh ORDER BY id"
+    sql = f"SELECT {_COLUMNS} FROM inbox WHERE run {AMONG} AND state = 'unread' AND NOT fresh ORDER BY id"
     for row in tx.rows(sql, compact(runs)):
         found[row[2]].append(Message._make(row))
     return found
+
+
+def unread_sizes(tx: Transaction, runs: Sequence[int]) -> dict[int, int]:
+    """For those of the runs that have unread messages."""
+    sql = f"SELECT run, sum(coalesce(length(data), 0)) FROM inbox WHERE run {AMONG} AND state = 'unread' GROUP BY run"
+    return dict(tx.rows(sql, compact(runs)))
 
 
 def consume(tx: Transaction, ids: Sequence[int]) -> None:

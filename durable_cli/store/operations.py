@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any
 
 from durable_cli.model.documents import compact
-from durable_cli.model.operations import Attempt, Operation
+from durable_cli.model.operations import CUT_OFF, Attempt, Operation
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG
 
@@ -111,6 +111,25 @@ def has_back_off(tx: Transaction, run: int) -> bool:
 
 def leave_queues(tx: Transaction, run: int) -> None:
     tx.run("UPDATE operations SET status = 'pending' WHERE run = ? AND +status = 'queued'", run)
+
+
+def return_to_queues(tx: Transaction, engine: int) -> None:
+    """Put the steps that the engine had been let through back, where their age takes them to the front."""
+    theirs = """run IN (SELECT seq FROM runs INDEXED BY runs_owned WHERE owner IS NOT NULL AND owner = ?1)
+                AND queue IS NOT NULL AND turn IS NOT NULL AND NOT superseded"""
+    tx.run(
+        f"""INSERT OR REPLACE INTO attempts ({_OF_ATTEMPTS})
+            SELECT run, number, attempts, started_at, NULL, ?2
+            FROM operations WHERE {theirs} AND +status = 'running'""",
+        engine,
+        CUT_OFF,
+    )
+    tx.run(
+        f"""UPDATE operations SET status = 'queued', error = iif(status = 'running', ?2, error)
+            WHERE {theirs} AND +status IN ('running', 'pending')""",
+        engine,
+        CUT_OFF,
+    )
 
 
 def cancel_open(tx: Transaction, now: int, run: int, error: str) -> None:

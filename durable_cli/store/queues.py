@@ -2,11 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from durable_cli.model.queues import Queue, QueueState
+from durable_cli.model.documents import compact
+from durable_cli.model.queues import PermitCount, Queue, QueueLimiter, QueueState
 from durable_cli.store.database import Transaction
+from durable_cli.store.runs import AMONG
 from durable_cli.store.scope import within_scope
+
+
+class Waiting(NamedTuple):
+    """A step in a queue."""
+
+    row: int
+    run: int
+    number: int
+    workflow: str
+    # The one engine that may go on with its run, if there is such a one, and whether that has it in memory.
+    engine: int | None
+    is_owned: bool
+    misfits: str | None
 
 
 def declare(tx: Transaction, queues: Iterable[Queue]) -> None:
@@ -18,12 +34,6 @@ def declare(tx: Transaction, queues: Iterable[Queue]) -> None:
     )
 
 
-def limits(tx: Transaction) -> list[tuple[Queue, float]]:
-    """Each queue, with the time at which its rate allows the next start."""
-    rows = tx.rows("SELECT name, concurrency, rate, next_at FROM queues")
-    return [(Queue(name, concurrency, rate), next_at) for name, concurrency, rate, next_at in rows]
-
-
 def names(tx: Transaction) -> list[str]:
     return tx.column("SELECT name FROM queues")
 
@@ -33,30 +43,77 @@ def set_paused(tx: Transaction, name: str, paused: bool) -> bool:
     return bool(tx.run("UPDATE queues SET paused = ? WHERE name = ?", paused, name))
 
 
-def set_pace(tx: Transaction, next_starts: Mapping[str, float]) -> None:
-    for name, next_at in next_starts.items():
-        tx.run("UPDATE queues SET next_at = ? WHERE name = ?", next_at, name)
-
-
-def with_backlog(tx: Transaction, *, scoped: bool) -> list[str]:
-    """The queues that are not paused and have steps waiting."""
-    return tx.column(
-        f"""SELECT name FROM queues WHERE NOT paused AND EXISTS (SELECT 1 FROM operations
-            WHERE status = 'queued' AND queue = queues.name {within_scope(scoped, "run")})"""
+def limiter(tx: Transaction, name: str) -> QueueLimiter:
+    return QueueLimiter(
+        *tx.row(
+            """SELECT concurrency, rate, next_at, coalesce(sum(out), 0), coalesce(sum(unstarted), 0)
+               FROM queues LEFT JOIN permits ON queue = name WHERE name = ?""",
+            name,
+        )
     )
 
 
-def take(tx: Transaction, name: str, count: int, *, scoped: bool) -> list[tuple[int, int]]:
-    """Take the first steps out of the queue. Returns the run and number of each, in order."""
+def set_pace(tx: Transaction, name: str, next_at: float) -> None:
+    tx.run("UPDATE queues SET next_at = ?2 WHERE name = ?1 AND next_at != ?2", name, next_at)
+
+
+def set_permits(tx: Transaction, engine: int, counts: Sequence[PermitCount]) -> None:
+    tx.run_for(
+        "INSERT OR REPLACE INTO permits (queue, engine, out, unstarted) VALUES ...",
+        [(each.queue, engine, each.out, each.unstarted) for each in counts],
+    )
+
+
+def free_permits(tx: Transaction, engine: int) -> None:
+    tx.run("DELETE FROM permits WHERE engine = ?", engine)
+
+
+def with_backlog(tx: Transaction) -> list[str]:
+    """The queues that are not paused and have steps waiting. Idle ones cost nothing."""
+    first = "SELECT min(queue) FROM operations INDEXED BY operations_queued WHERE status = 'queued'"
+    return tx.column(
+        f"""WITH RECURSIVE waiting (queue_name) AS (
+                {first} UNION ALL SELECT ({first} AND queue > queue_name) FROM waiting WHERE queue_name IS NOT NULL)
+            SELECT name FROM waiting CROSS JOIN queues ON name = queue_name WHERE NOT paused"""
+    )
+
+
+def front(
+    tx: Transaction,
+    name: str,
+    count: int,
+    engines: Sequence[int],
+    workflows: Sequence[str] | None,
+    *,
+    scoped: bool,
+) -> list[Waiting]:
+    """The first steps, passing over those of runs that none of these engines could go on with."""
     rows = tx.rows(
-        f"""UPDATE operations SET status = 'pending' WHERE rowid IN (
-                SELECT rowid FROM operations WHERE status = 'queued' AND queue = ? {within_scope(scoped, "run")}
-                ORDER BY priority DESC, rowid LIMIT ?)
-            RETURNING -priority, rowid, run, number""",
+        f"""SELECT operations.rowid, run, number, workflow, coalesce(owner, pinned_to), owner IS NOT NULL, misfits
+            FROM operations INDEXED BY operations_queued CROSS JOIN runs ON seq = run
+            WHERE operations.status = 'queued' AND queue = ?1 {within_scope(scoped)}
+              AND coalesce(coalesce(owner, pinned_to) IN (SELECT value FROM json_each(?3)),
+                           ?4 IS NULL OR workflow IN (SELECT value FROM json_each(?4)))
+            ORDER BY operations.priority DESC, operations.rowid LIMIT ?2""",
         name,
         count,
+        compact(engines),
+        None if workflows is None else compact(workflows),
     )
-    return [(run, number) for _, _, run, number in sorted(rows)]
+    return [Waiting(*row) for row in rows]
+
+
+def let_through(tx: Transaction, name: str, engine: int, steps: Sequence[Waiting]) -> None:
+    tx.run(
+        f"UPDATE operations SET status = 'pending' WHERE rowid {AMONG}", compact([step.row for step in steps])
+    )
+    tx.run(
+        """INSERT INTO permits (queue, engine, out, unstarted) VALUES (?1, ?2, ?3, ?3)
+           ON CONFLICT (queue, engine) DO UPDATE SET out = out + ?3, unstarted = unstarted + ?3""",
+        name,
+        engine,
+        len(steps),
+    )
 
 
 def states(tx: Transaction) -> list[QueueState]:

@@ -10,7 +10,9 @@ from durable_cli.model.runs import Ending, NewRun, RetryScope, Status
 from durable_cli.store.database import Transaction
 from durable_cli.store.scope import within_scope
 
-WOKEN, NEW = 1, 2
+# Why a run is ready. The first three are woken: they may need no slot, so they do not wait for room in the line.
+CANCELLED, MAILED, TIMED, RESUMED, NEW = READY_REASONS = range(1, 6)
+WOKEN = (CANCELLED, MAILED, TIMED)
 AMONG = "IN (SELECT value FROM json_each(?))"
 # With this, a query by status finds each workflow's runs already in order, and stops early at its limit.
 ANY_WORKFLOW = "workflow IN (SELECT workflow FROM run_counts)"
@@ -50,7 +52,7 @@ def insert(tx: Transaction, now: int, runs: Sequence[NewRun]) -> int:
         if wake_at := run.wake_at(now):
             place: tuple[object, ...] = (Status.SUSPENDED, None, wake_at)
         else:
-            place = (Status.PENDING, NEW if run.scheduled_at is None else WOKEN, None)
+            place = (Status.PENDING, NEW if run.scheduled_at is None else TIMED, None)
         rows.append(
             (
                 seq,
@@ -135,7 +137,7 @@ def being_cancelled(tx: Transaction, seqs: Sequence[int]) -> set[int]:
 
 def mark_cancelling(tx: Transaction, seq: int) -> None:
     tx.run(
-        f"""UPDATE runs SET status = 'cancelling', wake_at = NULL, ready = iif(owner IS NULL, {WOKEN}, NULL),
+        f"""UPDATE runs SET status = 'cancelling', wake_at = NULL, ready = iif(owner IS NULL, {CANCELLED}, NULL),
             error = NULL, error_step = NULL, error_code = NULL WHERE seq = ?""",
         seq,
     )
@@ -145,7 +147,7 @@ def complete(tx: Transaction, outputs: Sequence[tuple[int, int, str | None]]) ->
     """Takes the run, the time and the output."""
     tx.run_for(
         """UPDATE runs SET status = 'completed', finished_at = new.column2, output = new.column3,
-           owner = NULL, location = NULL FROM (VALUES ...) AS new WHERE seq = new.column1""",
+           owner = NULL, location = NULL, misfits = NULL FROM (VALUES ...) AS new WHERE seq = new.column1""",
         outputs,
     )
 
@@ -157,7 +159,7 @@ def stop(tx: Transaction, now: int, seq: int, ending: Ending) -> None:
     tx.run(
         """UPDATE runs SET status = ?, finished_at = ?, error = ?, error_step = ?, error_code = ?,
            cut = coalesce(?, cut), location = iif(?, location, NULL), not_undone = nullif(?, 0),
-           owner = NULL, ready = NULL, wake_at = NULL, timed_from = NULL WHERE seq = ?""",
+           owner = NULL, ready = NULL, wake_at = NULL, timed_from = NULL, misfits = NULL WHERE seq = ?""",
         ending.status,
         None if blocked else now,
         error.dumps(),
@@ -174,7 +176,7 @@ def start_over(tx: Transaction, now: int, seq: int, input: str) -> None:
     """For `continue_as_new`: a new seed, and with it new keys."""
     tx.run(
         f"""UPDATE runs SET status = 'pending', ready = {NEW}, owner = NULL, version = NULL, began_at = NULL,
-            seed = lower(hex(randomblob(16))), cut = NULL, location = NULL, singleton = NULL,
+            seed = lower(hex(randomblob(16))), cut = NULL, location = NULL, singleton = NULL, held_for = 'start',
             ready_at = ? WHERE seq = ?""",
         now,
         seq,
@@ -184,7 +186,8 @@ def start_over(tx: Transaction, now: int, seq: int, input: str) -> None:
 
 def reopen(tx: Transaction, seq: int, cut: RetryScope, *, handlers: int, newest_version: bool) -> None:
     tx.run(
-        f"""UPDATE runs SET status = 'pending', ready = {WOKEN}, finished_at = NULL, timed_from = NULL,
+        f"""UPDATE runs SET status = 'pending', ready = {RESUMED}, finished_at = NULL, timed_from = NULL,
+            held_for = 'start',
             singleton = iif(EXISTS (SELECT 1 FROM singletons WHERE run = seq), singleton, NULL),
             version = iif(?, NULL, version),
             error = NULL, error_step = NULL, error_code = NULL, crashes = 0, strikes = 0, not_undone = NULL,
@@ -198,18 +201,22 @@ def reopen(tx: Transaction, seq: int, cut: RetryScope, *, handlers: int, newest_
 
 def put_off(tx: Transaction, seq: int, until: int) -> None:
     """Have a reopened run wait out a back-off."""
-    tx.run("UPDATE runs SET status = 'suspended', ready = NULL, wake_at = ? WHERE seq = ?", until, seq)
+    tx.run(
+        "UPDATE runs SET status = 'suspended', ready = NULL, wake_at = ?, held_for = 'retry' WHERE seq = ?",
+        until,
+        seq,
+    )
 
 
 def end_back_off(tx: Transaction, now: int, seq: int) -> bool:
     """False if the run is not waiting to be retried."""
-    waits = "retries > 0 AND timed_from IS NULL AND wake_at IS NOT NULL"
+    waits = "held_for = 'retry' AND wake_at IS NOT NULL"
     return bool(tx.run(f"UPDATE runs SET wake_at = ? WHERE seq = ? AND {waits}", now, seq))
 
 
 def unblock(tx: Transaction, codes: Sequence[str], *, scoped: bool) -> int:
     return tx.run(
-        f"""UPDATE runs INDEXED BY runs_by_status SET status = 'pending', ready = {WOKEN},
+        f"""UPDATE runs INDEXED BY runs_by_status SET status = 'pending', ready = {RESUMED},
             error = NULL, error_step = NULL, error_code = NULL
             WHERE status = 'blocked' AND error_code {AMONG} {within_scope(scoped)}""",
         compact(codes),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from durable_cli.model.documents import compact
 from durable_cli.store.database import Transaction
-from durable_cli.store.runs import AMONG, WOKEN
+from durable_cli.store.runs import AMONG, CANCELLED, RESUMED
 
 _HAS_JOURNAL = "EXISTS (SELECT 1 FROM operations WHERE run = seq)"
 
@@ -15,8 +15,8 @@ def line_up(tx: Transaction, places: Sequence[tuple[int, str]]) -> None:
     """Put runs in line for a key each. Until its turn a run is pending, and has not begun."""
     tx.run_for("INSERT OR IGNORE INTO singletons (run, key) VALUES ...", places)
     tx.run(
-        f"""UPDATE runs SET owner = NULL, timed_from = NULL,
-            ready = iif(status = 'cancelling', {WOKEN}, NULL),
+        f"""UPDATE runs SET owner = NULL, timed_from = NULL, held_for = 'key',
+            ready = iif(status = 'cancelling', {CANCELLED}, NULL),
             status = iif(status = 'cancelling', status, 'pending'),
             version = iif({_HAS_JOURNAL}, version, NULL), began_at = iif({_HAS_JOURNAL}, began_at, NULL)
             WHERE seq {AMONG}""",
@@ -70,7 +70,7 @@ def take_keys(tx: Transaction, keys: Sequence[tuple[int, str]]) -> None:
     line_up(tx, keys)
     _pass_on(tx, given_up)
     holds = "EXISTS (SELECT 1 FROM singletons WHERE run = seq AND key = singleton AND holds)"
-    tx.run(f"UPDATE runs SET ready = {WOKEN} WHERE seq {AMONG} AND {holds}", seqs)
+    tx.run(f"UPDATE runs SET ready = coalesce(ready, {RESUMED}) WHERE seq {AMONG} AND {holds}", seqs)
 
 
 def leave(tx: Transaction, runs: Sequence[int]) -> None:
@@ -94,4 +94,7 @@ def _pass_on(tx: Transaction, keys: Iterable[str]) -> None:
         )
         if first and not first[1]:
             tx.run("UPDATE singletons SET holds = 1 WHERE run = ? AND key = ?", first[0], key)
-            tx.run(f"UPDATE runs SET ready = {WOKEN} WHERE seq = ? AND owner IS NULL", first[0])
+            tx.run(
+                f"UPDATE runs SET ready = coalesce(ready, {RESUMED}) WHERE seq = ? AND owner IS NULL",
+                first[0],
+            )

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from durable_cli.model.documents import compact
 from durable_cli.store.database import Transaction
+from durable_cli.store.runs import AMONG
 
 
 class Entry(NamedTuple):
@@ -47,6 +49,10 @@ def listeners(tx: Transaction, event: str) -> list[Entry]:
     """The workflows that the event starts."""
     is_newest = "version = (SELECT max(version) FROM workflows AS other WHERE other.name = workflows.name)"
     return [Entry(*row) for row in tx.rows(f"{_SELECT} WHERE on_event = ? AND {is_newest}", event)]
+
+
+def known_among(tx: Transaction, names: Iterable[str]) -> set[str]:
+    return set(tx.column(f"SELECT name FROM workflows WHERE name {AMONG}", compact(list(names))))
 
 
 def alarms(tx: Transaction) -> list[str]:

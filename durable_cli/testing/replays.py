@@ -34,7 +34,8 @@ class Replays:
             self._replay(engine, seq)
         for seq, active in in_memory.items():
             turn, last = active.execution.turn, self._replayed.setdefault(seq, -1)
-            if active.phase is LIVE and turn > (last if turn <= _ALWAYS_UP_TO else last * _GROWTH):
+            is_going_on = active.phase is LIVE and not active.execution.loop.dead
+            if is_going_on and turn > (last if turn <= _ALWAYS_UP_TO else last * _GROWTH):
                 self._replayed[seq] = turn
                 self._replay(engine, seq)
 

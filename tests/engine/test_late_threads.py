@@ -169,11 +169,11 @@ def test_thread_that_has_not_begun_at_the_time_out_never_begins(bank, monkeypatc
     assert bank.ledger == ["refund"]
 
 
-def test_engine_that_makes_way_outwaits_a_timed_out_thread(durable, bank):
+def test_engine_that_drains_outwaits_a_timed_out_thread(durable, bank):
     begin(durable, bank.paying(bank.charge, timeout="200ms"))
     durable.settle()
     rig, looks = durable._rig, iter(range(20, -1, -1))
-    rig.engine.drain(0, outwait_threads=True)
+    rig.engine.drain(60_000)
     durable.until(lambda: not next(looks))
 
     assert rig.engine.has_threads_out and not rig._tasks[0].done()

@@ -66,9 +66,6 @@ class Ledger:
     def note_thread(self, key, change):
         self._threads_out[key] += change
 
-    def end_threads(self):
-        self._threads_out.clear()
-
     def pass_point_of_no_return(self, run_id, results, next_label):
         """A body has called `clear_undos`. That is on disk for sure once its next step begins."""
         self._maybe_cleared |= {key for key, work in self._begun.items() if work.run_id == run_id}

@@ -97,8 +97,8 @@ def generate(random, name):
     return a_program(0)
 
 
-def define(world, *, shares_what_it_sees, is_edited):
-    """With `shares_what_it_sees`, the order of outcomes across branches goes into the arguments too."""
+def define(world, registry, *, is_edited):
+    """Where `world.shares_what_it_sees`, the order of outcomes across branches goes into the arguments too."""
 
     @step
     async def undo(result: str | None, call: str) -> None:
@@ -125,7 +125,7 @@ def define(world, *, shares_what_it_sees, is_edited):
             at_most_once=options["once"],
             timeout="1 day" if options["thread"] else None,
         )(act_on_thread if options["thread"] else act)
-        world.registry.add(made)
+        registry.add(made)
         return made
 
     steps = {}
@@ -138,7 +138,7 @@ def define(world, *, shares_what_it_sees, is_edited):
             self.ctx, self.seen, self.results = ctx, seen, results
 
         def fork(self):
-            return Branch(self.ctx, self.seen if shares_what_it_sees else list(self.seen), self.results)
+            return Branch(self.ctx, self.seen if world.shares_what_it_sees else list(self.seen), self.results)
 
         def note(self, *what):
             facts = (self.seen[0], what, self.ctx.now(), self.ctx.uuid(), self.ctx.random.random())

@@ -84,6 +84,8 @@ class Audit:
                 require(
                     self._received.setdefault(int(output), key) == key, 1, f"signal {output} arrived twice"
                 )
+        orphans = db.column("SELECT id FROM runs WHERE owner > 0 AND owner NOT IN (SELECT id FROM engines)")
+        require(not orphans, 4, f"{orphans} belong to an engine that is gone")
         asleep = db.column(_WITHOUT_A_REASON_TO_WAKE)
         require(not asleep, 4, f"nothing would wake {asleep} in time")
         for id, status, code, error, retries in db.rows(
@@ -144,6 +146,7 @@ class Audit:
         }
         require(counted == Counter(statuses.values()), 1, "the counts are off")
         require(not db.rows("SELECT * FROM singletons"), 4, "a key is still held")
+        require(not db.rows("SELECT * FROM permits WHERE out OR unstarted"), 4, "a permit is still out")
         for seq, id, status, error in db.rows(
             "SELECT seq, id, status, error FROM runs WHERE finished_at IS NOT NULL"
         ):

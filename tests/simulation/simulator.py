@@ -1,8 +1,8 @@
-"""Runs random programs on the real engine and store, while everything that can go wrong does.
+"""Runs random programs on one to three real engines and the real store, while everything that can go wrong does.
 
 One seed decides the programs, the order in which steps end and how, when time passes, what clients do, which
-commits fail, what is evicted, when the code is edited, and where the engine dies. Only the threads are taken
-away: commits and `def` steps are made in place, so that a seed gives the same course every time.
+commits fail, what is evicted, which release each engine has, and where it dies, freezes or drains. Only the
+threads are taken away: commits and `def` steps are made in place, so that a seed gives the same course every time.
 """
 
 import asyncio
@@ -12,31 +12,24 @@ import os
 import tempfile
 from pathlib import Path
 from random import Random
-from unittest import mock
 
 from durable_cli import Client, DurableError, FatalError, RetryAfter
 from durable_cli.authoring.registry import Registry
 from durable_cli.client.session import Session
-from durable_cli.engine.attempts import RunningAttempt
-from durable_cli.engine.engine import Engine
 from durable_cli.settings import Settings
-from durable_cli.store.database import StoreUnavailable, open_database, tune_for_engine
+from durable_cli.store.database import open_database
 from tests.simulation import programs
 from tests.simulation.broken import require
 from tests.simulation.ledger import Work
+from tests.simulation.nodes import CURRENT, Crash, Node, in_one_process
 from tests.simulation.promises import Audit
-from tests.simulation.threads import Threads
 
 _MOST_MOVES = 200_000
 _MEDDLING = 25
 
 
-class Crash(Exception):
-    """The engine's process dies here."""
-
-
 class Simulation:
-    """With `crash_at`, the engine dies once, at that boundary: commit n has 2n before it and 2n + 1 after."""
+    """With `crash_at`, an engine dies once, at that boundary: commit n has 2n before it and 2n + 1 after."""
 
     def __init__(self, seed, crash_at=None):
         self.random = random = Random(seed)
@@ -46,35 +39,32 @@ class Simulation:
         self._crash_rate = random.choice([0, 0.02, 0.1, 0.25]) if crash_at is None else 0
         self._failure_rate = random.choice([0, 0.1])
         self._may_retry = random.random() < 0.5
+        self.shares_what_it_sees = not self._may_retry
         self._edit_rate = random.choice([0, 0.5, 0.5]) if self._may_retry else 0
-        self._is_edited = False
+        filters = [None, random.choice([None, None, ["timed", "routed"]]), None]
+        self._nodes = [Node(self, only) for only in filters[: random.choice([1, 1, 2, 3])]]
+        self._freeze_rate = random.choice([0, 0.03]) if len(self._nodes) > 1 else 0
+        self.most_idle = random.choice([0, 1, 1000])
+        self.most_in_line = random.choice([2, 1000])
+        self._releases = {}
         self._kept = set()
         self._cleared = 0
-        self._most_idle = random.choice([0, 1, 1000])
         self._meddling_left = _MEDDLING
         self._second_chances = 4
         self._now = 1_900_000_000_000
-        self._gates = []
-        self._threads = Threads(random)
-        self._in_queue = 0
         self._broken = None
 
     def run(self):
         with (
             tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as folder,
-            mock.patch("durable_cli.engine.engine.Writer", lambda path: _Writer(self, path)),
-            mock.patch("durable_cli.engine.engine.Threads", lambda loop: self._threads),
-            mock.patch.object(RunningAttempt, "start_timeout", lambda attempt: self._threads.watch(attempt)),
-            mock.patch("durable_cli.engine.engine._RETRY_SECONDS", 0),
-            mock.patch("durable_cli.engine.run_cache._SLICE_SECONDS", self.random.choice([0, math.inf])),
+            in_one_process(self, self._nodes),
         ):
             self._settings = Settings(
                 Path(folder) / "durable.db", concurrency=self.random.choice([1, 3, 100])
             )
-            self._load_code()
             with (
                 contextlib.closing(open_database(self._settings.db, create=True)) as self._db,
-                Client(Session(self._settings, lambda: self._now)) as self._client,
+                Client(Session(self._settings, self.clock)) as self._client,
             ):
                 self.audit = Audit(self._db)
                 self._client.start("nowhere")
@@ -84,18 +74,17 @@ class Simulation:
                 self.audit.at_end()
         return self
 
+    def clock(self):
+        return self._now
+
     async def perform(self, attempt, call, options):
         """What every step does: it waits until the simulation lets it end, one way or another."""
         act = self._begin(attempt, call, options)
         # An attempt that acts at once has acted even if it is cancelled or cut off.
         if has_acted := self.random.random() < 0.3:
             act()
-        self._gates.append(gate := asyncio.get_running_loop().create_future())
-        self._in_queue += bool(options.get("queue"))
-        try:
-            await gate
-        finally:
-            self._in_queue -= bool(options.get("queue"))
+        CURRENT.get().gates[gate := asyncio.get_running_loop().create_future()] = bool(options.get("queue"))
+        await gate
         error = self._choose_error(attempt, may_refuse=not has_acted)
         if self._acts_despite(error):
             act()
@@ -112,15 +101,15 @@ class Simulation:
         with self._noting_breaches():
             require(not attempt.cancelled, 8, f"{call} began after its time-out or cancel")
 
-        def finish():
+        def finish(may_act=True):
             ledger.note_thread(key, -1)
             error = self._choose_error(attempt, may_refuse=True)
-            if self._acts_despite(error):
+            if may_act and self._acts_despite(error):
                 act()
             return error
 
         ledger.note_thread(key, +1)
-        self._threads.finish_with(finish)
+        CURRENT.get().threads.finish_with(finish)
         return self._result(attempt, options)
 
     def program_of(self, run_id):
@@ -136,7 +125,9 @@ class Simulation:
         )
         with self._noting_breaches():
             self.audit.step_begins(attempt, call, options)
-            require(self._in_queue < 2 or not options.get("queue"), 5, "a queue let too many through")
+            gates = (each for node in self._nodes if not node.is_reaped for each in node.gates.items())
+            in_queue = sum(is_queued and not gate.done() for gate, is_queued in gates)
+            require(in_queue < 2 or not options.get("queue"), 5, "a queue let too many through")
             ledger.begin_undo(undoes) if undoes else ledger.begin(work)
 
         def act():
@@ -176,75 +167,104 @@ class Simulation:
     def commit_fails(self):
         return self.random.random() < self._failure_rate
 
-    async def _live_until_done(self):
-        self._moves = 0
-        while True:
-            self.audit.ledger.end_threads()
-            self._maybe_deploy()
-            engine = Engine(self._settings, self.registry, clock=lambda: self._now)
-            engine.runs.most_idle = self._most_idle
-            engine.runs.stay = self.random.choice([0, math.inf])
-            # An engine that is told to stop at once does not wait for the database.
-            with contextlib.suppress(Crash, StoreUnavailable):
-                async with engine.opened():
-                    running = asyncio.create_task(engine.run())
-                    try:
-                        if await self._accompany(engine, running):
-                            return
-                    finally:
-                        running.cancel()
-                        await asyncio.gather(running, return_exceptions=True)
+    def freezes(self):
+        return self._meddling_left and self.random.random() < self._freeze_rate
 
-    async def _accompany(self, engine, running):
-        """True once all is done; False if the engine has stopped cleanly."""
-        was_quiet = False
-        while not running.done():
+    def release(self, *, is_edited):
+        if is_edited not in self._releases:
+            registry = self._releases[is_edited] = Registry()
+            for definition in programs.define(self, registry, is_edited=is_edited):
+                registry.add(definition)
+        return self._releases[is_edited]
+
+    def deploys(self):
+        """Whether an engine that starts now has the other release."""
+        is_deploy = bool(self._meddling_left) and self.random.random() < self._edit_rate
+        self.audit.was_edited |= is_deploy
+        return is_deploy
+
+    async def _live_until_done(self):
+        lives = [asyncio.create_task(node.live(self._settings)) for node in self._nodes]
+        try:
+            await self._accompany(lives)
+        finally:
+            for life in lives:
+                life.cancel()
+            await asyncio.gather(*lives, return_exceptions=True)
+
+    async def _accompany(self, lives):
+        was_at_rest = False
+        for _ in range(_MOST_MOVES):
             await asyncio.sleep(0)
-            self._moves += 1
-            require(self._moves < _MOST_MOVES, 4, "the runs never come to an end")
             if self._broken:
                 raise self._broken
-            self._gates = [gate for gate in self._gates if not gate.done()]
-            on_the_loop = sum(not attempt.on_thread for attempt in engine.steps.running)
-            is_quiet = not engine.is_busy and len(self._gates) == on_the_loop
-            if (
-                is_quiet
-                and not (self._gates or self._threads)
-                and not engine.is_draining
-                and engine.next_due() == math.inf
-            ):
-                if was_quiet and self._is_all_done(engine):
-                    return True
-                was_quiet = not was_quiet
-                engine.request_commit()
+            for life in lives:
+                if life.done():
+                    life.result()
+            is_quiet = all([node.is_quiet for node in self._nodes])  # noqa: C419 - each also tidies its gates
+            if is_quiet and all(self._is_at_rest(node) for node in self._nodes):
+                if was_at_rest and self._is_all_done():
+                    return
+                was_at_rest = not was_at_rest
+                self._poll()
             elif is_quiet or self.random.random() < 0.1:
-                was_quiet = False
-                self._move(engine, is_quiet)
-        running.result()
-        return False
+                was_at_rest = False
+                self._move(self.random.choice(self._nodes), is_quiet)
+        require(False, 4, "the runs never come to an end")
 
-    def _move(self, engine, is_quiet):
-        random, due = self.random, engine.next_due()
-        if is_quiet and not engine.is_draining and self._most_idle:
-            self.audit.at_rest(engine, self._most_idle)
-        is_past_no_return, self._cleared = (
-            len(self.audit.ledger.cleared) > self._cleared,
-            len(self.audit.ledger.cleared),
-        )
-        if is_past_no_return and random.random() < 2 * self._edit_rate:  # a moment that chance seldom finds
+    def _is_at_rest(self, node):
+        is_idle = node.is_awake and not (node.gates or node.threads or node.engine.is_draining)
+        return is_idle and node.engine.next_due() == math.inf
+
+    def _poll(self):
+        for node in self._nodes:
+            if node.engine:
+                node.engine.request_commit()
+
+    def _move(self, node, is_quiet):
+        random, engine = self.random, node.engine
+        if node.thaw:
+            self._move_frozen(node)
+            return
+        if not node.is_awake:
+            return
+        if is_quiet and not engine.is_draining and self.most_idle:
+            self.audit.at_rest(engine, self.most_idle)
+        cleared, self._cleared = self._cleared, len(self.audit.ledger.cleared)
+        if (
+            self._cleared > cleared and random.random() < 2 * self._edit_rate
+        ):  # a moment that chance seldom finds
             engine.drain(0)
         elif self._meddling_left and random.random() < 0.2:
             self._meddling_left -= 1
             with contextlib.suppress(DurableError):
                 self._meddle(engine)
-        elif self._threads and random.random() < (0.3 if self._gates else 0.9):
-            self._threads.move()
-        elif self._gates and random.random() < 0.9:
-            self._gates.pop(random.randrange(len(self._gates))).set_result(None)
-            return
-        elif due < math.inf:
-            self._now = max(self._now, int(due)) + random.choice([0, 0, 0, 5000])
-        engine.request_commit()
+        elif node.threads and random.random() < (0.3 if node.gates else 0.9):
+            node.context.run(node.threads.move)
+        elif node.gates and random.random() < 0.9:
+            gate = random.choice(list(node.gates))
+            del node.gates[gate]
+            gate.set_result(None)
+        else:
+            due = min(each.engine.next_due() for each in self._nodes if each.is_awake)
+            is_another_at_work = any(each.gates or each.threads for each in self._nodes if each is not node)
+            if due < math.inf and random.random() < (0.1 if is_another_at_work else 1):
+                self._now = max(self._now, int(due)) + random.choice([0, 0, 0, 5000])
+            self._poll()
+
+    def _move_frozen(self, node):
+        if not node.is_reaped and self.random.random() < 0.6:
+            node.give_up_on()
+            self._now += self._settings.lease
+            self._poll()
+        elif not self._db.value("SELECT 1 FROM engines WHERE id = ?", node.engine.id) or not node.is_reaped:
+            thaw, node.thaw = node.thaw, None
+            thaw.set_result(None)
+        elif not any(each.is_awake for each in self._nodes):
+            thaw, node.thaw = node.thaw, None
+            thaw.set_exception(Crash())  # with nobody left to reap it, its supervisor kills it
+        else:
+            self._poll()
 
     def _meddle(self, engine):
         random, client, audit = self.random, self._client, self.audit
@@ -274,7 +294,7 @@ class Simulation:
         elif action == "start":
             self._start()
         elif action == "stop":
-            engine.drain(0)
+            engine.drain(random.choice([0, self._settings.drain]))
 
     def _retry(self, id, **options):
         self._client.retry(id, **options)
@@ -284,16 +304,6 @@ class Simulation:
         if options.get("force"):
             self.audit.ledger.overruled.add(self.program_of(id))
 
-    def _load_code(self):
-        self.registry = Registry(
-            programs.define(self, shares_what_it_sees=not self._may_retry, is_edited=self._is_edited)
-        )
-
-    def _maybe_deploy(self):
-        if self._meddling_left and self.random.random() < self._edit_rate:
-            self._is_edited, self.audit.was_edited = not self._is_edited, True
-            self._load_code()
-
     def _cancel(self, id):
         if self._client.cancel(id).status == "cancelling":
             self.audit.cancelled.add(id)
@@ -302,10 +312,10 @@ class Simulation:
         name = self.random.choice(["plain", "routed", "timed", "single", "single"])
         id = f"p{len(self.audit.started)}"
         program = programs.generate(self.random, id)
-        run = self._client.start(self.registry.find(name), program, id, delay=self.random.choice([0, 60]))
+        run = self._client.start(name, program, id, delay=self.random.choice([0, 60]))
         self.audit.started.append(run.run_id)
 
-    def _is_all_done(self, engine):
+    def _is_all_done(self):
         """A person steps in where one is needed. Otherwise nothing may be left waiting."""
         unfinished = self._db.rows(
             "SELECT id, status FROM runs WHERE finished_at IS NULL AND workflow != 'nowhere' ORDER BY seq"
@@ -329,38 +339,6 @@ class Simulation:
             with contextlib.suppress(DurableError):
                 return self._retry(self.random.choice(failed[:2]), **options)
         return None
-
-
-class _Writer:
-    def __init__(self, simulation, path):
-        self._simulation = simulation
-        self._db = open_database(path)
-        tune_for_engine(self._db)
-
-    async def __aenter__(self):
-        return self
-
-    async def __aexit__(self, *_):
-        self._db.close()
-
-    async def write(self, action, *args, **kwargs):
-        def maybe_failing(tx):
-            result = action(tx, *args, **kwargs)
-            if self._simulation.commit_fails():
-                raise StoreUnavailable("the disk is full")
-            return result
-
-        await self._let_others_move()
-        self._simulation.reach_boundary()
-        result = self._db.write(maybe_failing)
-        self._simulation.audit.after_commit()
-        self._simulation.reach_boundary()
-        await self._let_others_move()
-        return result
-
-    async def _let_others_move(self):
-        for _ in range(self._simulation.random.choice([1, 1, 4])):
-            await asyncio.sleep(0)
 
 
 def crash_at_every_boundary(seed):

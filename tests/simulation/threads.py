@@ -16,11 +16,15 @@ class Threads:
         self._waiting.append((job, done))
 
     def close(self):
-        """The process ends. A thread that is out may or may not have had its effect."""
-        out, self._waiting, self._out, self._timed = self._out, [], [], []
-        for finish, _, _ in out:
-            if self._random.random() < 0.5:
-                finish()
+        """The process ends."""
+        self.take_effect_now()
+        self._waiting, self._out, self._timed = [], [], []
+
+    def take_effect_now(self):
+        """A thread that is out may or may not have had its effect, and has none later."""
+        for finish, _, _ in self._out:
+            finish(may_act=self._random.random() < 0.5)
+        self._out = [(lambda **_: OSError(), result, done) for _, result, done in self._out]
 
     def watch(self, attempt):
         self._timed.append(attempt)

@@ -1,0 +1,80 @@
+"""Decides how many runs an engine takes from the database with each commit."""
+
+from __future__ import annotations
+
+import math
+
+from durable_cli.actions.exchange import CommitResult, Room
+from durable_cli.actions.gather import CLAIMED_BYTES
+from durable_cli.actions.membership import SUSPECT_AFTER
+from durable_cli.engine.active_run import REPLAYING
+from durable_cli.engine.quarantine import Quarantine
+from durable_cli.engine.run_cache import RunCache
+from durable_cli.engine.slots import Slots
+
+# Runs are taken only while fewer than this wait for a turn or a slot. Taking more is slower: they no longer fit
+# in the processor's cache. Woken runs and higher priorities do not count those that wait for a slot.
+_AT_ONCE = 64
+# What the other engines have not taken of their share by then is anybody's.
+_SHARE_KEPT_FOR = 25
+
+
+class Admission:
+    def __init__(self, runs: RunCache, slots: Slots) -> None:
+        self._runs = runs
+        self._slots = slots
+        self._quarantine = Quarantine(runs.is_suspect)
+        self._last = CommitResult(0)
+        self._shares_until: float = math.inf
+        # Whether the last commit passed over queued steps.
+        self._was_held_up = False
+
+    def room(self, now: int) -> Room:
+        room = self._room_for_runs()
+        room.shares = now < self._shares_until
+        room.suspect_crashes = self._quarantine.room(now, is_busy=bool(self._slots.running))
+        if room.suspect_crashes > SUSPECT_AFTER and self._last.next_suspect:
+            return Room(suspect_crashes=room.suspect_crashes)  # it may want the engine to itself
+        return room
+
+    def note(self, room: Room, result: CommitResult) -> None:
+        self._was_held_up = self._quarantine.holds_everyone or not room.for_queued
+        self._quarantine.note(room.suspect_crashes, result)
+        self._last = result
+        self._shares_until = (
+            min(self._shares_until, result.now + _SHARE_KEPT_FOR) if result.left_to_others else math.inf
+        )
+
+    def next_time(self) -> float:
+        """When there is something that it would take, as far as it knows."""
+        last, room = self._last, self._room_for_runs()
+        has_others = room.others and last.more_up_to is not None and last.more_up_to >= room.least_priority
+        if not room.only_small and (
+            (last.more_woken and room.woken) or (self._was_held_up and room.for_queued)
+        ):
+            return 0
+        times = [self._quarantine.next_time(is_busy=bool(self._slots.running))]
+        if has_others and not room.only_small:
+            times.append(self._shares_until if last.left_to_others else 0)
+        if last.next_opening is not None:
+            times.append(math.ceil(last.next_opening))
+        return min(times)
+
+    def _room_for_runs(self) -> Room:
+        if self._quarantine.holds_everyone:
+            return Room()
+        runnable = self._runs.runnable
+        room = Room(woken=_AT_ONCE if len(runnable) < 4 * _AT_ONCE else 0)
+        room.only_small = (
+            bool(runnable) and sum(each.size for each in runnable if each.phase is REPLAYING) > CLAIMED_BYTES
+        )
+        # With no slot free, a queued step is better left to an engine that has one.
+        room.for_queued = not room.only_small and (self._slots.free > 0 or len(self._last.roster) < 2)
+        ahead = 0
+        for priority, length in self._slots.line_lengths():
+            if ahead + length >= _AT_ONCE:
+                room.least_priority = priority + 1
+                break
+            ahead += length
+        room.others = max(_AT_ONCE - ahead - len(runnable), 0)
+        return room

@@ -1,0 +1,70 @@
+"""The engines of a database, and which runs each may take."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Final, NamedTuple
+
+RUNNING: Final = "running"
+DRAINING: Final = "draining"
+# It has handed everything over, but a thread of one of its steps may act until its process ends.
+STOPPED: Final = "stopped"
+
+
+@dataclass(frozen=True)
+class Role:
+    """What an engine is for. By default it is a daemon's only engine."""
+
+    # The workflows that it keeps to, with their handlers. Engines without such a list leave those to it.
+    only: Sequence[str] | None = None
+    # For a command that waits: these runs and all that they wait on, and nothing else.
+    runs: Sequence[str] | None = None
+    daemon_pid: int | None = None
+    # Whether its start is a daemon's start, which `delay` schedules count from.
+    is_first: bool = True
+    # The files that it has loaded, each with its `st_mtime_ns`.
+    sources: Mapping[str, int] = field(default_factory=dict)
+    # Whether the process ends with the engine, and with it any thread that a step has left running.
+    ends_process: bool = False
+
+
+class EngineRecord(NamedTuple):
+    id: int
+    token: str
+    host: str
+    pid: int
+    daemon_pid: int
+    temporary: bool
+    state: str
+    started_at: int
+    beat_at: int
+    load: int
+
+    @property
+    def serves(self) -> bool:
+        """Whether it is a daemon's engine that takes new work."""
+        return self.state == RUNNING and not self.temporary
+
+
+class Reach(NamedTuple):
+    """The workflows that an engine has loaded, and those that it keeps to."""
+
+    workflows: Container[str]
+    only: Collection[str] | None
+
+    def takes(self, workflow: str, others: Collection[Reach]) -> bool:
+        """A workflow that nobody has is taken too, to be blocked with that reason."""
+        if self.only is not None:
+            return workflow in self.only
+        if any(workflow in other.only for other in others if other.only):
+            return False
+        return workflow in self.workflows or not any(
+            workflow in other.workflows for other in others if other.only is None
+        )
+
+
+def leader_of(roster: Sequence[EngineRecord]) -> int | None:
+    """The engine that does what only one should: the oldest of a daemon's, and one that drains only if all do."""
+    daemons = [each for each in roster if not each.temporary and each.state != STOPPED]
+    return min(daemons, key=lambda each: (not each.serves, each.id)).id if daemons else None

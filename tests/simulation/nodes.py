@@ -1,0 +1,145 @@
+"""The simulation's engines. Each lives, dies, freezes, drains and is started again, on one release or the other."""
+
+import asyncio
+import contextlib
+import contextvars
+import math
+from unittest import mock
+
+from durable_cli.engine.attempts import RunningAttempt
+from durable_cli.engine.engine import Engine
+from durable_cli.engine.peers import Peers
+from durable_cli.locks.presence import Presences
+from durable_cli.model.engines import Role
+from durable_cli.store.database import StoreUnavailable, open_database, tune_for_engine
+from tests.simulation.threads import Threads
+
+# Inherited by an engine's tasks and steps.
+CURRENT = contextvars.ContextVar("node")
+
+
+class Crash(Exception):
+    """The engine's process dies here."""
+
+
+class Node:
+    def __init__(self, simulation, only):
+        self._simulation = simulation
+        self._only = only
+        self.engine = None
+        self.threads = Threads(simulation.random)
+        # What each of its steps on the loop waits for, and whether that step has a queue's permit.
+        self.gates = {}
+        self.thaw = None
+        self.is_reaped = False
+        self.is_edited = False
+
+    @property
+    def is_awake(self):
+        return self.engine is not None and not (self.thaw or self.is_reaped)
+
+    @property
+    def is_quiet(self):
+        if self.thaw:
+            return True
+        self.gates = {gate: is_queued for gate, is_queued in self.gates.items() if not gate.done()}
+        if not self.is_awake or self.engine.is_busy:
+            return False
+        return len(self.gates) == sum(not attempt.on_thread for attempt in self.engine.steps.running)
+
+    async def live(self, settings):
+        simulation, random = self._simulation, self._simulation.random
+        CURRENT.set(self)
+        self.context = contextvars.copy_context()
+        while True:
+            self.is_edited ^= simulation.deploys()
+            registry = simulation.release(is_edited=self.is_edited)
+            engine = Engine(settings, registry, clock=simulation.clock, role=Role(only=self._only))
+            engine.runs.most_idle, engine.runs.stay = simulation.most_idle, random.choice([0, math.inf])
+            engine.runs.most_in_line = simulation.most_in_line
+            engine.watchers.append(self._note_commit)
+            # An engine that is told to stop at once does not wait for the database.
+            with contextlib.suppress(Crash, StoreUnavailable):
+                async with engine.opened():
+                    self.engine = engine
+                    try:
+                        await engine.run()
+                    finally:
+                        self.engine = None
+            self.is_reaped = False
+            for _ in range(random.choice([0, 0, 30])):
+                await asyncio.sleep(0)
+
+    def give_up_on(self):
+        """Its lease has run out. What it had under way acts now or never, as in a crash."""
+        self.is_reaped = True
+        self.threads.take_effect_now()
+
+    def _note_commit(self, result):
+        self.is_reaped = False
+
+
+@contextlib.contextmanager
+def in_one_process(simulation, nodes):
+    """Takes away the threads, the files by which engines wake each other, and real time."""
+
+    def wake(presences, token=None):
+        for node in nodes:
+            if node.engine and token in (None, node.engine.peers.token):
+                node.engine.request_commit()
+
+    def to_reap(peers, roster):
+        frozen = {node.engine.id for node in nodes if node.engine and node.thaw and node.is_reaped}
+        return frozen.union(peers.dead_among(roster))
+
+    with (
+        mock.patch("durable_cli.engine.engine.Writer", lambda path: _Writer(simulation, path)),
+        mock.patch("durable_cli.engine.engine.Threads", lambda loop: CURRENT.get().threads),
+        mock.patch("durable_cli.engine.link._RETRY_SECONDS", 0),
+        mock.patch("durable_cli.engine.admission._AT_ONCE", min(simulation.most_in_line, 64)),
+        mock.patch("durable_cli.engine.run_cache._SLICE_SECONDS", simulation.random.choice([0, math.inf])),
+        mock.patch.object(Engine, "_on_timer", lambda engine: None),
+        mock.patch.object(
+            RunningAttempt, "start_timeout", lambda attempt: CURRENT.get().threads.watch(attempt)
+        ),
+        mock.patch.object(Presences, "wake", wake),
+        mock.patch.object(Presences, "wake_all", wake),
+        mock.patch.object(Peers, "to_reap", to_reap),
+    ):
+        yield
+
+
+class _Writer:
+    def __init__(self, simulation, path):
+        self._simulation = simulation
+        self._db = open_database(path)
+        tune_for_engine(self._db)
+
+    async def __aenter__(self):
+        return self
+
+    async def __aexit__(self, *_):
+        self._db.close()
+
+    async def write(self, action, *args, **kwargs):
+        def maybe_failing(tx):
+            result = action(tx, *args, **kwargs)
+            if self._simulation.commit_fails():
+                raise StoreUnavailable("the disk is full")
+            return result
+
+        await self._let_others_move()
+        self._simulation.reach_boundary()
+        result = self._db.write(maybe_failing)
+        self._simulation.audit.after_commit()
+        self._simulation.reach_boundary()
+        await self._let_others_move()
+        return result
+
+    async def _let_others_move(self):
+        for _ in range(self._simulation.random.choice([1, 1, 4])):
+            await asyncio.sleep(0)
+        node = CURRENT.get()
+        if node.is_awake and self._simulation.freezes():
+            node.thaw = asyncio.get_running_loop().create_future()
+            await node.thaw
