@@ -195,3 +195,15 @@ def test_secret_reaches_no_file(durable):
     database = durable.client.session.settings.db
     durable.client.backup(copy := database.with_name("copy.db"))
     assert b"hunter2" not in copy.read_bytes()
+
+
+def test_signal_and_event_are_exact(durable):
+    @workflow
+    async def waits(ctx):
+        return [await ctx.wait_for_signal("row"), await ctx.wait_for_event("row", match={"id": ROW["id"]})]
+
+    run = durable.start(waits)
+    durable.signal(run, "row", ROW)
+    durable.publish("row", ROW)
+
+    assert picture(durable.result(run)) == picture([ROW, ROW])
