@@ -24,10 +24,13 @@ class Replays:
         self._session = session
         # For each run in memory, the turn at which it was last replayed.
         self._replayed: dict[int, int] = {}
+        self._engine: int | None = None
         self._found: NonDeterminism | None = None
 
     def check(self, engine: Engine) -> None:
         """Call after each commit."""
+        if engine.id != self._engine:  # which may have other code
+            self._engine, self._replayed = engine.id, {}
         in_memory = engine.runs.by_seq
         for seq in self._replayed.keys() - in_memory.keys():
             del self._replayed[seq]

@@ -15,6 +15,7 @@ from durable_cli.authoring.registry import Registry
 from durable_cli.engine.engine import Engine
 from durable_cli.engine.scheduler import Scheduler
 from durable_cli.locks.protocol import Lock
+from durable_cli.model.engines import Role
 from durable_cli.model.times import Clock, describe
 from durable_cli.settings import Settings
 
@@ -25,14 +26,20 @@ _LOOK_AGAIN_SECONDS = 0.01
 
 class Rig:
     def __init__(
-        self, settings: Settings, registry: Registry, clock: Clock, lock: Lock | None, patience: float
+        self,
+        settings: Settings,
+        registry: Registry,
+        clock: Clock,
+        lock: Lock | None,
+        patience: float,
+        role: Role | None = None,
     ) -> None:
         self._loop = asyncio.new_event_loop()
         self._patience = patience
         self._stack = contextlib.AsyncExitStack()
         self._tasks: list[asyncio.Task[None]] = []
         self._committed = asyncio.Event()
-        self.engine = Engine(settings, registry, clock=clock)
+        self.engine = Engine(settings, registry, clock=clock, role=role)
         self.scheduler = Scheduler(self.engine, lock)
         # Virtual time flies, and would have every waiting run evicted and replayed at every jump.
         self.engine.runs.stay = math.inf
