@@ -12,8 +12,9 @@ from durable_cli.actions.standing_work import NotRetried, retry_command
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
 from durable_cli.model.operations import Kind, Operation, Role, child_topic
-from durable_cli.model.runs import AT_REST, RetryScope, Status
+from durable_cli.model.runs import AT_REST, UNSUCCESSFUL, RetryScope, Status
 from durable_cli.model.schedules import line_of, load_policy
+from durable_cli.model.undos import undone_steps
 from durable_cli.store import inbox, operations, runs, singletons, undos
 from durable_cli.store.database import Transaction
 from durable_cli.store.inbox import Letter
@@ -32,14 +33,14 @@ def runs_to_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> lis
     return runs.heads(tx, left) if left else [run]
 
 
-def revive_child(tx: Transaction, now: int, child_id: str, parents_cut: str | None) -> None:
+def revive_child(tx: Transaction, now: int, child_id: str, parents_scope: str | None) -> None:
     """Retry a child in place, now that its parent has come to it again. Sooner, it could act out of order."""
-    child, cut = runs.head(tx, child_id), RetryScope.loads(parents_cut)
+    child, scope = runs.head(tx, child_id), RetryScope.loads(parents_scope)
     if child is None or child.status not in _STOPPED:
         return
-    input = _input_from_parent(tx, child, cut)
+    input = _input_from_parent(tx, child, scope)
     # What would need force was refused, or allowed, when the parent was retried.
-    options = RetryOptions(changed=cut.changed, force=True, has_new_input=input is not None)
+    options = RetryOptions(changed=scope.changed, force=True, has_new_input=input is not None)
     with contextlib.suppress(NotRetried):
         _apply(tx, now, plan_retry(tx, child, options))
         if input is not None:
@@ -70,33 +71,93 @@ def _retry_one(tx: Transaction, now: int, run: runs.Head, options: RetryOptions)
     if run.status not in AT_REST:
         _hurry(tx, now, run)
         return
-    if run.parent and not (options.force or options.undos) and _is_replaced(tx, run):
-        raise NotRetried(
-            f"run {run.id} was left behind by a retry of its parent, so its work might be done twice",
-            f"if you want it to go on all the same: {retry_command(run.id)} --force",
-        )
+    if run.parent and run.status in _STOPPED and not options.undos:
+        if options.from_step is None and _awaits_parent(tx, run):
+            return
+        if not options.force:
+            _refuse_if_parent_has_moved_on(tx, run)
     _apply(tx, now, _plan_tree(tx, run, options)[0])
     if run.status != Status.BLOCKED and run.schedule and load_policy(run.policy).overlap != "allow":
         singletons.join_lines(tx, [(run.seq, line_of(run.schedule))])
 
 
+def _awaits_parent(tx: Transaction, child: runs.Head) -> bool:
+    """Whether a retry above it is under way and will come to it, as when a bulk retry takes both."""
+    parent = _parent_of(tx, child)
+    if parent is None:
+        return False
+    if parent.status not in AT_REST:
+        scope, _ = runs.cut_and_error(tx, parent.seq)
+        is_reached = any(op.turn is not None and not op.superseded for op in _spawns_of(tx, child))
+        return child.id in scope.children and not is_reached
+    return (
+        parent.status in _STOPPED
+        and _awaits_parent(tx, parent)
+        and child.id in plan_retry(tx, parent, RetryOptions(force=True)).cut.children
+    )
+
+
+def _refuse_if_parent_has_moved_on(tx: Transaction, run: runs.Head) -> None:
+    anyway = f"if you want it to go on all the same: {retry_command(run.id)} --force"
+    if _is_replaced(tx, run):
+        raise NotRetried(
+            f"run {run.id} was left behind by a retry of its parent, so its work might be done twice", anyway
+        )
+    child = run
+    while not child.detached and (parent := _parent_of(tx, child)):
+        if parent.status in UNSUCCESSFUL and (step := _undone_before(tx, parent, child)):
+            raise NotRetried(
+                f"run {run.id} may depend on step {step.number} ({step.name}) of run {parent.id}, "
+                "which has been undone",
+                f"retry them together with: {retry_command(parent.id)}\n{anyway}",
+            )
+        child = parent
+
+
+def _undone_before(tx: Transaction, parent: runs.Head, child: runs.Head) -> Operation | None:
+    """A step whose outcome the parent had when it started the child, and that it has undone since."""
+    # A handler starts after the undos, so it owes nothing to the steps.
+    spawns = [op for op in _spawns_of(tx, child) if not op.role]
+    if not spawns:
+        return None
+    journal = operations.journal(tx, parent.seq)
+    undone = undone_steps(journal)
+    return next(
+        (
+            op
+            for op in journal
+            if op.number in undone and op.position
+            if any(
+                spawn.turn is None or (not op.superseded and op.position <= spawn.turn) for spawn in spawns
+            )
+        ),
+        None,
+    )
+
+
+def _parent_of(tx: Transaction, child: runs.Head) -> runs.Head | None:
+    return next(iter(runs.heads(tx, [child.parent])), None) if child.parent else None
+
+
 def _plan_tree(tx: Transaction, run: runs.Head, options: RetryOptions) -> list[Plan]:
     """The run's plan, and those of the children that it will retry, so that any refusal comes now."""
     plans = [plan_retry(tx, run, options)]
-    inherited = RetryOptions(changed=options.changed, force=options.force, ancestor=run.id)
+    # A blocked run has children to retry only from an earlier retry, which put their questions.
+    force = options.force or run.status == Status.BLOCKED
+    inherited = RetryOptions(changed=options.changed, force=force, ancestor=run.id)
     for plan in plans:
         children = runs.taken(tx, plan.cut.children).values()
         plans += [plan_retry(tx, child, inherited) for child in children if child.status in _STOPPED]
     return plans
 
 
-def _input_from_parent(tx: Transaction, child: runs.Head, parents_cut: RetryScope) -> str | None:
+def _input_from_parent(tx: Transaction, child: runs.Head, parents_scope: RetryScope) -> str | None:
     """The child's input as its parent now gives it, where that is another, as after a step that was redone."""
     for spawn in _spawns_of(tx, child):
         input = spawn.input.partition(',"input":')[2][:-1]
         if (
             not spawn.superseded
-            and spawn.number in parents_cut.carried
+            and spawn.number in parents_scope.carried
             and input != runs.input_of(tx, child.seq)
         ):
             return input

@@ -28,8 +28,9 @@ from durable_cli.model.erasure import ERASED, ERASURE
 from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.messages import Mail
 from durable_cli.model.operations import PLACEHOLDER, REPLACED, SETTLED, Kind, Operation, Role, State
+from durable_cli.model.payloads import MARK
 from durable_cli.model.problems import InputError, InvalidValue, did_you_mean
-from durable_cli.model.runs import AT_REST, BLOCKED_BY_CODE, CANCELLED, RetryScope, Status
+from durable_cli.model.runs import AT_REST, BLOCKED_BY_CODE, CANCELLED, UNSUCCESSFUL, RetryScope, Status
 from durable_cli.model.undos import awaiting_undo, is_cleared, point_of_no_return, undone_steps
 from durable_cli.store import inbox, operations, runs
 from durable_cli.store.database import Transaction
@@ -77,7 +78,7 @@ def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
         raise nothing_to_retry(run)
     if run.pruned:
         raise NotRetried(f"run {run.id} is being pruned", "start a new run")
-    cut, error = runs.cut_and_error(tx, run.seq)
+    previous, error = runs.cut_and_error(tx, run.seq)
     journal = operations.journal(tx, run.seq)
     if not journal and runs.input_of(tx, run.seq) == ERASED:
         raise NotRetried(
@@ -89,13 +90,14 @@ def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
             op.undoable = 0 if op.kind == Kind.STEP and is_cleared(op, mark) else op.undoable
         mark.turn = None
     current = [op for op in journal if not op.superseded and op is not mark]
-    plan = Plan(run, RetryScope(changed=options.changed, carried=cut.carried), journal)
+    plan = Plan(run, RetryScope(changed=options.changed, carried=previous.carried), journal)
     if run.status == Status.BLOCKED:
-        _plan_blocked(tx, plan, current, options, cut, ErrorInfo.loads(error or ""))
+        _plan_blocked(tx, plan, current, options, previous, ErrorInfo.loads(error or ""))
     elif options.undos:
         _plan_undos(plan, current)
     else:
-        _plan_ended(tx, plan, current, options, cut)
+        _plan_ended(tx, plan, current, options, previous)
+    _keep_order(tx, plan, current)
     _cut_loose(plan, current)
     return plan
 
@@ -136,17 +138,17 @@ def _plan_blocked(
     plan: Plan,
     current: Sequence[Operation],
     options: RetryOptions,
-    cut: RetryScope,
+    previous: RetryScope,
     error: ErrorInfo,
 ) -> None:
     run, retry = plan.run, retry_command(plan.run.id)
-    plan.cut.undoing = cut.undoing
+    plan.cut.undoing = previous.undoing
     if options.undos:
         plan.redone = _failed_undos(current)
         if not plan.redone:
             raise _nothing_to_undo(run)
     elif options.from_step is not None:
-        if cut.undoing or _is_winding_up(tx, run, current):
+        if previous.undoing or _is_winding_up(tx, run, current):
             raise NotRetried(
                 f"run {run.id} is being cancelled or undone, so it cannot go back",
                 f"let it finish that with: {retry}",
@@ -167,13 +169,13 @@ def _plan_blocked(
     plan.redone += _without((op for op in current if op.status == State.BLOCKED), plan.dropped + plan.redone)
     # It may have blocked on its way back from an earlier retry, before it came to these.
     reached = {op.output for op in current if op.kind == Kind.SPAWN and op.turn is not None}
-    plan.cut.children = [child for child in cut.children if compact(child) not in reached]
+    plan.cut.children = [child for child in previous.children if compact(child) not in reached]
 
 
 def _plan_ended(
-    tx: Transaction, plan: Plan, current: Sequence[Operation], options: RetryOptions, cut: RetryScope
+    tx: Transaction, plan: Plan, current: Sequence[Operation], options: RetryOptions, previous: RetryScope
 ) -> None:
-    redo, cleanup, undone = set(cut.redo), set(cut.cleanup), undone_steps(plan.journal)
+    redo, cleanup, undone = set(previous.redo), set(previous.cleanup), undone_steps(plan.journal)
     leftovers = [op for op in current if op.number in cleanup or op.role or op.kind == Kind.CANCEL]
     kept = sorted(_without(current, leftovers), key=_order)
     # A child that was cancelled by force has no recorded outcome, and is wanted again like the others.
@@ -199,14 +201,40 @@ def _plan_ended(
     # The path to the last work that stands is kept, signals and handled failures included, so that the body
     # comes to that work again. Only what follows it is waited for and tried afresh.
     tail = kept[kept.index(standing[-1]) + 1 if standing else first : back]
-    in_place = [op for op in tail if op.kind == Kind.SPAWN and op.output and not _has_chosen_id(op)]
+    # A child whose id the body chose may be replaced by one of another id, unless it may have acted.
+    in_place = [
+        op
+        for op in tail
+        if op.kind == Kind.SPAWN and op.output
+        if not _has_chosen_id(op) or stands(tx, op, undone, or_may=True)
+    ]
     _do_afresh(plan, [*taken_back, *_without(tail, [*in_place, *taken_back]), *kept[back:]], kept)
     _carry(tx, plan, sorted({*kept[first:], *plan.redone}, key=_order))
+    named = _hold_places_of_named_children(tx, plan)
+    for op in _failed_undos(current):
+        op.superseded = PLACEHOLDER
     plan.dropped += leftovers
     joined = [json.loads(op.input) for op in plan.redone if op.kind == Kind.JOIN]
-    joined += [*map(child_of, in_place), *_cancelled_unjoined(tx, kept)]
+    joined += [*map(child_of, in_place + named), *_cancelled_unjoined(tx, kept)]
     replaced = set(plan.replaced_children)
     plan.cut.children = [child for child in dict.fromkeys(joined) if child not in replaced]
+
+
+def _hold_places_of_named_children(tx: Transaction, plan: Plan) -> list[Operation]:
+    """The dropped spawns whose child is to be retried in place if the body asks for its id again."""
+    dropped = set(plan.dropped)
+    spawns = [
+        op
+        for op in plan.journal
+        if op.kind == Kind.SPAWN and op.output and not op.role and _has_chosen_id(op)
+        if op in dropped or op.superseded == PLACEHOLDER
+        if (child := runs.head(tx, child_of(op))) and child.parent == plan.run.seq
+        if child.status in UNSUCCESSFUL and has_first_input(tx, op)
+    ]
+    for op in spawns:
+        op.superseded = PLACEHOLDER
+    plan.cut.carried = list(dict.fromkeys([*plan.cut.carried, *(op.number for op in spawns)]))
+    return spawns
 
 
 def _is_clean_up(tx: Transaction, op: Operation, cleanup: set[int], undone: set[int | None]) -> bool:
@@ -256,9 +284,28 @@ def _carry(tx: Transaction, plan: Plan, ops: Sequence[Operation]) -> None:
         if all(itertools.starmap(_has_fixed_order, itertools.pairwise(group)))
         for op in group
         # A child that has continued as new cannot be given another input.
-        if op.superseded or op.kind != Kind.SPAWN or op.output not in retried or has_first_input(tx, op)
+        if op.kind != Kind.SPAWN
+        or (op.superseded and not _has_chosen_id(op))
+        or op.output not in retried
+        or has_first_input(tx, op)
     ]
     plan.cut.carried = list(dict.fromkeys([*carried, *plan.cut.carried]))
+
+
+def _keep_order(tx: Transaction, plan: Plan, current: Sequence[Operation]) -> None:
+    """Equal calls are handed out by number, but what an earlier retry did afresh has a late number."""
+    carried, equal_calls = set(plan.cut.carried), defaultdict(list)
+    for op in sorted(_without(current, plan.dropped), key=_order):
+        if op.kind in _WORK and op.turn is not None and not op.role and op.number not in carried:
+            # Large arguments are not at hand, so any two may be equal.
+            equal_calls[op.kind, op.name, MARK if op.input.startswith(MARK) else op.input].append(op)
+    plan.cut.carried = [
+        op.number
+        for calls in equal_calls.values()
+        if any(first.number > second.number for first, second in itertools.pairwise(calls))
+        for op in calls
+        if op.kind == Kind.STEP or not op.output or has_first_input(tx, op)
+    ] + plan.cut.carried
 
 
 def _has_fixed_order(first: Operation, second: Operation) -> bool:

@@ -14,6 +14,7 @@ from collections import deque
 from collections.abc import Sequence, Set
 from typing import NamedTuple
 
+from durable_cli.model.documents import compact
 from durable_cli.model.operations import (
     NO_RETURN,
     PATCH,
@@ -29,7 +30,7 @@ from durable_cli.model.payloads import Payloads
 from durable_cli.model.runs import RetryScope
 from durable_cli.model.undos import is_cleared, undone_steps
 from durable_cli.replay.pool import OperationPool
-from durable_cli.replay.requests import Request
+from durable_cli.replay.requests import Request, SpawnRequest
 
 # Comparing by value decodes both sides. A match is near the front unless there is none.
 _SPARES_COMPARED_BY_VALUE = 64
@@ -62,6 +63,8 @@ class Journal:
     _carried: dict[int, int]
     _kept: dict[tuple[str, int], Operation]
     _replaced: list[Operation]
+    # The placeholders of children that can be retried in place, by their output, which is the child's id.
+    _stopped_children: dict[str | None, Operation]
 
     def __init__(self, operations: Sequence[Operation], scope: RetryScope) -> None:
         self.scope = scope
@@ -114,6 +117,13 @@ class Journal:
         if spare:
             self._carried = {number: place for place, number in enumerate(self.scope.carried, 1)}
             self._kept, self._replaced = {}, []
+            children = set(map(compact, self.scope.children))
+            self._stopped_children = {
+                op.output: op
+                for op in spare
+                if op.kind == Kind.SPAWN and op.superseded
+                if op.number in self._carried and op.output in children
+            }
             self.spare = OperationPool(
                 sorted(spare, key=lambda op: self._carried.get(op.number, 0)),
                 self.input_of,
@@ -208,12 +218,32 @@ class Journal:
         """The spare operation for each request of a new turn, where there is one."""
         assert self.spare is not None
         found = self.spare.match(requests, _SPARES_COMPARED_BY_VALUE)
+        found = [op or self._same_child(each) for each, op in zip(requests, found, strict=True)]
         found = [op or self._with_other_arguments(each) for each, op in zip(requests, found, strict=True)]
-        return [self._replace(op) if op and op.superseded else op for op in found]
+        return [
+            self._fill(op, each) if op and op.superseded else op
+            for each, op in zip(requests, found, strict=True)
+        ]
 
     def take_replaced(self) -> list[Operation]:
         replaced, self._replaced = self._replaced, []
         return replaced
+
+    def _same_child(self, request: Request) -> Operation | None:
+        """Under the id of a child that has stopped, no new one can start. That child gets the new input."""
+        assert self.spare is not None
+        if not isinstance(request, SpawnRequest) or request.child_id is None:
+            return None
+        op = self._stopped_children.get(compact(request.child_id))
+        if op is None or op not in self.spare.left or op.name != request.name:
+            return None
+        op.superseded = 0
+        self._rewrite(op, request)
+        return self.spare.take(op)
+
+    def _rewrite(self, op: Operation, request: Request) -> None:
+        op.input = self.held_input(request)
+        self.rewritten.append(op)
 
     def _with_other_arguments(self, request: Request) -> Operation | None:
         """Work that may have acted with other arguments is neither repeated nor kept unless the retry says which."""
@@ -233,15 +263,19 @@ class Journal:
             op.superseded = PLACEHOLDER
         else:
             self._kept[op.name, hash(self.input_of(op))] = op
-            op.input = self.held_input(request)
-            self.rewritten.append(op)
+            self._rewrite(op, request)
         return self.spare.take(op)
 
     def _may_change_arguments(self, op: Operation) -> bool:
         return bool(op.superseded) or op.number in self._carried or op.may_have_acted
 
-    def _replace(self, placeholder: Operation) -> Operation | None:
-        """Its request becomes a new operation, with a new key."""
+    def _fill(self, placeholder: Operation, request: Request) -> Operation | None:
+        """The request becomes a new operation, with a new key. An undo keeps its key, since it may have worked."""
+        if placeholder.role == Role.UNDO:
+            placeholder.superseded = 0
+            placeholder.reopen()
+            self._rewrite(placeholder, request)
+            return placeholder
         placeholder.superseded = REPLACED
         self._replaced.append(placeholder)
         return None
