@@ -59,6 +59,11 @@ class Settings:
     not_taken: tuple[str, ...] = ()
 
     @property
+    def hang_seconds(self) -> float:
+        """How long an engine may make no progress before its supervisor kills it."""
+        return max(4 * self.lease, 2 * self.turn_timeout) / SECOND
+
+    @property
     def folder(self) -> Path:
         """Where modules given by name are looked for."""
         return self.file.parent if self.file else Path.cwd()

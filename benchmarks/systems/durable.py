@@ -18,6 +18,10 @@ def database_of(trial: Trial) -> Path:
     return trial.folder / "durable.db"
 
 
+def log_of(trial: Trial) -> Path:
+    return trial.folder / "daemon.log"
+
+
 def command(database: Path, *words: str, workflows: ModuleType | None = None) -> list[str]:
     module = ["--module", str(workflows.__file__)] if workflows else []
     return [sys.executable, "-m", "durable_cli", *words, "--db", str(database), *module]
@@ -32,12 +36,12 @@ def output_of(command: list[str]) -> str:
 
 @contextmanager
 def running(
-    trial: Trial, workflows: ModuleType, database: Path | None = None, **settings: str
+    trial: Trial, workflows: ModuleType, database: Path | None = None, *, processes: int = 1, **settings: str
 ) -> Iterator[tuple[Client, Process]]:
-    database, log = database or database_of(trial), trial.folder / "daemon.log"
+    database, log = database or database_of(trial), log_of(trial)
     with (
         background(
-            command(database, "daemon", workflows=workflows),
+            command(database, "daemon", "--processes", str(processes), workflows=workflows),
             log=log,
             is_ready=lambda: re.search(rb"\bready\b", log.read_bytes()) is not None,
             env={f"DURABLE_{name.upper()}": value for name, value in settings.items()},

@@ -15,37 +15,46 @@ STOP_TIMEOUT_SECONDS = 30
 
 @dataclass(frozen=True)
 class Process:
-    """Its memory and CPU figures need Linux."""
+    """Its figures include those of its child processes, as a daemon's engines are. They need Linux."""
 
     pid: int
 
+    def children(self) -> list[int]:
+        found = subprocess.run(["pgrep", "-P", str(self.pid)], capture_output=True).stdout
+        return [int(pid) for pid in found.split()]
+
     def memory_mb(self) -> float:
-        return self._status_mb("VmRSS")
+        return sum(_status_mb(pid, "VmRSS") for pid in (self.pid, *self.children()))
 
     def peak_memory_mb(self) -> float:
-        return self._status_mb("VmHWM")
+        return sum(_status_mb(pid, "VmHWM") for pid in (self.pid, *self.children()))
 
     def watch_peak_memory_mb(self) -> float:
-        """Blocks until the process ends. `getrusage` would count its parent's memory from before the exec."""
-        peak = self.peak_memory_mb()
+        """Of this process alone; blocks until it ends. `getrusage` would count its parent's from before the exec."""
+        peak = _status_mb(self.pid, "VmHWM")
         # An ended process has no such line in its status.
         with suppress(IndexError):
             while True:
                 time.sleep(0.005)
-                peak = self.peak_memory_mb()
+                peak = _status_mb(self.pid, "VmHWM")
         return peak
 
     def cpu_seconds(self) -> float:
-        # The process's own clock, because /proc counts in ticks too coarse for an idle daemon.
-        clock = ctypes.c_int()
-        if code := ctypes.CDLL(None).clock_getcpuclockid(self.pid, ctypes.byref(clock)):
-            raise OSError(code, os.strerror(code))
-        return time.clock_gettime(clock.value)
+        return sum(map(_cpu_seconds, (self.pid, *self.children())))
 
-    def _status_mb(self, field: str) -> float:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        kibibytes = status.partition(f"{field}:")[2].split()[0]
-        return int(kibibytes) * 1024 / 1e6
+
+def _cpu_seconds(pid: int) -> float:
+    # The process's own clock, because /proc counts in ticks too coarse for an idle daemon.
+    clock = ctypes.c_int()
+    if code := ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise OSError(code, os.strerror(code))
+    return time.clock_gettime(clock.value)
+
+
+def _status_mb(pid: int, field: str) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    kibibytes = status.partition(f"{field}:")[2].split()[0]
+    return int(kibibytes) * 1024 / 1e6
 
 
 @contextmanager

@@ -6,6 +6,8 @@ import os
 import sys
 from importlib import import_module
 
+from durable_cli.cli.arguments import move_common_options
+
 # Command, its module, and its function or group there. Only the one that is asked for is imported.
 _COMMANDS = {
     "start": ("start", "start"),
@@ -27,14 +29,29 @@ _COMMANDS = {
 
 
 def main() -> None:
-    from durable_cli.cli.app import build_app, move_common_options
+    arguments = move_common_options(sys.argv[1:])
+    if arguments[:1] == ["daemon"]:
+        _supervise_unless_engine()
+    _run(arguments)
+
+
+def _supervise_unless_engine() -> None:
+    from durable_cli.daemon.protocol import ORDERS_VARIABLE
+
+    if ORDERS_VARIABLE not in os.environ:
+        from durable_cli.daemon.supervisor import Supervisor
+
+        sys.exit(Supervisor().run())
+
+
+def _run(arguments: list[str]) -> None:
+    from durable_cli.cli.app import build_app
     from durable_cli.cli.output import print_error
     from durable_cli.model.problems import DurableError, InputError
 
     status = 0
     try:
         try:
-            arguments = move_common_options(sys.argv[1:])
             names = arguments[:1] if arguments and arguments[0] in _COMMANDS else list(_COMMANDS)
             commands = {
                 name: getattr(import_module(f"{__name__}.{_COMMANDS[name][0]}"), _COMMANDS[name][1])

@@ -77,18 +77,6 @@ def _with_flags(hint: str, place: Place) -> str:
     return hint if suggested[1].endswith(flags) else hint[: suggested.end()] + flags + hint[suggested.end() :]
 
 
-def move_common_options(arguments: list[str]) -> list[str]:
-    """Let the common options stand before the command too."""
-    count = 0
-    while count < len(arguments):
-        name, joined, _ = arguments[count].partition("=")
-        if name != "-m" and name not in (f"--{each}" for each in _COMMON):
-            break
-        count += 1 if joined or name == "--json" else 2
-    end = arguments.index("--") if "--" in arguments[count:] else len(arguments)
-    return arguments[count:end] + arguments[:count] + arguments[end:]
-
-
 def build_app(commands: Mapping[str, Any]) -> typer.Typer:
     class InTheOrderGiven(TyperGroup):
         def list_commands(self, ctx: Any) -> list[str]:

@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from durable_cli.cli.app import command
+from durable_cli.cli.daemon import OnlyWorkflows, Processes, check_processes
 from durable_cli.cli.place import Place
 from durable_cli.daemon.unit import SECRET_VARIABLES, Unit
 from durable_cli.model.problems import DurableError, InputError
@@ -35,6 +36,8 @@ def systemd(
     writable: Annotated[
         list[str] | None, typer.Option(metavar="FOLDER", help="Another folder that steps may write to.")
     ] = None,
+    processes: Processes = 1,
+    only: OnlyWorkflows = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an installed unit that differs.")] = False,
 ) -> None:
     """Print or install a systemd unit that runs the daemon with this interpreter and these settings."""
@@ -44,7 +47,9 @@ def systemd(
         )
     account = None if user else _plain(run_as or _usual_account(place.settings.db), "--run-as")
     folders = [Path(folder).absolute() for folder in writable or ()]
-    unit = Unit(_plain(name, "--name"), place.settings, account, folders, _variables(place))
+    flags = ["--processes", str(processes)] if check_processes(processes) > 1 else []
+    flags += [word for workflow in only or () for word in ("--only", workflow)]
+    unit = Unit(_plain(name, "--name"), place.settings, account, folders, _variables(place), flags)
     if place.settings.not_taken:
         place.out.remark(describe_not_taken(place.settings))
     for secret in SECRET_VARIABLES[:1]:

@@ -1,1 +1,1 @@
-"""The process that hosts an engine: start-up, signals, systemd and logging."""
+"""The processes that host engines: the supervisor, start-up, signals, systemd and logging."""

@@ -1,4 +1,4 @@
-"""`durable daemon`: joins the database's engines, works until it is told to stop, and drains."""
+"""One engine of a daemon: joins the database, works until it is told to leave, and drains."""
 
 from __future__ import annotations
 
@@ -6,20 +6,23 @@ import asyncio
 import contextlib
 import logging
 import math
+import os
 import signal
 import time
+from collections.abc import Mapping, Sequence
 
 from durable_cli.authoring.registry import Registry
+from durable_cli.client.migration import EngineInTheWay
 from durable_cli.client.session import Session
 from durable_cli.daemon.host import hosting, run_loop, run_with
-from durable_cli.daemon.systemd import Notifier
+from durable_cli.daemon.link import Link
+from durable_cli.daemon.protocol import Orders, Plan
 from durable_cli.daemon.telemetry import export_traces_if_asked
 from durable_cli.engine.engine import Engine
 from durable_cli.engine.retention import keep_pruning
 from durable_cli.engine.scheduler import Scheduler
 from durable_cli.locks.choice import choose_lock
-from durable_cli.locks.protocol import Lock
-from durable_cli.model.engines import Role
+from durable_cli.model.problems import InputError
 from durable_cli.model.text import count_of
 from durable_cli.model.times import describe
 from durable_cli.settings import Settings
@@ -27,60 +30,97 @@ from durable_cli.store import files
 
 log = logging.getLogger("durable.daemon")
 
-_STATUS_SECONDS = 5.0
+_BEAT_SECONDS = 5.0
 # The commit loop comes round each second even when idle, and a busy database holds it for two.
 _STALLED_SECONDS = 5.0
+_RESTART = "restart the daemon instead, as with: systemctl restart durable"
 
 
-def run_daemon(settings: Settings, registry: Registry) -> None:
-    notifier = Notifier()
+def run_engine(
+    settings: Settings,
+    registry: Registry,
+    link: Link,
+    *,
+    processes: int,
+    only: Sequence[str] | None,
+    sources: Mapping[str, int],
+) -> None:
     export_traces_if_asked()
     shared_lock = choose_lock(settings)
+    _prepare_database(settings, link.orders)
+    engine = Engine(settings, registry)  # ROLE
+    plan = Plan(
+        database=str(settings.db),
+        processes=processes,
+        workflows=len(set(only or registry.versions)),
+        grace=settings.grace,
+        drain=settings.drain,
+        hang_seconds=settings.hang_seconds,
+        log_level=settings.log_level,
+        log_format=settings.log_format,
+    )
+    run_loop(_serve(engine, Scheduler(engine, shared_lock), link, plan))
+
+
+def _prepare_database(settings: Settings, orders: Orders) -> None:
+    """Only a daemon's first engine makes one: a later one would hide its loss."""
+    if orders.database and os.path.realpath(orders.database) != os.path.realpath(settings.db):
+        raise InputError(f"the settings now name the database {settings.db}, not {orders.database}", _RESTART)
     with contextlib.closing(Session(settings)) as session:
-        session.write(lambda tx, now: None, create=True)
-        if settings.group:
-            files.share(settings.db, settings.group)
-    run_loop(_serve(Engine(settings, registry, role=Role(ends_process=True)), notifier, shared_lock))
-    log.info("stopped")
+        try:
+            session.write(lambda tx, now: None, create=orders.database is None)
+        except EngineInTheWay as error:
+            if orders.is_successor:
+                error.hint = f"a reload cannot do that; {_RESTART}"
+            raise
+    if settings.group:
+        files.share(settings.db, settings.group)
 
 
-async def _serve(engine: Engine, notifier: Notifier, shared_lock: Lock | None) -> None:
-    settings, registry = engine.settings, engine.registry
-    scheduler = Scheduler(engine, shared_lock)
-    async with hosting(engine) as freed:
+async def _serve(engine: Engine, scheduler: Scheduler, link: Link, plan: Plan) -> None:
+    async with hosting(engine) as recovery:
         await scheduler.open()
-        _stop_on_signals(engine, notifier)
-        resumed = f"; resuming {count_of(freed, 'run')} after an unclean stop" if freed else ""
-        log.info("ready on %s with %s%s", settings.db, count_of(len(registry.versions), "workflow"), resumed)
-        if not registry.versions:
-            log.warning("no workflow is loaded: use --module, or the entry-point group durable.workflows")
-        notifier.send(READY=1, STATUS="idle")
-        await run_with(engine, scheduler.run(), keep_pruning(engine), _report(engine, scheduler, notifier))
+        _Departure(engine, link).listen()
+        link.send(ready=plan._asdict(), resumed=recovery.resumed)
+        await run_with(engine, scheduler.run(), keep_pruning(engine), _beat(engine, scheduler, link))
 
 
-def _stop_on_signals(engine: Engine, notifier: Notifier) -> None:
-    graces = iter([engine.settings.grace])
+class _Departure:
+    """Drains the engine at the supervisor's order, or at a signal. Ctrl-C in a terminal brings both."""
 
-    def stop() -> None:
-        grace = next(graces, 0)
-        if grace and engine.steps.running:
-            steps = count_of(len(engine.steps.running), "running step")
-            log.info("stopping: giving %s up to %s; signal again to stop at once", steps, describe(grace))
-        notifier.send(STOPPING=1, STATUS="finishing the running steps")
-        engine.drain(grace)
+    def __init__(self, engine: Engine, link: Link) -> None:
+        self._engine = engine
+        self._link = link
+        self._graces = iter([engine.settings.grace])
+        self._is_stopping = False
 
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop)
+    def listen(self) -> None:
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, self._on_signal)
+        self._link.obey(lambda millis, is_stop: loop.call_soon_threadsafe(self._drain, millis, is_stop))
+
+    def _on_signal(self) -> None:
+        self._link.send(leaving=True)
+        self._drain(next(self._graces, 0), True)
+
+    def _drain(self, millis: int, is_stop: bool) -> None:
+        if millis and not self._is_stopping and (running := len(self._engine.steps.running)):
+            steps, limit = count_of(running, "running step"), describe(millis)
+            if is_stop:
+                log.info("stopping: giving %s up to %s; signal again to stop at once", steps, limit)
+            else:
+                log.info("draining: process %s gives %s up to %s", os.getpid(), steps, limit)
+        self._is_stopping |= is_stop
+        self._engine.drain(millis)
 
 
-async def _report(engine: Engine, scheduler: Scheduler, notifier: Notifier) -> None:
-    """Keep the status line current, and feed the watchdog as long as the engine and the scheduler make progress."""
+async def _beat(engine: Engine, scheduler: Scheduler, link: Link) -> None:
+    """Tell the supervisor of the load, for as long as the engine and the scheduler make progress."""
+    pause = min(_BEAT_SECONDS, engine.settings.hang_seconds / 8, link.orders.watchdog_seconds / 4 or math.inf)
     while True:
-        await asyncio.sleep(min(notifier.watchdog_seconds / 4 or _STATUS_SECONDS, _STATUS_SECONDS))
-        steps, runs = len(engine.steps.running), len(engine.runs.by_seq)
-        notifier.send(STATUS=f"{count_of(steps, 'step')} running, {count_of(runs, 'run')} in memory")
+        await asyncio.sleep(pause)
         # While the database holds work back the scheduler waits with everything else, and a restart would not help.
         scheduler_progress = math.inf if engine.is_held_back else scheduler.silent_since or math.inf
-        silence = time.monotonic() - min(engine.last_progress, scheduler_progress)
-        if notifier.watchdog_seconds and silence < _STALLED_SECONDS:
-            notifier.send(WATCHDOG=1)
+        if time.monotonic() - min(engine.last_progress, scheduler_progress) < _STALLED_SECONDS:
+            link.beat(steps=len(engine.steps.running), runs=len(engine.runs.by_seq))

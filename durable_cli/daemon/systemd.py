@@ -24,3 +24,7 @@ class Notifier:
             with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
                 channel.setblocking(False)
                 channel.sendto(message.encode(errors="replace"), self._address)
+
+    def feed_watchdog(self) -> None:
+        if self.watchdog_seconds:
+            self.send(WATCHDOG=1)

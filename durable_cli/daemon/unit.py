@@ -8,13 +8,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from durable_cli.daemon.reload import REPORT_VARIABLE
 from durable_cli.model.problems import InputError
 from durable_cli.settings import Settings
 
 # They may hold a password, and anybody can read a unit.
 SECRET_VARIABLES = ("DURABLE_LOCK", "DURABLE_WEB_TOKEN")
 _AS_FLAGS = ("DURABLE_DB", "DURABLE_CONFIG", "DURABLE_MODULES")
-_SHORTEST_WATCHDOG_SECONDS = 60
+# The supervisor replaces a hung engine by itself, and gets the time for that first.
+_WATCHDOG_MARGIN_SECONDS = 30
 
 # These work without privileges, so a user's unit has them too.
 _FILTERS = """\
@@ -48,6 +50,8 @@ class Unit:
     account: str | None
     writable: Sequence[Path]
     variables: Mapping[str, str]
+    # More flags for `durable daemon`.
+    flags: Sequence[str] = ()
 
     @property
     def environment_file(self) -> str:
@@ -70,7 +74,7 @@ class Unit:
             "[Unit]",
             f"Description=durable workflows ({self.name})",
             *network,
-            "# No limit on restarts: finding a step that crashes the daemon takes several.",
+            "# No limit on restarts: what keeps the daemon from starting may pass.",
             "StartLimitIntervalSec=0",
             "",
             "[Service]",
@@ -86,25 +90,31 @@ class Unit:
 
     def _process(self) -> list[str]:
         settings = self.settings
-        arguments = ["-P", "-m", "durable_cli", "daemon", "--db", str(settings.db)]
+        arguments = ["-P", "-m", "durable_cli", "daemon", "--db", str(settings.db), *self.flags]
         arguments += ["--config", str(settings.file)] if settings.file else []
         if not settings.file or "DURABLE_MODULES" in self.variables:
             arguments += [word for module in settings.modules for word in ("--module", module)]
+        # By PWD a reload enters the folder again, and so follows a link that now leads to another release.
+        ours = {"PYTHONUNBUFFERED": "1", "PWD": str(self.working_folder)}
         passed = [
             f"Environment={_quoted(f'{name}={value}')}"
-            for name, value in sorted({"PYTHONUNBUFFERED": "1", **self.variables}.items())
+            for name, value in sorted({**ours, **self.variables}.items())
             if name not in (*SECRET_VARIABLES, *_AS_FLAGS)
         ]
         return [
             "Type=notify",
             f"ExecStart={_quoted(sys.executable)} {' '.join(_quoted(word).replace('$', '$$') for word in arguments)}",
+            f"ExecReload={_quoted(sys.executable)} -P -m durable_cli.daemon.reload $MAINPID",
+            f"RuntimeDirectory=durable/{self.name}",
+            "RuntimeDirectoryMode=0700",
+            f"Environment={REPORT_VARIABLE}=%t/durable/{self.name}/reload.json",
             f"WorkingDirectory={_path(self.working_folder)}",
             *passed,
             "# Secrets go in this file, if there are any.",
             f"EnvironmentFile=-{_path(self.environment_file)}",
             "Restart=always",
             "RestartSec=2",
-            f"WatchdogSec={max(_SHORTEST_WATCHDOG_SECONDS, math.ceil(settings.turn_timeout / 500))}",
+            f"WatchdogSec={math.ceil(settings.hang_seconds) + _WATCHDOG_MARGIN_SECONDS}",
             f"TimeoutStopSec={math.ceil(settings.grace / 1000) + 10}",
             "# The daemon alone hears of a stop and lets its steps finish, and a step's death is not its own.",
             "KillMode=mixed",

@@ -24,7 +24,7 @@ def test_the_step_runs_in_another_process_with_typed_values(project: Project) ->
     daemon, run = project.daemon(), project.client.start(isolated.elsewhere)
     pid, amount, run_id = project.output_of(run)
 
-    assert pid != daemon.pid
+    assert pid not in (daemon.pid, *daemon.engines)
     assert (amount, run_id) == (Decimal("2.20"), run.run_id)
     assert daemon.stop().status == 0
     assert not is_alive(pid)

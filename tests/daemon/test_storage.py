@@ -38,11 +38,12 @@ def test_a_write_lock_held_past_the_busy_timeout_only_delays_the_run(project: Pr
 def test_a_disk_that_fills_and_frees_only_delays_the_run(project: Project) -> None:
     daemon, run = project.daemon(), project.client.start(common.gated, "door")
     [arrival] = project.wait_for_note("at door")
-    soft, hard = resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (Path(f"{project.db}-wal").stat().st_size, hard))
+    [engine] = daemon.engines
+    soft, hard = resource.prlimit(engine, resource.RLIMIT_FSIZE)
+    resource.prlimit(engine, resource.RLIMIT_FSIZE, (Path(f"{project.db}-wal").stat().st_size, hard))
     project.open("door")
     daemon.wait_for_log("work is held back")
-    resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (soft, hard))
+    resource.prlimit(engine, resource.RLIMIT_FSIZE, (soft, hard))
 
     assert project.output_of(run) == ["BEFORE DOOR", "DOOR", "AFTER DOOR"]
     assert project.notes() == ["before door", arrival, "past door", "after door"]

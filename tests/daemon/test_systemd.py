@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import signal
 import socket
 import sys
 
@@ -72,6 +73,17 @@ def test_ready_comes_after_start_up_then_status_and_watchdog_then_stopping(proje
     assert "STOPPING=1" in heard_so_far(manager)
 
 
+def test_status_tells_of_a_failed_reload_and_the_watchdog_is_fed_while_no_engine_starts(project, manager):
+    daemon = project.daemon()
+    project.write_module("1 / 0")
+    daemon.signal(signal.SIGHUP)
+    hear(manager, "the last reload failed")
+    os.kill(daemon.engines[0], signal.SIGKILL)
+
+    hear(manager, "no engine is running")
+    assert hear(manager, "WATCHDOG=1")
+
+
 def test_watchdog_is_not_fed_while_a_step_holds_the_loop(project, manager):
     daemon = project.daemon()
     project.client.start("holds_the_loop")
@@ -86,7 +98,7 @@ def test_watchdog_is_not_fed_while_a_step_holds_the_loop(project, manager):
 
 
 @pytest.mark.parametrize("part", ["scheduler.Scheduler._fire", "run_cache.RunCache.take_turns"])
-def test_daemon_exits_non_zero_if_a_part_of_it_dies(project, part):
+def test_an_engine_is_replaced_if_a_part_of_it_dies(project, part):
     project.write_module(
         f"""
         from durable_cli import every
@@ -97,7 +109,10 @@ def test_daemon_exits_non_zero_if_a_part_of_it_dies(project, part):
         """
     )
 
-    assert "ZeroDivisionError" in project.run("daemon", status=1).stderr
+    daemon = project.daemon()
+    daemon.wait_for_log("a new engine")
+
+    assert "ZeroDivisionError" in daemon.log and "exited with status 1" in daemon.log
 
 
 @pytest.mark.parametrize("settings", ["", 'group = "daemon"'])
@@ -105,7 +120,8 @@ def test_unit_passes_systemds_checks_whatever_the_paths_hold(project, settings):
     analyze = require("systemd-analyze")
     config = project.write('it\'s 100% $HOME "odd"/durable.toml', settings)
     secret = {"DURABLE_LOCK": "redis://:hush@127.0.0.1", "DURABLE_CONCURRENCY": "7"}
-    text = project.run("systemd", "--config", config, "--module", "shop.flows", env=secret).stdout
+    flags = ["--processes", "4", "--only", "render video"]
+    text = project.run("systemd", "--config", config, "--module", "shop.flows", *flags, env=secret).stdout
     unit = project.write("durable.service", text)
 
     verdict = project.run("verify", "--recursive-errors=no", unit, program=[analyze])
@@ -122,11 +138,13 @@ def test_unit_passes_systemds_checks_whatever_the_paths_hold(project, settings):
         "daemon",
         "--db",
         str(project.db),
+        *flags,
         "--config",
         str(config),
         "--module",
         "shop.flows",
     ]
+    assert re.search(r"ExecReload=.* -m durable_cli.daemon.reload \$MAINPID", text)
     assert "hush" not in text and "DURABLE_CONCURRENCY=7" in text
     assert "AF_INET" in text and str(project.db.parent) in re.search("ReadWritePaths=.*", text)[0]
 

@@ -6,10 +6,6 @@ import pytest
 
 from tests.daemon.flows import common, unruly
 from tests.support.project import Project
-from tests.support.waiting import wait_for
-
-# The systemd unit gives up after this many starts in a row.
-MOST_STARTS = 10
 
 
 @pytest.fixture(autouse=True)
@@ -47,16 +43,12 @@ def test_a_body_that_spins_is_blocked_and_others_go_on(project: Project, workflo
     assert re.search(rf"unruly\.py:\d+.*run={run.run_id}", daemon.log)
 
 
-def test_a_step_that_kills_the_daemon_is_blocked_alone(project: Project) -> None:
+def test_a_step_that_kills_its_engine_is_blocked_alone(project: Project) -> None:
     client = project.client
     healthy = client.start_many(unruly.healthy, range(5))
     culprit = client.start(unruly.crashing)
     healthy += client.start_many(unruly.healthy, range(5, 10))
-    for _ in range(MOST_STARTS):
-        daemon = project.spawn("daemon")
-        wait_for(lambda d=daemon: not d.is_running or client.get(culprit).status == "blocked", "a crash")
-        if daemon.is_running:
-            break
+    project.daemon()
 
     error = project.wait_for_status(culprit, "blocked").error
     assert (error.code, error.step) == ("crash_loop", "crash")

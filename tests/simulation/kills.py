@@ -1,11 +1,14 @@
-"""Kills a real daemon again and again while client processes write: python -m tests.simulation.kills [COUNT]
+"""Kills real engines at random while client processes write: python -m tests.simulation.kills [COUNT]
 
+Two daemons have three engines between them. Now and then a whole daemon is killed, or deploys as an engine dies.
 Each client notes what was acknowledged. In the end every such run must have completed with exactly its
 signals, each step must have had one key, and SQLite must find the file intact.
 """
 
 import contextlib
+import os
 import random
+import signal
 import sqlite3
 import sys
 import tempfile
@@ -15,9 +18,12 @@ from pathlib import Path
 
 from durable_cli import Client, current_step, step, workflow
 from tests.support.probes import is_open, note
+from tests.support.processes import is_alive
 from tests.support.project import Project
+from tests.support.waiting import wait_for
 
 CLIENTS = 2
+PROCESSES = (2, 1)
 
 
 @step
@@ -43,7 +49,7 @@ def write_until_told(name):
             for word in ("one", "two"):
                 client.signal(id, "word", word)
             note(f"acknowledged {id}")
-            time.sleep(0.02)  # a steady load that the daemon, which is mostly dead, can keep up with
+            time.sleep(0.02)  # a steady load that engines which keep dying can keep up with
 
 
 def kill_under_load(project, kills):
@@ -52,14 +58,24 @@ def kill_under_load(project, kills):
     project.run("publish", "created")
     program = [sys.executable, "-m", "tests.simulation.kills", "client"]
     clients = [project.spawn(number, program=program) for number in range(CLIENTS)]
-    moments = random.Random(0)
+    chance = random.Random(0)
+    daemons = [project.daemon("--processes", count) for count in PROCESSES]
     for _ in range(kills):
-        daemon = project.daemon()
-        time.sleep(moments.uniform(0, 0.06))  # not a wait for anything: it chooses where the kill lands
-        daemon.kill()
+        victim = chance.choice(wait_for(lambda: project.client.status().engines, "an engine at work"))
+        time.sleep(chance.uniform(0, 0.3))  # not a wait for anything: it chooses where the kill lands
+        place, fate = chance.randrange(len(daemons)), chance.random()
+        if fate < 0.1:
+            daemons[place].kill()
+            daemons[place] = project.daemon("--processes", PROCESSES[place])
+            continue
+        if fate < 0.2:
+            daemons[place].signal(signal.SIGHUP)
+        with contextlib.suppress(ProcessLookupError):  # it has drained meanwhile
+            os.kill(victim.pid, signal.SIGKILL)
+        wait_for(lambda pid=victim.pid: not is_alive(pid), "the engine's end")
     project.open("enough")
     assert [client.wait().status for client in clients] == [0] * CLIENTS
-    project.daemon()
+    assert [daemon.log for daemon in daemons if not daemon.is_running or "Traceback" in daemon.log] == []
     return _account_for_everything(project)
 
 

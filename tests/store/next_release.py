@@ -1,4 +1,4 @@
-"""The `durable` command of a later release, which has one more migration."""
+"""The `durable` command of a later release, which has one more migration once there is a `next.sql`."""
 
 import sys
 from pathlib import Path
@@ -9,6 +9,7 @@ from durable_cli.store import schema
 NEXT_RELEASE = [sys.executable, "-m", __name__]
 
 if __name__ == "__main__":
-    schema.MIGRATIONS.append(Path("next.sql"))
-    schema.NEWEST += 1
+    if Path("next.sql").exists():
+        schema.MIGRATIONS.append(Path("next.sql"))
+        schema.NEWEST += 1
     main()

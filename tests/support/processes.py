@@ -48,9 +48,26 @@ class Process:
     def is_running(self) -> bool:
         return self._child.poll() is None
 
-    def wait_for_log(self, text: str) -> None:
-        wait_for(lambda: text in self.log or not self.is_running, lambda: f"{text!r} in:\n{self.log}")
-        assert text in self.log, f"it ended with status {self._child.returncode} and no {text!r}:\n{self.log}"
+    @property
+    def engines(self) -> list[int]:
+        """Of a daemon: its child processes, in any state."""
+        if "daemon" not in self._child.args:
+            return []
+        found = subprocess.run(["pgrep", "-P", str(self.pid)], capture_output=True).stdout
+        return sorted(map(int, found.split()))
+
+    def wait_for_log(self, text: str, count: int = 1) -> None:
+        def is_there() -> bool:
+            return self.log.count(text) >= count
+
+        wait_for(lambda: is_there() or not self.is_running, lambda: f"{text!r} in:\n{self.log}")
+        assert is_there(), f"it ended with status {self._child.returncode} and no {text!r}:\n{self.log}"
+
+    def reload(self) -> None:
+        """Deploy, and return once the new engines are ready."""
+        before = self.log.count("reloaded")
+        self.signal(signal.SIGHUP)
+        self.wait_for_log("reloaded", before + 1)
 
     def signal(self, number: int) -> None:
         self._child.send_signal(number)
@@ -64,8 +81,10 @@ class Process:
         return self.wait()
 
     def kill(self) -> Result:
-        """SIGKILL for this process alone, as in a crash: its children are left."""
+        """SIGKILL for this process alone, as in a crash. A daemon's engines follow it, and other children are left."""
+        engines = self.engines
         self.signal(signal.SIGKILL)
+        wait_for(lambda: not any(map(is_alive, engines)), "the engines' end")
         return self.wait()
 
     def end(self) -> None:

@@ -5,9 +5,9 @@ from benchmarks.harness import AtMost, Probe, Row, Unit, Within
 ROWS = [
     Row(
         "idle-memory",
-        "resident memory of an idle daemon",
+        "resident memory of an idle daemon with its engine",
         Unit.cost("MB"),
-        goals=[AtMost(60)],
+        goals=[AtMost(70)],
         probes={"durable": Probe("idle", figure="memory")},
     ),
     Row(
