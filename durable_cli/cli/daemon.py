@@ -53,10 +53,10 @@ def daemon(
     ] = None,
 ) -> None:
     """Run workflows and schedules until stopped. SIGHUP deploys the code and settings that are on disk."""
-    from durable_cli.daemon.link import Link
+    from durable_cli.daemon.link import SupervisorLink
     from durable_cli.daemon.sources import Sources
 
-    link = Link()
+    link = SupervisorLink()
     sources = Sources(lambda path, time: link.send(sources={path: time}) if reload else None)
     sources.follow_imports()
 
@@ -76,7 +76,12 @@ def daemon(
         registry = _load(place, sources)
         _check_only(only or [], registry)
         run_engine(
-            place.settings, registry, link, processes=processes, only=only or None, sources=sources.times
+            place.settings,
+            registry,
+            link,
+            processes=processes,
+            only=only or None,
+            sources=dict(sources.times),
         )
 
 

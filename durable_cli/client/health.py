@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import platform
 from pathlib import Path
 
 from durable_cli.client.session import Session
-from durable_cli.model.health import LATE, Health
+from durable_cli.model.engines import EngineRecord
+from durable_cli.model.health import LATE, Health, LiveEngine
 from durable_cli.model.runs import STATUSES
 from durable_cli.model.times import DAY
 from durable_cli.store import engines, health, listing, queues, undos
@@ -17,9 +20,8 @@ _MOST_NAMED = 10
 
 def read_health(session: Session) -> Health:
     def query(tx: Transaction) -> Health:
-        live = [each for each in engines.roster(tx) if session.presences.is_alive(each)]
-        engine = min(live, key=lambda each: (not each.serves, each.temporary), default=None)
-        now, is_listening = session.clock(), engine is not None
+        live = [_describe(tx, each) for each in engines.roster(tx) if session.presences.is_alive(each)]
+        now = session.clock()
         runs = dict.fromkeys(STATUSES, 0)
         for _, _, status, count in listing.counts(tx):
             runs[status] += count
@@ -28,15 +30,10 @@ def read_health(session: Session) -> Health:
             now=now,
             database=str(tx.path),
             size=database_size(tx.path),
-            is_listening=is_listening,
-            is_temporary=bool(engine and engine.temporary),
-            pid=engine.daemon_pid if engine else None,
-            host=engine.host if engine else None,
-            started_at=engine.started_at if engine else None,
-            beat_at=engine.beat_at if engine else None,
+            engines=live,
             runs=runs,
             overdue=health.oldest_overdue(tx, now),
-            longest_step=health.longest_running(tx) if is_listening else None,
+            longest_step=health.longest_running(tx) if live else None,
             queues=queues.states(tx),
             blocked=health.blocked(tx),
             failures=health.failed_since(tx, now - DAY),
@@ -46,6 +43,29 @@ def read_health(session: Session) -> Health:
         )
 
     return session.read(query)
+
+
+def _describe(tx: Transaction, engine: EngineRecord) -> LiveEngine:
+    only = engines.reach(tx, engine.id).only
+    is_comparable = engine.serves and engine.host == platform.node()
+    sources = engines.sources(tx, engine.id) if is_comparable else {}
+    return LiveEngine(
+        host=engine.host,
+        pid=engine.pid,
+        state=engine.state,
+        daemon_pid=None if engine.temporary else engine.daemon_pid,
+        started_at=engine.started_at,
+        beat_at=engine.beat_at,
+        only=None if only is None else sorted(only),
+        changed_files=[path for path, time in sources.items() if _has_changed(path, time)],
+    )
+
+
+def _has_changed(path: str, since: int) -> bool:
+    try:
+        return os.stat(path).st_mtime_ns != since
+    except OSError:  # another user, or another container, need not see the daemon's files
+        return False
 
 
 def database_size(path: Path) -> int:

@@ -16,7 +16,8 @@ from durable_cli.settings import Settings
 from durable_cli.store import backups, engines, files, schema
 from durable_cli.store.database import Database, Transaction, open_database
 
-# An engine that has the lock but no bell is starting or stopping, and the stored pid may not be its own.
+_FIRST_FORMAT_FOR_MANY_ENGINES = 5
+# An engine that does not answer its bell is starting or stopping, and may soon be gone.
 _PATIENCE_SECONDS = 1.5
 # Another process may be migrating a large database.
 _BUSY_SECONDS = 600.0
@@ -43,7 +44,8 @@ def migrate(path: Path) -> tuple[int, int]:
                 with contextlib.ExitStack() as until_committed:
                     return database.write(_migrate_alone, until_committed), schema.NEWEST
             except EngineInTheWay:
-                if ring(files.beside(path, "bell")) or time.monotonic() > deadline:
+                is_at_work = Presences(path).wake_all() or ring(files.beside(path, "bell"))
+                if is_at_work or time.monotonic() > deadline:
                     raise
                 time.sleep(0.05)
 
@@ -80,16 +82,25 @@ def _migrate_alone(tx: Transaction, until_committed: contextlib.ExitStack) -> in
     """Engines are looked for inside the transaction: one that joins later finds the new schema, and stops."""
     version = schema.version_of(tx)
     if version < schema.NEWEST:
-        if version == 1:
-            _shut_out_the_only_engine(tx, until_committed)
-        elif pids := Presences(tx.path).live_pids():
-            raise _in_the_way(tx, version, "an engine", pids[0], platform.node())
+        if version < _FIRST_FORMAT_FOR_MANY_ENGINES:
+            _shut_out_the_only_engine(tx, version, until_committed)
+        else:
+            _check_that_no_engine_lives(tx, version)
         schema.migrate(tx)
     return version
 
 
-def _shut_out_the_only_engine(tx: Transaction, until_committed: contextlib.ExitStack) -> None:
-    """Format 1 has one engine, which holds one lock. Its bell tells of it even if that file was deleted."""
+def _check_that_no_engine_lives(tx: Transaction, version: int) -> None:
+    presences = Presences(tx.path)
+    for engine in filter(presences.is_alive, engines.roster(tx)):
+        # The daemon's process, which would only replace an engine that was stopped.
+        raise _in_the_way(tx, version, engine.daemon_pid, engine.host, engine.temporary)
+    for pid in presences.live_pids():  # starting, or frozen and taken off the roster
+        raise _in_the_way(tx, version, pid, platform.node(), False)
+
+
+def _shut_out_the_only_engine(tx: Transaction, version: int, until_committed: contextlib.ExitStack) -> None:
+    """Early formats have one engine, which holds one lock. Its bell tells of it even if that file was deleted."""
     from durable_cli.locks.engine import EngineLock
 
     lock = EngineLock(files.beside(tx.path, "lock"))
@@ -97,17 +108,15 @@ def _shut_out_the_only_engine(tx: Transaction, until_committed: contextlib.ExitS
         until_committed.callback(lock.release)
         files.match_access(lock.path, tx.path)
     if not is_free or ring(files.beside(tx.path, "bell")):
-        pid, host, is_temporary = engines.only_one_of_format_1(tx)
-        raise _in_the_way(
-            tx, 1, "a `durable ... --wait` command" if is_temporary else "the daemon", pid, host
-        )
+        raise _in_the_way(tx, version, *engines.only_one_of_format_1(tx))
 
 
 def _in_the_way(
-    tx: Transaction, version: int, what: str, pid: int | None, host: str | None
+    tx: Transaction, version: int, pid: int | None, host: str | None, is_temporary: bool
 ) -> EngineInTheWay:
+    what = "a `durable ... --wait` command" if is_temporary else "the daemon"
     return EngineInTheWay(
         f"{tx.path} must be migrated (from format {version} to {schema.NEWEST}), but {what} of an earlier "
         f"durable is using it: process {pid} on {host}",
-        f"stop process {pid} or let it finish, and try again; the database was not changed",
+        f"stop process {pid}{' or let it finish' * is_temporary}, and try again; the database was not changed",
     )

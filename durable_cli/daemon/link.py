@@ -17,7 +17,7 @@ from durable_cli.model.problems import DurableError, StoreError
 _PR_SET_PDEATHSIG = 1
 
 
-class Link:
+class SupervisorLink:
     """From its making on, this process ends when the supervisor does."""
 
     def __init__(self) -> None:

@@ -15,13 +15,14 @@ from durable_cli.authoring.registry import Registry
 from durable_cli.client.migration import EngineInTheWay
 from durable_cli.client.session import Session
 from durable_cli.daemon.host import hosting, run_loop, run_with
-from durable_cli.daemon.link import Link
+from durable_cli.daemon.link import SupervisorLink
 from durable_cli.daemon.protocol import Orders, Plan
 from durable_cli.daemon.telemetry import export_traces_if_asked
 from durable_cli.engine.engine import Engine
 from durable_cli.engine.retention import keep_pruning
 from durable_cli.engine.scheduler import Scheduler
 from durable_cli.locks.choice import choose_lock
+from durable_cli.model.engines import Role
 from durable_cli.model.problems import InputError
 from durable_cli.model.text import count_of
 from durable_cli.model.times import describe
@@ -39,7 +40,7 @@ _RESTART = "restart the daemon instead, as with: systemctl restart durable"
 def run_engine(
     settings: Settings,
     registry: Registry,
-    link: Link,
+    link: SupervisorLink,
     *,
     processes: int,
     only: Sequence[str] | None,
@@ -48,7 +49,14 @@ def run_engine(
     export_traces_if_asked()
     shared_lock = choose_lock(settings)
     _prepare_database(settings, link.orders)
-    engine = Engine(settings, registry)  # ROLE
+    role = Role(
+        only=only,
+        daemon_pid=link.orders.daemon_pid,
+        is_first=link.orders.database is None,
+        sources=sources,
+        ends_process=True,
+    )
+    engine = Engine(settings, registry, role=role)
     plan = Plan(
         database=str(settings.db),
         processes=processes,
@@ -77,18 +85,18 @@ def _prepare_database(settings: Settings, orders: Orders) -> None:
         files.share(settings.db, settings.group)
 
 
-async def _serve(engine: Engine, scheduler: Scheduler, link: Link, plan: Plan) -> None:
-    async with hosting(engine) as recovery:
+async def _serve(engine: Engine, scheduler: Scheduler, link: SupervisorLink, plan: Plan) -> None:
+    async with hosting(engine) as resumed:
         await scheduler.open()
         _Departure(engine, link).listen()
-        link.send(ready=plan._asdict(), resumed=recovery.resumed)
+        link.send(ready=plan._asdict(), resumed=resumed)
         await run_with(engine, scheduler.run(), keep_pruning(engine), _beat(engine, scheduler, link))
 
 
 class _Departure:
     """Drains the engine at the supervisor's order, or at a signal. Ctrl-C in a terminal brings both."""
 
-    def __init__(self, engine: Engine, link: Link) -> None:
+    def __init__(self, engine: Engine, link: SupervisorLink) -> None:
         self._engine = engine
         self._link = link
         self._graces = iter([engine.settings.grace])
@@ -115,7 +123,7 @@ class _Departure:
         self._engine.drain(millis)
 
 
-async def _beat(engine: Engine, scheduler: Scheduler, link: Link) -> None:
+async def _beat(engine: Engine, scheduler: Scheduler, link: SupervisorLink) -> None:
     """Tell the supervisor of the load, for as long as the engine and the scheduler make progress."""
     pause = min(_BEAT_SECONDS, engine.settings.hang_seconds / 8, link.orders.watchdog_seconds / 4 or math.inf)
     while True:

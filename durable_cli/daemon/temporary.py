@@ -12,10 +12,10 @@ from durable_cli.client.session import Session
 from durable_cli.client.waiting import pauses_until_at_rest
 from durable_cli.daemon.host import STOP_SIGNALS, hosting, run_with
 from durable_cli.engine.engine import Engine
-from durable_cli.locks.presence import Presences
 from durable_cli.model.engines import Role
 from durable_cli.model.times import SECOND
 from durable_cli.store import engines
+from durable_cli.store.database import Transaction
 
 _LOOK_FOR_DAEMON_SECONDS = 0.1
 _GRACE_WHEN_INTERRUPTED = 2 * SECOND
@@ -69,8 +69,17 @@ class ForegroundWait:
             await asyncio.sleep(max(pause, 0.001))
 
     def _has_daemon(self) -> bool:
-        presences = Presences(self._session.settings.db)
-        return any(each.serves and presences.is_alive(each) for each in self._session.read(engines.roster))
+        """One with `--only` does not count: it leaves other workflows alone, as this engine leaves it its own."""
+
+        def query(tx: Transaction) -> bool:
+            return any(
+                each.serves
+                and self._session.presences.is_alive(each)
+                and engines.reach(tx, each.id).only is None
+                for each in engines.roster(tx)
+            )
+
+        return self._session.read(query)
 
     async def _run_engine(self, at_rest: asyncio.Task[None]) -> None:
         settings = self._session.settings
@@ -81,13 +90,10 @@ class ForegroundWait:
                 await asyncio.shield(at_rest)
             engine.drain(settings.grace)
 
-        async def make_way_when_asked() -> None:
-            asked = asyncio.Event()
-            engine.watchers.append(
-                lambda result: asked.set() if any(each.serves for each in result.roster) else None
-            )
-            await asked.wait()
-            self._remark("a daemon is starting, and takes over")
+        async def drain_for_a_daemon() -> None:
+            while not self._has_daemon():
+                await asyncio.sleep(_LOOK_FOR_DAEMON_SECONDS)
+            self._remark("a daemon has started, and takes over")
             engine.drain(settings.drain)
 
         async with hosting(engine):
@@ -95,6 +101,6 @@ class ForegroundWait:
             try:
                 if self._signal:
                     engine.drain(0)
-                await run_with(engine, stop_when_done(), make_way_when_asked())
+                await run_with(engine, stop_when_done(), drain_for_a_daemon())
             finally:
                 self._engine = None

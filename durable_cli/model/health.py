@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from durable_cli.model.engines import RUNNING
 from durable_cli.model.queues import QueueState
 from durable_cli.model.text import count_of
 from durable_cli.model.times import MINUTE, SECOND, describe, iso
@@ -15,6 +16,24 @@ from durable_cli.model.times import MINUTE, SECOND, describe, iso
 LATE = 10 * SECOND
 _SILENT = 15 * SECOND
 _LONG_STEP = 10 * MINUTE
+
+
+class LiveEngine(NamedTuple):
+    host: str
+    pid: int
+    state: str
+    # None for the engine of a command that waits.
+    daemon_pid: int | None
+    started_at: int
+    beat_at: int
+    only: Sequence[str] | None
+    # Code and settings that are no longer as it loaded them.
+    changed_files: Sequence[str]
+
+    def to_json(self) -> dict[str, Any]:
+        fields = self._asdict()
+        fields |= {"started_at": iso(self.started_at), "last_progress": iso(fields.pop("beat_at"))}
+        return fields
 
 
 class Overdue(NamedTuple):
@@ -69,12 +88,8 @@ class Health:
     now: int
     database: str
     size: int
-    is_listening: bool
-    is_temporary: bool
-    pid: int | None
-    host: str | None
-    started_at: int | None
-    beat_at: int | None
+    # Oldest first.
+    engines: list[LiveEngine]
     runs: dict[str, int]
     overdue: Overdue | None
     longest_step: RunningStep | None
@@ -89,14 +104,24 @@ class Health:
 
     @property
     def daemon_is_running(self) -> bool:
-        return self.is_listening and not self.is_temporary
+        return self.foremost is not None
 
     @property
     def is_healthy(self) -> bool:
-        return self.daemon_is_running and self.now - (self.beat_at or 0) < _SILENT
+        return self.foremost is not None and not self.is_stalled(self.foremost)
+
+    @property
+    def foremost(self) -> LiveEngine | None:
+        """The engine whose daemon is "the daemon": the oldest of those that are doing best."""
+        of_daemons = [each for each in self.engines if each.daemon_pid]
+        return min(of_daemons, key=lambda each: (self.is_stalled(each), each.state != RUNNING), default=None)
+
+    def is_stalled(self, engine: LiveEngine) -> bool:
+        return self.now - engine.beat_at >= _SILENT
 
     def findings(self) -> Iterator[Finding]:
         yield from self._daemon_findings()
+        yield from self._source_findings()
         yield from self._undo_findings()
         if (late := self.overdue) and self.now - late.since > LATE:
             message = f"run {late.run_id} of {late.workflow} has been due for {self.ago(late.since)}"
@@ -127,10 +152,17 @@ class Health:
         def timed(record: Overdue | RunningStep | None) -> object:
             return record and {**record._asdict(), "since": iso(record.since)}
 
-        process = {"pid": self.pid, "host": self.host, "started_at": iso(self.started_at)}
+        engine = self.foremost
         return {
             "healthy": self.is_healthy,
-            "daemon": {"running": self.daemon_is_running, **process, "last_progress": iso(self.beat_at)},
+            "daemon": {
+                "running": self.daemon_is_running,
+                "pid": engine and engine.daemon_pid,
+                "host": engine and engine.host,
+                "started_at": engine and iso(engine.started_at),
+                "last_progress": engine and iso(engine.beat_at),
+            },
+            "engines": [each.to_json() for each in self.engines],
             "database": {"path": self.database, "size": self.size},
             "runs": self.runs,
             "oldest_overdue": timed(self.overdue),
@@ -156,13 +188,26 @@ class Health:
 
     def _daemon_findings(self) -> Iterator[Finding]:
         if not self.daemon_is_running:
-            helper = (
-                f"; a waiting command (process {self.pid}) is working on its own runs" * self.is_listening
-            )
-            yield Finding("problem", f"no daemon is running{helper}", ["daemon"])
-        elif not self.is_healthy:
+            waiting = [
+                f"; a waiting command (process {each.pid}) is working on its own runs"
+                for each in self.engines
+            ]
+            yield Finding("problem", "no daemon is running" + "".join(waiting[:1]), ["daemon"])
+        for engine in self.engines:
+            if engine.daemon_pid and self.is_stalled(engine):
+                message = (
+                    f"an engine (process {engine.pid}) has made no progress for {self.ago(engine.beat_at)}; the "
+                    "daemon's log says whether a step holds it up or the database cannot be written"
+                )
+                level = "warning" if self.is_healthy else "problem"
+                yield Finding(level, message, ["runs", "list", "--status", "running"])
+
+    def _source_findings(self) -> Iterator[Finding]:
+        changes = {each.daemon_pid: each.changed_files for each in self.engines if each.changed_files}
+        for pid, (first, *others) in changes.items():
+            more = f" and {count_of(len(others), 'more file')}" if others else ""
             message = (
-                f"the daemon (process {self.pid}) has made no progress for {self.ago(self.beat_at or 0)}; its log "
-                "says whether a step holds it up or the database cannot be written"
+                f"the code or settings on disk are newer than those running ({first}{more}); check them, "
+                f"then deploy with `systemctl reload durable` or `kill -HUP {pid}`"
             )
-            yield Finding("problem", message, ["runs", "list", "--status", "running"])
+            yield Finding("note", message, ["check"])

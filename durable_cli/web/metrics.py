@@ -13,6 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from durable_cli.model.engines import DRAINING, RUNNING
 from durable_cli.model.health import Health
 from durable_cli.model.runs import STATUSES
 from durable_cli.model.times import SECOND
@@ -35,6 +36,9 @@ class _Figures(Collector):
             health = None
         is_up = bool(health and health.is_healthy)
         yield GaugeMetricFamily("durable_daemon_up", "1 if a daemon is running and making progress.", is_up)
+        states = Counter({RUNNING: 0, DRAINING: 0})
+        states.update(each.state for each in (health.engines if health else ()) if each.daemon_pid)
+        yield _gauge("engines", "The engines of daemons.", ["state"], states.items())
         runs = health.runs if health else dict.fromkeys(STATUSES, 0)
         yield _gauge("runs", "Runs in the database.", ["status"], runs.items())
         if health:

@@ -2,6 +2,7 @@
 
 import grp
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -69,11 +70,11 @@ def test_group_shares_the_database_and_nobody_can_lock_its_owner_out(project, st
     daemon.stop()
 
     assert "add this user to that group" in project.refused("runs", "list", status=1, **stranger)
-    # Each leaves files behind: root's engine makes the lock anew, and the member's dies with the WAL open.
-    (state_folder / ".durable.db.lock").unlink()
+    # Each leaves files behind: root's engine makes the folder anew, and the member's dies with the WAL open.
+    shutil.rmtree(state_folder / ".durable.db.engines")
     project.run("start", "hello", "--wait")
     waiting = project.spawn("start", "hello", "--id", "late", "--delay", "1h", "--wait", **member)
-    wait_for((state_folder / ".durable.db.bell").exists, "the member's engine")
+    wait_for(lambda: list(state_folder.glob(".durable.db.engines/*.wake")), "the member's engine")
     waiting.kill()
     project.daemon(env={"DURABLE_GROUP": GROUP}, **owner)
 

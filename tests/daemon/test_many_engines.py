@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 import signal
 
 import pytest
@@ -28,7 +29,9 @@ def test_two_daemons_share_the_runs_however_the_path_is_spelled(project: Project
     assert len(project.notes()) == 2000
 
 
-def test_the_others_take_the_runs_of_a_killed_daemon_and_no_recorded_step_runs_again(project: Project) -> None:
+def test_the_others_take_the_runs_of_a_killed_daemon_and_no_recorded_step_runs_again(
+    project: Project,
+) -> None:
     first, run = project.daemon(), project.client.start(fleet.staying, "door")
     project.wait_for_note("at door")
     [killed], [other] = first.engines, project.daemon().engines
@@ -107,7 +110,7 @@ def test_a_daemon_whose_hidden_files_were_deleted_runs_nothing_beside_the_next(p
     first, run = project.daemon(), project.client.start(common.gated, "door")
     project.wait_for_note("at door")
     for path in project.db.parent.glob(".durable.db.*"):
-        path.unlink()
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
     project.daemon()
     project.open("door")
 

@@ -99,7 +99,11 @@ def test_a_step_that_outlasts_the_drain_runs_again_on_the_new_code(project: Proj
     [
         ("flows.py", "def (", "SyntaxError"),
         ("flows.py", "import os\nos.kill(os.getpid(), 9)", "was killed by SIGKILL"),
-        ("flows.py", "import durable_cli\n@durable_cli.lifespan\nasync def pool():\n yield 1/0", "ZeroDivision"),
+        (
+            "flows.py",
+            "import durable_cli\n@durable_cli.lifespan\nasync def pool():\n yield 1/0",
+            "ZeroDivision",
+        ),
         ("durable.toml", 'db = "data/durable.db"\ngrase = 1', "did you mean 'grace'"),
         ("durable.toml", 'db = "other.db"', "restart the daemon instead"),
     ],

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.daemon.flows import common
+from tests.daemon.flows import common, fleet
 from tests.support.project import Project
 
 
@@ -43,7 +43,7 @@ def test_two_waiting_commands_finish_when_a_daemon_takes_over(project: Project) 
     first = project.spawn("start", "collect", "--data", "1", "--id", "first", "--wait")
     first.wait_for_log("waiting")
     second = project.spawn("start", "collect", "--data", "1", "--id", "second", "--wait")
-    second.wait_for_log(f"process {first.pid}")
+    second.wait_for_log("waiting")
     project.daemon()
     first.wait_for_log("takes over")
     project.client.signal("first", "number", 1)
@@ -55,13 +55,12 @@ def test_two_waiting_commands_finish_when_a_daemon_takes_over(project: Project) 
 def test_a_daemon_lets_the_step_of_a_waiting_command_finish_first(project: Project) -> None:
     waiter = project.spawn("start", "gated", "--data", '"door"', "--wait")
     project.wait_for_note("at door")
-    daemon = project.spawn("daemon")
+    project.daemon()
     waiter.wait_for_log("takes over")
     project.open("door")
 
     assert waiter.wait().json == ["BEFORE DOOR", "DOOR", "AFTER DOOR"]
     assert len(project.wait_for_note("at door")) == 1
-    assert f"process {waiter.pid}" in daemon.log
 
 
 def test_a_waiting_command_takes_over_from_a_daemon_that_dies(project: Project) -> None:
@@ -74,8 +73,22 @@ def test_a_waiting_command_takes_over_from_a_daemon_that_dies(project: Project) 
     assert waiter.wait().json == ["BEFORE DOOR", "DOOR", "AFTER DOOR"]
 
 
-def test_waiting_commands_take_turns(project: Project) -> None:
-    waiters = [project.spawn("start", "quick", "--data", f'"w{n}"', "--wait") for n in range(3)]
+def test_waiting_commands_work_at_once(project: Project) -> None:
+    waiters = [project.spawn("start", "gated_async", "--data", '"door"', "--wait") for _ in range(3)]
+    project.wait_for_note("at door", 3)
 
-    assert [waiter.wait().json for waiter in waiters] == ["W0", "W1", "W2"]
-    assert sorted(project.notes()) == ["w0", "w1", "w2"]
+    report = project.json("status", status=1)
+    project.open("door")
+
+    assert {(each["pid"], each["daemon_pid"]) for each in report["engines"]} == {
+        (each.pid, None) for each in waiters
+    }
+    assert [waiter.wait().json for waiter in waiters] == ["DOOR"] * 3
+
+
+def test_it_runs_what_a_daemon_with_only_leaves_and_leaves_it_the_rest(project: Project) -> None:
+    project.use(common, fleet)
+    daemon = project.daemon("--only", "where")
+
+    assert project.run("start", "quick", "--data", '"mine"', "--wait").json == "MINE"
+    assert [project.run("start", "where", "--wait").json] == daemon.engines

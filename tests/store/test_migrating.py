@@ -1,14 +1,12 @@
 """A later release meets this one's database, engines and clients."""
 
 import contextlib
+import shutil
 import sqlite3
 
 import pytest
 
 from durable_cli import DurableError
-from durable_cli.client import migration
-from durable_cli.daemon.host import try_lock
-from durable_cli.store import schema
 from durable_cli.store.schema import NEWEST
 from tests.daemon.flows import common
 from tests.store.next_release import NEXT_RELEASE
@@ -50,22 +48,28 @@ def test_a_waiting_command_is_named_too(project):
     assert waiting.wait().status == 0
 
 
-@pytest.mark.parametrize("lost", ["lock", "bell"])
-def test_a_daemon_is_found_without_one_of_its_files(project, lost):
+def test_a_daemon_is_found_without_its_files(project):
     old = project.daemon()
-    project.db.with_name(f".durable.db.{lost}").unlink()
+    shutil.rmtree(project.db.with_name(".durable.db.engines"), ignore_errors=True)
 
     assert f"stop process {old.pid}" in project.refused("runs", "list", program=NEXT_RELEASE, status=1)
 
 
-def test_a_daemon_that_cannot_be_found_commits_nothing_after_the_migration(project):
-    old = project.daemon()
-    for lost in ("lock", "bell"):
-        project.db.with_name(f".durable.db.{lost}").unlink()
-    project.run("start", "quick", "--data", '"x"', program=NEXT_RELEASE)
+def test_every_daemon_must_have_gone_but_a_killed_one_is_not_in_the_way(project):
+    first, second = project.daemon(), project.daemon("--processes", "2")
+    first.stop()
 
-    assert "was migrated while this process had it open" in old.wait().stderr
-    assert project.notes() == []
+    assert f"stop process {second.pid}" in project.refused("migrate", program=NEXT_RELEASE, status=1)
+    second.kill()
+    assert "from format" in project.run("migrate", program=NEXT_RELEASE).stdout
+
+
+def test_a_daemon_stops_if_the_database_is_migrated_all_the_same(project):
+    old = project.daemon("--processes", "2")
+    project.client.session.write(lambda tx, now: tx.run(f"PRAGMA user_version = {NEWEST + 1}"))
+
+    result = old.wait()
+    assert result.status == 1 and "was migrated while this process had it open" in result.stderr
 
 
 def test_a_client_that_stayed_open_stops_writing(project):
@@ -77,15 +81,23 @@ def test_a_client_that_stayed_open_stops_writing(project):
     assert len(project.json("runs", "list", program=NEXT_RELEASE)) == 1
 
 
-def test_no_engine_starts_in_the_middle_of_a_migration(project, monkeypatch):
-    project.client.start(common.quick, "x")
-    locks = []
-    monkeypatch.setattr(schema, "NEWEST", NEWEST + 1)
-    monkeypatch.setattr(schema, "migrate", lambda tx: locks.append(try_lock(project.db)))
+def test_an_engine_that_is_still_starting_is_in_the_way_too(project):
+    project.write_module(
+        """
+        from durable_cli import lifespan
+        from tests.support.probes import note, wait_at
 
-    migration.migrate(project.db)
+        @lifespan
+        async def opening():
+            note("opening")
+            wait_at("never")
+            yield
+        """
+    )
+    project.spawn("daemon")
+    project.wait_for_note("opening")
 
-    assert locks == [None]
+    assert "must be migrated" in project.refused("migrate", program=NEXT_RELEASE, status=1)
 
 
 def test_commands_that_come_together_all_work(project):

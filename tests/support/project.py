@@ -3,6 +3,8 @@
 import functools
 import os
 import shutil
+import signal
+import subprocess
 import sys
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -112,6 +114,16 @@ class Project:
         daemon = self.spawn("daemon", *arguments, **options)
         daemon.wait_for_log("ready on")
         return daemon
+
+    def freeze(self, pid: int) -> None:
+        """SIGSTOP for an engine, at a moment when it does not hold the write lock."""
+
+        def stop(tx: object, now: int) -> None:
+            os.kill(pid, signal.SIGSTOP)
+            state = ["ps", "-o", "state=", "-p", str(pid)]
+            wait_for(lambda: subprocess.check_output(state).startswith(b"T"), "the engine to freeze")
+
+        self.client.session.write(stop)
 
     def notes(self) -> list[str]:
         """What steps have passed to `probes.note`, in order."""

@@ -156,9 +156,21 @@ class Finding(BaseModel):
     command: str
 
 
+class Engine(BaseModel):
+    host: str
+    pid: int
+    state: str
+    daemon_pid: int | None
+    started_at: str
+    last_progress: str
+    only: list[str] | None
+    changed_files: list[str]
+
+
 class Status(BaseModel):
     healthy: bool
     daemon: dict[str, Any]
+    engines: list[Engine]
     database: dict[str, Any]
     runs: dict[str, int]
     oldest_overdue: dict[str, Any] | None
