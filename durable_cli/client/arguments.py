@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import hashlib
+import itertools
 import json
 import sys
 from collections.abc import Iterable, Sequence
@@ -17,6 +19,9 @@ from durable_cli.model.times import Duration, Time, field_millis, to_epoch
 
 if TYPE_CHECKING:
     from durable_cli.client.targets import Target
+
+# Enough for every order of six items in a small input.
+_TRIED_BYTES = 200_000
 
 
 class StartOptions(TypedDict, total=False):
@@ -66,7 +71,7 @@ def new_runs(
         if id is not None:
             run.id, run.same_input, run.fingerprint = (
                 check_name(id, "id"),
-                target.same_input,
+                functools.partial(target.same_input, is_data=isinstance(value, dict | list)),
                 _fingerprint(value, text),
             )
         runs.append(run)
@@ -84,6 +89,27 @@ def _fingerprint(given: Any, text: str) -> str:
             text = encode_loosely(given, sys.maxsize, "the input") if isinstance(given, dict | list) else text
         canonical = json.dumps(loads(text), sort_keys=True)
     return hashlib.sha256(canonical.encode()).hexdigest()[:32]
+
+
+def has_fingerprint(given: Any, text: str, fingerprint: str | None) -> bool:
+    """Whether it has with its sets in some order. 0.1.0 took them as they came, which differs between processes."""
+    return any(
+        _fingerprint(each, text) == fingerprint for each in _orderings(given, 1 + _TRIED_BYTES // len(text))
+    )
+
+
+def _orderings(value: Any, most: int) -> list[Any]:
+    """The value with lists for its sets, first in their present order."""
+    from durable_cli.model.values.differences import parts
+
+    every: Iterable[Any] = [value]
+    if isinstance(value, set | frozenset):
+        every = map(list, itertools.permutations(value))
+    elif inside := parts(value):
+        every = map(list, itertools.product(*(_orderings(part, most) for part in inside.values())))
+        if not isinstance(value, Sequence):
+            every = (dict(zip(inside, each, strict=True)) for each in every)
+    return list(itertools.islice(every, most))
 
 
 def run_filter(filters: Filters) -> RunFilter:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import dataclasses
 import os
 import sys
 import time
@@ -16,7 +17,7 @@ from durable_cli.actions.find import find_run
 from durable_cli.actions.inspect import inspect
 from durable_cli.actions.retry import retry
 from durable_cli.actions.retry_plan import RetryOptions
-from durable_cli.client.arguments import Filters, StartOptions, id_of, new_runs, run_filter
+from durable_cli.client.arguments import Filters, StartOptions, has_fingerprint, id_of, new_runs, run_filter
 from durable_cli.client.health import read_health
 from durable_cli.client.link import Link
 from durable_cli.client.migration import back_up
@@ -29,6 +30,7 @@ from durable_cli.model.errors import RunFailed
 from durable_cli.model.health import Health
 from durable_cli.model.inspections import Inspection
 from durable_cli.model.names import check_choice, check_count, check_name
+from durable_cli.model.problems import Conflict
 from durable_cli.model.runs import NewRun, Run, Status
 from durable_cli.model.times import Duration
 from durable_cli.store import listing, runs
@@ -106,7 +108,7 @@ class Client:
         then: Callable[[Transaction, int, NewRun], object] | None = None,
     ) -> builtins.list[Run[Any]]:
         """What the ways of starting share. Each input comes with the name by which an error calls it."""
-        target = self._link.target(workflow)
+        target, inputs = self._link.target(workflow), builtins.list(inputs)
         wanted = new_runs(target, inputs, options, id)
 
         if traceparent := _current_trace():
@@ -114,7 +116,13 @@ class Client:
                 new.trace = traceparent
 
         def action(tx: Transaction, now: int) -> builtins.list[Run[Any]]:
-            started = start.start(tx, now, wanted)
+            try:
+                started = start.start(tx, now, wanted)
+            except Conflict:
+                stored = runs.fingerprint_of(tx, find_run(tx, wanted[0].id).seq)
+                if not has_fingerprint(inputs[0][1], wanted[0].input, stored):
+                    raise
+                started = start.start(tx, now, [dataclasses.replace(wanted[0], fingerprint=stored)])
             if then:
                 then(tx, now, wanted[0])
             return started

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import functools
 import hashlib
 import json
@@ -18,22 +17,21 @@ from durable_cli.authoring.steps import Step, as_step
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.cron import find_zone
 from durable_cli.model.documents import compact, loads
-from durable_cli.model.envelopes import members
 from durable_cli.model.events import shape_of
+from durable_cli.model.inputs import accept
 from durable_cli.model.names import check_count, check_name
-from durable_cli.model.operations import SLEEP, Kind, Operation
+from durable_cli.model.operations import SLEEP
 from durable_cli.model.problems import DefinitionError, InputError, InvalidValue, NestedWorkflowCall
 from durable_cli.model.schedules import load_policy
 from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, to_millis
 from durable_cli.model.values import codec_for, encode_loosely
-from durable_cli.model.values.schemas import Skip
 from durable_cli.replay.body import BodyState, Continuation, ContinueAsNew
-from durable_cli.replay.child_inputs import spawn_request
+from durable_cli.replay.calls import spawn_request, step_request
 from durable_cli.replay.children import ChildCall, StartedChild
 from durable_cli.replay.core import RunCore
 from durable_cli.replay.fans import Fan
 from durable_cli.replay.log import RunLog
-from durable_cli.replay.requests import ReceiveRequest, Request, SpawnRequest, StepRequest, TimerRequest
+from durable_cli.replay.requests import ReceiveRequest, SpawnRequest, TimerRequest
 from durable_cli.replay.retry_scope import set_sources
 from durable_cli.replay.tasks import Pending, RunTask
 from durable_cli.replay.webhooks import OpenedWebhook
@@ -85,12 +83,10 @@ class RunContext:
         if not isinstance(step, Step) and not isinstance(step := as_step(step), Step):
             raise _not_a_step(step)
         try:
-            return self._core.pending_for(StepRequest(step, args, kwargs, self._limit))
+            return self._core.pending_for(step_request(self._core, step, args, kwargs))
         except (InvalidValue, DefinitionError):
             if any(value is self for value in (*args, *kwargs.values())):
                 raise NestedWorkflowCall from None
-            if request := self._once_valid(step, args, kwargs):
-                return self._core.pending_for(request)
             raise
 
     def sleep(self, duration: Duration) -> Pending:
@@ -158,7 +154,8 @@ class RunContext:
 
     async def continue_as_new(self, input: Any = None) -> NoReturn:
         newest = self._core.config.registry.resolve(self._core.workflow)
-        self._body.continuation = Continuation(self._task(), newest.input_codec.accept(input, self._limit))
+        task, text = self._task(), accept(newest.input_codec, input, self._limit, "the new input")
+        self._body.continuation = Continuation(task, text)
         raise ContinueAsNew
 
     def patched(self, id: str) -> bool:
@@ -184,39 +181,13 @@ class RunContext:
     def _digest(self, *parts: object) -> bytes:
         return hashlib.blake2b(repr((self._core.run.seed, parts)).encode(), digest_size=16).digest()
 
-    def _once_valid(
-        self, step: Step[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Request | None:
-        """A recorded call that a validator took at the time and refuses now, as one that looks at the clock may."""
-        core = self._core
-        recorded = self._recorded(Kind.STEP, step.name)
-        with contextlib.suppress(InvalidValue, DefinitionError):
-            if recorded:
-                request = StepRequest(step, args, kwargs, self._limit, Skip.ALL)
-                return request if any(request.fits(core.journal.input_of(op)) for op in recorded) else None
-        return None
-
     def _spawn(self, target: Any, input: Any, id: str | None, detach: bool) -> SpawnRequest:
         self._check_in_body()
         workflow = self._core.config.registry.resolve(target)
         if id == self.run_id:
             raise InputError(f"a child cannot have its parent's id, {id!r}", "choose another, or give none")
         id = None if id is None else check_name(id, "child id")
-        try:
-            return spawn_request(self._core, workflow, input, id, detach)
-        except InvalidValue:
-            codec = workflow.input_codec
-            for op in self._recorded(Kind.SPAWN, workflow.name):
-                recorded = members(op.input)["input"]
-                if codec.was_accepted_as(input, recorded, self._limit):
-                    return SpawnRequest(workflow, recorded, id, detach)
-            raise
-
-    def _recorded(self, kind: str, name: str) -> list[Operation]:
-        """The calls that the code may be asking for again, in a replay or after a retry."""
-        journal = self._core.journal
-        again = [*journal.turns.get(self._core.turn, ()), *(journal.spare.left if journal.spare else ())]
-        return [op for op in again if (op.kind, op.name) == (kind, name)]
+        return spawn_request(self._core, workflow, input, id, detach)
 
     def _fan(self, target: Any, inputs: Iterable[Any], concurrency: int | None, **mode: bool) -> Pending:
         self._check_in_body()

@@ -6,6 +6,8 @@ there are. A replay asks for the items that each turn recorded, so the window ma
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,9 +16,9 @@ from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.documents import compact
 from durable_cli.model.errors import FatalError, GatherError, RecordedError
 from durable_cli.model.fans import Fulfilled, Rejected
-from durable_cli.model.operations import FAN, key_of
+from durable_cli.model.operations import FAN, Operation, key_of
 from durable_cli.model.problems import InvalidValue
-from durable_cli.replay.child_inputs import spawn_request
+from durable_cli.replay.calls import spawn_request, step_request
 from durable_cli.replay.children import ChildCall
 from durable_cli.replay.core import RunCore
 from durable_cli.replay.requests import JoinRequest, MarkRequest, Request, SpawnRequest, StepRequest
@@ -106,14 +108,29 @@ class Fan:
         return len(self._open) < self._window and self._spawning < SPAWNS_AT_ONCE and self._bytes < most_bytes
 
     def _request(self, index: int) -> StepRequest | SpawnRequest:
-        target, limit = self._target, self._core.config.max_value_size
+        core, target, input = self._core, self._target, self._inputs[index]
+
+        def recorded() -> Sequence[Operation]:
+            return self._recorded_items.get(index, ())
+
         request: StepRequest | SpawnRequest
         if isinstance(target, Step):
-            request = StepRequest(target, (self._inputs[index],), {}, limit)
+            request = step_request(core, target, (input,), {}, recorded)
         else:
-            request = spawn_request(self._core, target, self._inputs[index])
+            request = spawn_request(core, target, input, recorded=recorded)
         request.parent, request.item = self._header, index
         return request
+
+    @functools.cached_property
+    def _recorded_items(self) -> dict[int, list[Operation]]:
+        """By their index, from any turn, since the window may have changed. Only a refused item needs them."""
+        journal = self._core.journal
+        ours = (op for ops in journal.turns.values() for op in ops if op.parent == self._recorded)
+        items: dict[int, list[Operation]] = {}
+        for op in itertools.chain(ours, journal.spare.left if journal.spare else ()):
+            if op.item is not None:
+                items.setdefault(op.item, []).append(op)
+        return items
 
     def _start(self, request: StepRequest | SpawnRequest) -> Work:
         if isinstance(request, SpawnRequest):

@@ -120,7 +120,11 @@ class SpawnRequest(Request):
     kind = Kind.SPAWN
     must_settle = True
 
-    def __init__(self, workflow: Workflow[Any, Any], input: str, id: str | None, detach: bool) -> None:
+    def __init__(
+        self, workflow: Workflow[Any, Any], input: str, id: str | None, detach: bool, is_data: bool = False
+    ) -> None:
+        """`is_data` says that the body gave plain data, and so has never seen the defaults that were filled in."""
+        self._is_data = is_data
         self.workflow = workflow
         self.name = workflow.name
         self.child_input = input
@@ -132,7 +136,8 @@ class SpawnRequest(Request):
         stored = members(recorded)
         # A handler's input holds a traceback, whose line numbers move with any edit.
         return json.loads(stored["id"]) == self.child_id and (
-            self.role is not None or self.workflow.input_codec.same(stored["input"], self.child_input)
+            self.role is not None
+            or self.workflow.input_codec.same(stored["input"], self.child_input, as_given=self._is_data)
         )
 
 

@@ -1,4 +1,7 @@
-from pydantic import BaseModel
+from uuid import UUID, uuid4
+
+import pytest
+from pydantic import BaseModel, Field
 
 from durable_cli import workflow
 from durable_cli.model.problems import InvalidValue
@@ -56,3 +59,35 @@ def test_a_fan_rejects_the_item_with_a_misspelt_key(durable):
 
     assert durable.run(parent).count("did you mean") == 1
     assert len(durable.client.list(workflow="child")) == 1
+
+
+def test_continue_as_new_refuses_a_misspelt_key(durable):
+    @workflow
+    async def goes_on(ctx, order: After) -> None:
+        if order.quantity == 1:
+            await ctx.continue_as_new({"quantity": 2, "discont": 5})
+
+    assert "did you mean 'discount'?" in durable.start(goes_on, {"quantity": 1}).error.message
+
+
+@pytest.mark.parametrize(("quantity", "status"), [(1, "completed"), (2, "blocked")])
+def test_a_child_given_plain_data_replays_although_a_default_is_new_each_time(durable, quantity, status):
+    class Sale(Before):
+        id: UUID = Field(default_factory=uuid4)
+
+    data = {"quantity": 1}
+
+    @workflow
+    async def child(ctx, sale: Sale): ...
+
+    @workflow
+    async def parent(ctx):
+        await ctx.child(child, data)
+        await ctx.all(child, [data])
+        await ctx.sleep("1h")
+
+    run = durable.start(parent)
+    data["quantity"] = quantity
+    durable.restart()
+
+    assert durable.wait(run).status == status

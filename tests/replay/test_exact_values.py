@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
-from durable_cli import Failure, FatalError, InvalidValue, step, workflow
+from durable_cli import Conflict, Failure, FatalError, InvalidValue, step, workflow
 from tests.model.values.generated import picture
 
 ROW = {"id": UUID(int=1), "price": Decimal("1.50"), "at": datetime(2030, 1, 1, tzinfo=ZoneInfo("Asia/Tokyo"))}
@@ -103,9 +103,11 @@ def test_repeated_start_matches_whatever_defaults_were_filled_in(durable, by_nam
     target = "sells" if by_name else sells
     durable.wait(durable.client.start(target, {"price": Decimal(1), "lines": {0, 8}}, id="once"))
 
-    assert (
-        durable.client.start(target, {"lines": {8, 0}, "price": Decimal(1)}, id="once").status == "completed"
-    )
+    for again in ({"lines": {8, 0}, "price": Decimal(1)}, {"lines": [8, 0], "price": "1.00"}):
+        assert durable.client.start(target, again, id="once").status == "completed"
+    for other in ({"lines": {8}, "price": 1}, {"lines": {8, 0}, "price": 1, "id": UUID(int=1)}):
+        with pytest.raises(Conflict):
+            durable.client.start(target, other, id="once")
 
 
 def test_undo_gets_the_default_that_its_step_used(durable):
@@ -163,6 +165,59 @@ def test_argument_and_input_that_were_in_the_future_do_not_block_a_replay(durabl
     durable.restart()
 
     assert durable.wait(run).status == "completed"
+
+
+@pytest.mark.parametrize("of_children", [False, True])
+@pytest.mark.parametrize("again", ["replay", "wider window", "retry"])
+def test_fan_items_that_were_in_the_future_stay_valid(durable, of_children, again):
+    today, window, booked = [1], [1], []
+
+    def in_future(day):
+        assert day > today[0], "must be in the future"
+        return day
+
+    future = Annotated[int, AfterValidator(in_future)]
+
+    class Visit(BaseModel):
+        day: future
+        name: Annotated[str, AfterValidator(lambda name: name.lower())]
+
+    @step
+    def book(day: future) -> None:
+        booked.append(day)
+
+    @step
+    def note(day: int) -> None:
+        booked.append(day)
+
+    @workflow
+    async def remind(ctx, visit: Visit):
+        await ctx.step(note, visit.day)
+
+    @step
+    def confirm():
+        if again == "retry" and today == [1]:
+            raise FatalError("not today")
+
+    @workflow
+    async def books(ctx):
+        target, items = (
+            (remind, [{"day": n, "name": "Al"} for n in (2, 0, 3)]) if of_children else (book, [2, 0, 3])
+        )
+        before = await ctx.all_settled(target, items, concurrency=window[0])
+        await ctx.step(confirm)
+        await ctx.sleep("1h")
+        after = await ctx.all_settled(target, items)
+        return [type(each).__name__ for each in before + after]
+
+    run = durable.start(books)
+    today[0], window[0] = 9, 3 if again == "wider window" else 1
+    durable.restart()
+    if again == "retry":
+        durable.client.retry(run)
+
+    assert durable.result(run) == ["Fulfilled", "Rejected", "Fulfilled", *["Rejected"] * 3]
+    assert booked == [2, 3]
 
 
 def test_secret_reaches_no_file(durable):

@@ -9,14 +9,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic.version import version_short
-from pydantic_core import SchemaError, SchemaValidator, ValidationError, from_json
+from pydantic_core import SchemaError, SchemaValidator, ValidationError, from_json, to_json
 
 from durable_cli.model.documents import compact, loads
-from durable_cli.model.envelopes import plain_text
+from durable_cli.model.envelopes import plain_text, unwrap
 from durable_cli.model.inputs import refusals
 from durable_cli.model.inputs.outlines import Outline, outline_of
 from durable_cli.model.inputs.screening import Finding, Screen
 from durable_cli.model.inputs.validators import validator_of
+from durable_cli.model.values.codecs import are_equal
+from durable_cli.model.values.notes import drop_unset
 
 
 def describe_type(hint: Any) -> str:
@@ -71,6 +73,16 @@ class StoredType:
                 self._validator.validate_json(text, by_name=True)
         except ValidationError as error:
             raise refusals.misfit(what, error, has_secrets=self.has_secrets) from None
+
+    def is_repeat(self, stored: str, text: str) -> bool:
+        """Whether `text` gives the same fields as were given for `stored`, with values that the type reads as equal."""
+        plain, note, _ = unwrap(stored)
+        drop_unset(given := from_json(plain), note)
+        read = self._validator and functools.partial(self._validator.validate_json, by_name=True)
+        try:
+            return bool(read and are_equal(read(to_json(given)), read(plain_text(text))))
+        except ValidationError:
+            return False
 
     def check_for_secrets(self, text: str, what: str) -> None:
         if self.has_secrets:

@@ -143,10 +143,14 @@ class Codec:
 
     def was_accepted_as(self, value: Any, text: str, limit: int) -> bool:
         """Whether `accept` could have made `text` of this value, whatever its validators would say today."""
-        for codec in (self, untyped()):
-            with contextlib.suppress(InvalidValue):
-                plain, note, *_ = codec.write(value, limit, Skip.ALL)
-                return self.same(text, wrap(plain, note, validated=True))
+        with contextlib.suppress(InvalidValue):
+            plain, note, *_ = self.write(value, limit, Skip.ALL)
+            if self.same(text, wrap(plain, note, validated=True)):
+                return True
+        with contextlib.suppress(Exception):  # a user's validator may raise anything
+            plain, note, *_ = untyped().write(value, limit, Skip.ALL)
+            read = self._forms.forgiving_reader.validate_json(plain, by_name=True)
+            return are_equal(self.decode(text), restored(self._forms.shape, note, [read])[0], Rigour.GIVEN)
         return False
 
     def read(self, text: str, source: str) -> Any:
@@ -163,10 +167,11 @@ class Codec:
         except InvalidValue:
             return text
 
-    def same(self, text: str, other: str) -> bool:
-        """Whether two texts load as equal values."""
+    def same(self, text: str, other: str, *, as_given: bool = False) -> bool:
+        """Whether two texts load as equal values. With `as_given`, a field that neither has set does not count."""
+        rigour = Rigour.GIVEN if as_given else Rigour.ITEMS
         try:
-            return text == other or are_equal(self.decode(text), self.decode(other))
+            return text == other or are_equal(self.decode(text), self.decode(other), rigour)
         except InvalidValue:
             return False
 
@@ -258,9 +263,9 @@ class Codec:
         return value if isinstance(value, self._forms.json_kind or ()) else LATER
 
 
-def are_equal(one: Any, other: Any) -> bool:
+def are_equal(one: Any, other: Any, rigour: Rigour = Rigour.ITEMS) -> bool:
     """A tuple or a set that came as plain JSON is a list, so either may stand for the other."""
-    return not find_difference(one, other, Rigour.ITEMS) or not find_difference(other, one, Rigour.ITEMS)
+    return not find_difference(one, other, rigour) or not find_difference(other, one, rigour)
 
 
 @lru_cache(maxsize=1024)

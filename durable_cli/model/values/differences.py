@@ -33,6 +33,8 @@ def format_path(path: Iterable[int | str]) -> str:
 
 
 class Rigour(enum.IntEnum):
+    # As below, and a model's field that neither has set may differ, as a new id does.
+    GIVEN = -2
     # A set is the same as a list of its items, which is how plain JSON holds it.
     ITEMS = -1
     # Equal values are the same.
@@ -51,7 +53,7 @@ def find_difference(
     is_same_kind = kind is type(copy) or (kind is tuple and type(copy) is list)
     if is_same_kind and (custom := BY_CLASS.get(kind)):
         return find_difference(custom.encode(original), custom.encode(copy), rigour, path)
-    if rigour is Rigour.ITEMS and kind in (set, frozenset) and type(copy) is list:
+    if rigour <= Rigour.ITEMS and kind in (set, frozenset) and type(copy) is list:
         return find_difference(ordered(original), ordered(copy), rigour, path)
     if rigour is Rigour.CLASSES and not is_same_kind and kind not in (int, float, bool):
         return Difference(path, original, copy)
@@ -73,6 +75,10 @@ def find_difference(
         )
     if ours is None or theirs is None or not is_same_kind or ours.keys() != theirs.keys():
         return Difference(path, original, copy)
+    if rigour is Rigour.GIVEN and isinstance(original, BaseModel):
+        ours = {
+            name: ours[name] for name in ours.keys() & (original.model_fields_set | copy.model_fields_set)
+        }
     for key, part in ours.items():
         if found := find_difference(
             part, theirs[key], rigour, (*path, key if isinstance(key, int) else str(key))

@@ -49,6 +49,11 @@ class Forms:
         return found
 
     @functools.cached_property
+    def forgiving_reader(self) -> SchemaValidator:
+        schema = schemas.forgiving(schemas.for_loading(self.schema, Skip.NOTHING))
+        return SchemaValidator(schema, _CORE_CONFIG, _use_prebuilt=False)
+
+    @functools.cached_property
     def writer(self) -> SchemaSerializer:
         return self._writer(lowers=False)
 

@@ -66,6 +66,23 @@ def entries_note(keys: Sequence[Note] | None, values: Sequence[Note] | None) -> 
     return ("entries", *both) if any(both) else None
 
 
+def drop_unset(data: Any, note: Note) -> None:
+    """Take out of plain data the fields that defaults filled in."""
+    match note, data:
+        case ["fields", unset, groups], dict():
+            for name in unset:
+                data.pop(name, None)
+            for inner, *names in groups:
+                for name in names:
+                    drop_unset(data.get(name), inner)
+        case ["entries", _, runs], dict():
+            drop_unset(list(data.values()), ["items", None, runs])
+        case ["items", _, runs], list():
+            for inner, places in places_in(runs):
+                for place in places:
+                    drop_unset(data[place], inner)
+
+
 def mentions_custom(note: Note) -> bool:
     if not isinstance(note, list | tuple) or not note:
         return False

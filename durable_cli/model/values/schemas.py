@@ -67,6 +67,23 @@ def for_loading(schema: Schema, skip: Skip, *, decodes_custom: bool = True, in_c
     return found
 
 
+def forgiving(schema: Schema) -> Schema:
+    """Users' validators still convert a value, but let one pass that they refuse. Nor has the clock a say."""
+    found = _with_children(schema, forgiving)
+    found.pop("now_op", None)
+    if not _is_users_validator(found):
+        return found
+    validate, wraps = found["function"]["function"], found["type"] == "function-wrap"
+
+    def convert(value: Any, *others: Any) -> Any:
+        try:
+            return validate(value, *others)
+        except Exception:
+            return others[0](value) if wraps else value
+
+    return {**found, "function": {**found["function"], "function": convert}}
+
+
 def for_dumping(schema: Schema, *, lowers: bool) -> Schema:
     """With `lowers`, sets are sorted and parts with no hint are lowered, at the cost of a call for each."""
     kind = schema["type"]

@@ -81,6 +81,7 @@ STARTS = {
     "data": (keeps, {"name": "B"}, False),
     "name": (keeps, {"name": "C", "price": Decimal("1.5"), "at": MOMENT}, True),
     "model by name": (keeps, Change(name="D", tags={"a"}), True),
+    "set and defaults": (keeps, {"name": "E", "tags": {"k", "l", "m", "n", "o"}}, True),
     "set": (takes_data, {"ids": {8, 1}}, True),
     "loose": (takes_data, {"price": Decimal("1.5"), "pair": (1, 2), "ids": {UUID(int=1)}, 7: b"\xff"}, True),
 }
