@@ -16,7 +16,7 @@ ACCOUNTS = 60
 
 
 def read_all(folder):
-    for path in Path(folder).iterdir():
+    for path in filter(Path.is_file, Path(folder).rglob("*")):
         with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
             hashlib.sha256(file.read(4096))
 
