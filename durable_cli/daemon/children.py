@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import os
 import signal
 import socket
@@ -16,6 +17,9 @@ import time
 from typing import Any
 
 from durable_cli.daemon.protocol import ORDERS_VARIABLE, encode
+
+# For one that is to end at once. It takes up to three to unwind its steps and exit.
+EXIT_SECONDS = 5
 
 
 class Child:
@@ -41,6 +45,8 @@ class Child:
         self.is_leaving = False
         self.was_killed = False
         self.silent_seconds = 0.0
+        # How long it may be silent before it is killed.
+        self.patience_seconds = math.inf
         self.steps = self.runs = 0
         self.error: str | None = None
         self.blames_database = False
@@ -60,6 +66,8 @@ class Child:
     def drain(self, millis: int, *, is_stop: bool = False) -> None:
         """One that is not yet at work ends at once."""
         self.is_leaving = True
+        if not self.is_ready:
+            self.patience_seconds = self.silent_seconds + EXIT_SECONDS
         with contextlib.suppress(OSError):
             self._socket.send(encode(drain=millis, is_stop=is_stop))
 

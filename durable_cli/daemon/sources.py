@@ -81,7 +81,9 @@ class Watcher:
         return bool(self._times)
 
     def add(self, times: Mapping[str, int]) -> None:
-        self._times |= times
+        """A time that is known stays: a newer one is a save that other engines have missed."""
+        for path, time in times.items():
+            self._times.setdefault(path, time)
 
     def look(self) -> str | None:
         """One of the files that were saved."""

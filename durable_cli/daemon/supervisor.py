@@ -18,7 +18,7 @@ import signal
 import time
 from typing import Any
 
-from durable_cli.daemon.children import Child, describe_end
+from durable_cli.daemon.children import EXIT_SECONDS, Child, describe_end
 from durable_cli.daemon.protocol import Plan
 from durable_cli.daemon.reload import REPORT_VARIABLE, write_report
 from durable_cli.daemon.sources import Watcher
@@ -30,9 +30,8 @@ log = logging.getLogger("durable.daemon")
 
 _TICK_SECONDS = 1.0
 _WATCH_SECONDS = 0.1
+# For any engine but those of the daemon's own start, which whoever started it can give up on.
 _START_SECONDS = 600
-# After a second signal. An engine takes up to three to unwind its steps and exit.
-_LAST_SECONDS = 5
 _FIRST_BACK_OFF_SECONDS, _LONGEST_BACK_OFF_SECONDS = 0.25, 30
 # The crash-loop guard needs several crashes in a row to find its culprit, and all work waits meanwhile.
 _QUICK_RESTARTS, _SHORT_LIFE_SECONDS, _CRASH_PAUSE_SECONDS = 10, 5, 1
@@ -106,7 +105,7 @@ class Supervisor:
         if number == signal.SIGHUP and not self._surroundings.has_lost_terminal:
             self._wants_deploy = True
         elif number in (signal.SIGINT, signal.SIGTERM) and self._is_stopping:
-            self._kill_at = min(self._kill_at, time.monotonic() + _LAST_SECONDS)
+            self._kill_at = min(self._kill_at, time.monotonic() + EXIT_SECONDS)
             for child in self._children:
                 child.drain(0, is_stop=True)
         elif number != signal.SIGCHLD:
@@ -137,6 +136,8 @@ class Supervisor:
             except OSError as error:
                 self._on_failed_start(f"cannot start a process: {error}", 1, is_told=False)
                 return
+            if self._has_been_ready:
+                child.patience_seconds = _START_SECONDS
             self._children.append(child)
 
     def _deploy_if_wanted(self) -> None:
@@ -177,21 +178,20 @@ class Supervisor:
                 child.error, child.blames_database = message["error"], message["blames_database"]
 
     def _on_ready(self, child: Child, message: dict[str, Any]) -> None:
-        child.is_ready, child.silent_seconds = True, 0
+        plan = Plan(**{name: value for name, value in message["ready"].items() if name in Plan._fields})
+        child.is_ready, child.silent_seconds, child.patience_seconds = True, 0, plan.hang_seconds
         if child not in self._current:
             return
         self._failed_starts = 0
         if not (rollout := self._rollout):
             log.info("a new engine (process %s) is ready%s", child.pid, _resuming(message["resumed"]))
             return
-        rollout.plan = Plan(
-            **{name: value for name, value in message["ready"].items() if name in Plan._fields}
-        )
+        rollout.plan = plan
         rollout.resumed += message["resumed"]
         if not self._has_been_ready:
-            self._adopt(rollout.plan)
-        if sum(each.is_ready for each in self._current) >= rollout.plan.processes:
-            self._complete(rollout, rollout.plan)
+            self._adopt(plan)
+        if sum(each.is_ready for each in self._current) >= plan.processes:
+            self._complete(rollout, plan)
 
     def _adopt(self, plan: Plan) -> None:
         # Only now, so that the first engine does not wait for this import.
@@ -247,7 +247,7 @@ class Supervisor:
                     self._on_end(child, os.waitstatus_to_exitcode(ended[1]))
 
     def _on_end(self, child: Child, status: int) -> None:
-        if child.is_ready and child.blames_database:
+        if child.is_ready and child.blames_database and (self._is_stopping or not child.is_leaving):
             self._stop(status)  # it has said why, and another would fare no better
         elif child.is_ready and not (child.is_leaving and status == 0):
             self._on_crash(child, status)
@@ -286,11 +286,8 @@ class Supervisor:
 
     def _kill_hung(self) -> None:
         for child in self._children:
-            if child.is_ready or child.is_leaving:
-                patience = self._plan.hang_seconds
-            else:
-                patience = _START_SECONDS if self._has_been_ready else math.inf
-            if not child.was_killed and (child.silent_seconds > patience or time.monotonic() > self._kill_at):
+            is_overdue = child.silent_seconds > child.patience_seconds or time.monotonic() > self._kill_at
+            if is_overdue and not child.was_killed:
                 message = "killing an engine (process %s) that has made no progress for %.0fs"
                 log.error(message, child.pid, child.silent_seconds)
                 child.kill()

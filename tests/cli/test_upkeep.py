@@ -84,6 +84,20 @@ def test_daemon_that_makes_no_progress_is_not_healthy(project, daemon):
     assert "has made no progress" in next(health.findings()).message
 
 
+def test_one_stalled_engine_among_others_is_a_warning(project, daemon):
+    other, health = project.daemon(), project.client.status()
+    health.engines[0] = health.engines[0]._replace(beat_at=0)
+
+    [finding] = health.findings()
+
+    assert (health.is_healthy, health.to_json()["daemon"]["pid"], finding.level) == (
+        True,
+        other.pid,
+        "warning",
+    )
+    assert f"process {daemon.engines[0]}" in finding.message
+
+
 def test_prune_counts_and_asks_first(project, daemon):
     for how, status in (("a", "completed"), ("declined", "failed"), ("waits", "suspended")):
         sell(project, how, status)

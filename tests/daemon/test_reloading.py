@@ -1,9 +1,11 @@
 """SIGHUP and `--reload` put new engines in the place of the old."""
 
+import contextlib
 import json
 import os
 import py_compile
 import signal
+import sqlite3
 import sys
 
 import pytest
@@ -92,6 +94,20 @@ def test_a_step_that_outlasts_the_drain_runs_again_on_the_new_code(project: Proj
     project.open("door")
 
     assert project.output_of(run) == ["two", "two"]
+
+
+def test_a_draining_engine_that_gives_up_on_a_busy_database_does_not_end_the_daemon(project: Project) -> None:
+    daemon, run = project.daemon(env={"DURABLE_DRAIN": "2s"}), project.client.start("slow")
+    project.wait_for_note("at door")
+    [old] = daemon.engines
+    daemon.reload()
+    with contextlib.closing(sqlite3.connect(project.db, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        wait_for(lambda: not is_alive(old), "the old engine's end")
+    project.open("door")
+
+    assert project.output_of(run) == ["one", "one"]
+    assert daemon.stop().status == 0
 
 
 @pytest.mark.parametrize(

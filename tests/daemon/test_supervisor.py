@@ -13,6 +13,7 @@ from tests.daemon.flows import common, fleet, unruly
 from tests.support.processes import is_alive
 from tests.support.project import DURABLE, Project
 from tests.support.waiting import wait_for
+from tests.web.server import Server
 
 
 @pytest.fixture(autouse=True)
@@ -224,3 +225,11 @@ def test_it_deploys_at_sighup_in_a_terminal_and_stops_when_that_closes(terminal:
     os.close(terminal.keys)
 
     wait_for(lambda: terminal.daemon.poll() is not None, "the daemon's end")
+
+
+def test_the_api_the_metrics_and_the_overview_show_the_engines(project: Project) -> None:
+    daemon, server = project.daemon("--processes", "2"), Server(project)
+
+    assert sorted(each["pid"] for each in server.get("/api/status")["engines"]) == daemon.engines
+    assert 'durable_engines{state="running"} 2.0' in server.api.get("/metrics").text
+    assert "2 engines, up" in server.api.get("/").text
