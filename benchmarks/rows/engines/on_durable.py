@@ -1,22 +1,27 @@
 import os
 import signal
 import time
+import timeit
 
 from benchmarks.harness import Figure, Trial, expect
 from benchmarks.rows.engines import workflows
 from benchmarks.systems.durable import log_of, running, wait_for_count
 
 SAMPLES = 10
+STEP_SECONDS = 0.005
 START_EVERY_SECONDS = 0.005
 
 
 def two_processes(trial: Trial) -> Figure:
-    inputs = list(range(trial.count))
+    # A fixed amount of work: spinning on the thread's clock would count the struggle for the interpreter as work.
+    seconds = min(timeit.repeat(lambda: workflows.compute(1000), number=1, repeat=200))
+    rounds = round(1000 * STEP_SECONDS / seconds)
+    inputs = [rounds] * trial.count
     for processes in (1, 2):
         database = trial.folder / f"{processes}.db"
         with running(trial, workflows, database, processes=processes) as (client, _), trial.timed():
             runs = client.wait_many(client.start_many(workflows.burning, inputs))
-        expect([run.output for run in runs], inputs)
+        expect([run.output for run in runs], [workflows.compute(rounds)] * trial.count)
     one, two = (trial.count / seconds for seconds in trial.durations)
     return Figure(two / one, f"{two:.0f} and {one:.0f} steps/s")
 

@@ -9,17 +9,16 @@ from durable_cli import Context, step, workflow
 FAN_WIDTH = 100
 
 
-@step
-def burn(number: int) -> int:
-    until = time.thread_time() + 0.005
-    while time.thread_time() < until:
-        sum(range(500))
-    return number
+def compute(rounds: int) -> int:
+    return sum(sum(range(100)) for _ in range(rounds))
+
+
+burn = step(compute)
 
 
 @workflow
-async def burning(ctx: Context, number: int) -> int:
-    return await ctx.step(burn, number)
+async def burning(ctx: Context, rounds: int) -> int:
+    return await ctx.step(burn, rounds)
 
 
 @step
