@@ -266,7 +266,8 @@ class Client:
         check_name(name, f"{kind} name")
         if key is not None:
             check_name(key, "key")
-        return encode_exactly(data, self.session.settings.max_value_size, f"the data of {kind} {name}")
+        limit = self.session.settings.max_value_size
+        return encode_exactly(data, limit, f"the data of {kind} {name}", will_be_validated=True)
 
 
 def current(tx: Transaction, wanted: Sequence[Run[R] | str]) -> list[Run[R]]:

@@ -56,7 +56,7 @@ class _ByName:
         self._limit = limit
 
     def encode_input(self, value: Any, source: str) -> str:
-        text = encode_exactly(value, self._limit, f"{self.name}'s input")
+        text = encode_exactly(value, self._limit, f"{self.name}'s input", will_be_validated=True)
         if self._type:
             self._type.check(text, f"{source} does not fit {self.name}'s input")
         return text

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import gc
 import logging
 import os
 import signal
@@ -13,6 +12,7 @@ import threading
 from collections.abc import AsyncIterator, Coroutine
 from typing import Any, TypeVar
 
+from durable_cli.daemon.collector import Collector
 from durable_cli.daemon.stalls import watching_for_stalls
 from durable_cli.engine.engine import Engine
 from durable_cli.engine.forks import current_pid, end_if_forked
@@ -48,7 +48,7 @@ async def hosting(engine: Engine) -> AsyncIterator[int]:
 
         loop.add_reader(wakeup.descriptor, answer)
         try:
-            _tune_interpreter()
+            _tune_interpreter(engine)
             with watching_for_stalls(engine.settings.turn_timeout):
                 yield resumed
         finally:
@@ -118,10 +118,7 @@ def _keep_from_forked_children(bell: Wakeup) -> None:
     os.register_at_fork(before=hold_signals, after_in_parent=release_signals, after_in_child=let_go)
 
 
-def _tune_interpreter() -> None:
-    # What is loaded by now stays for good, so the collector need not walk it again and again.
-    gc.collect()
-    gc.freeze()
-    gc.set_threshold(20_000, 4, 4)
+def _tune_interpreter(engine: Engine) -> None:
+    engine.watchers.append(Collector().look)
     # The commit thread asks for the interpreter after every statement, and waits this long while it is busy.
     sys.setswitchinterval(0.0005)

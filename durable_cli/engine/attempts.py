@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import contextvars
 import decimal
 import functools
@@ -14,8 +15,8 @@ from typing import Any, NamedTuple, Protocol
 from durable_cli.authoring.current import CURRENT_STEP
 from durable_cli.authoring.hooks import Middleware, StepCall
 from durable_cli.engine.forks import call_in, current_pid, end_if_forked
-from durable_cli.engine.large_results import LargeResults
 from durable_cli.engine.offshoots import Offshoots
+from durable_cli.engine.pacing import LARGE, Pacer
 from durable_cli.engine.stragglers import Stragglers
 from durable_cli.engine.threads import Done, Threads
 from durable_cli.engine.workers import Workers, recorded_form
@@ -37,10 +38,10 @@ class Executors:
     """Where attempts run, and what they run within."""
 
     max_value_size: int
-    on_straggler_gone: Callable[[], None]
+    request_commit: Callable[[], None]
     middleware: Sequence[Middleware]
     stragglers: Stragglers = field(default_factory=Stragglers)
-    large_results: LargeResults = field(default_factory=LargeResults)
+    pacer: Pacer = field(init=False)
     loop: asyncio.AbstractEventLoop = field(init=False)
     threads: Threads = field(init=False)
     workers: Workers = field(init=False)
@@ -54,6 +55,7 @@ class Executors:
     ) -> None:
         """Call once the lifespans are open: every attempt starts from the context that they leave."""
         self.loop, self.threads, self.workers, self.resources = loop, threads, workers, resources
+        self.pacer = Pacer(loop, self.request_commit)
         self.context, self.decimals, self.pid = (
             contextvars.copy_context(),
             decimal.getcontext().copy(),
@@ -154,6 +156,12 @@ class RunningAttempt:
                 loop.call_soon_threadsafe(loop.call_later, _PROGRESS_SECONDS, self._store_progress)
 
     def launch(self) -> None:
+        if len(self.request.input) >= LARGE:
+            self._executors.pacer.add(functools.partial(self._launch, loads_first=True))
+        else:
+            self._launch()
+
+    def _launch(self, loads_first: bool = False) -> None:
         if self.cancelled:
             self._end(Outcome())
             return
@@ -161,6 +169,10 @@ class RunningAttempt:
         self.launched = True
         context = executors.context.copy()
         context.run(self._set_up_context)
+        if loads_first and not step.isolate:
+            # If a type's own code raises, the attempt tries again and reports that.
+            with contextlib.suppress(BaseException):
+                context.run(self.request.load_call)
         if step.timeout and not step.isolate:
             self.start_timeout()
         if step.is_async or step.isolate or executors.middleware:
@@ -221,7 +233,7 @@ class RunningAttempt:
         if self._is_straggling and not self._out:
             self._is_straggling = False
             self._executors.stragglers.discard(self.key, self)
-            self._executors.on_straggler_gone()
+            self._executors.request_commit()
 
     def _start_task(self, started: CoroutineType[Any, Any, Any] | None, context: contextvars.Context) -> None:
         self.task = asyncio.Task(self._run(started), loop=self._executors.loop, name="step", context=context)
@@ -332,22 +344,24 @@ class RunningAttempt:
             self._end(Outcome(error=ErrorInfo("TimeoutError", message, "timeout", None, self.name, where)))
         elif error is not None:
             self._end(self._outcome_of(error))
-        elif self._executors.large_results.must_wait(self.name):
+        elif self.name in self._executors.pacer.large_steps:
             if self._timer:
                 self._timer.cancel()
-            self._executors.large_results.wait(functools.partial(self._succeed, result))
+            self._executors.pacer.add(functools.partial(self._succeed, [result]))
         else:
-            self._succeed(result)
+            self._succeed([result])
 
-    def _succeed(self, result: Any) -> None:
+    def _succeed(self, box: list[Any]) -> None:
         if self._listener is None:
             return
         try:
-            text, value = self.request.step.signature.result.encode(result, self._executors.max_value_size)
+            text, value = self.request.step.signature.result.hand_over(box, self._executors.max_value_size)
         except BaseException as refusal:  # a value's own code may raise anything
             self._end(Outcome(error=ErrorInfo.capture(refusal, self.name), final=True))
         else:
-            self._executors.large_results.note(self.name, len(text))
+            self._executors.pacer.note_result(self.name, len(text))
+            if len(text) >= LARGE and self.request.item is not None and not isinstance(value, str | bytes):
+                self._executors.pacer.free_later(value)
             self._end(Outcome(text, value))
 
     def _outcome_of(self, error: BaseException) -> Outcome:

@@ -80,7 +80,7 @@ class Slots:
     def launch(self, attempts: Sequence[RunningAttempt]) -> None:
         for attempt in attempts:
             attempt.launch()
-        self._executors.large_results.go_on()
+        self._executors.pacer.go_on()
 
     def release(self, attempt: RunningAttempt, outcome: Outcome, now: int) -> None:
         self.running.discard(attempt)

@@ -33,7 +33,8 @@ def step_request(
 ) -> StepRequest:
     limit = core.config.max_value_size
     try:
-        return StepRequest(step, args, kwargs, limit)
+        # A copy is quicker than a load, but a replay needs neither, and a fan's items wait more cheaply as text.
+        return StepRequest(step, args, kwargs, limit, None, not (core.repeating or recorded))
     except InvalidValue:
         if ops := _namesakes(core, recorded, Kind.STEP, step.name):
             with contextlib.suppress(InvalidValue):

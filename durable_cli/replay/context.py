@@ -144,7 +144,9 @@ class RunContext:
         self._check_in_body()
         if self._state is None:
             self._state = loads(self._core.run.state) or {}
-        text = encode_loosely(value, self._limit, f"state {check_name(key, 'state key')}")
+        text = encode_loosely(
+            value, self._limit, f"state {check_name(key, 'state key')}", will_be_validated=False
+        )
         self._state[key] = json.loads(text)
         self.state_changed |= not self._core.in_history
 

@@ -88,8 +88,10 @@ class Fan:
     def _slide(self) -> None:
         core, total = self._core, len(self._inputs)
         recorded = core.journal.last_item(core.turn, self._recorded) if core.in_history else -1
-        most_bytes = min(self._bytes + _BYTES_IN_A_TURN, _OPEN_BYTES)
-        while (index := self._next) < total and (index <= recorded or self._has_room(most_bytes)):
+        first, bytes_before = self._next, self._bytes
+        while (index := self._next) < total and (
+            index <= recorded or self._has_room(index - first, bytes_before)
+        ):
             try:
                 request = self._request(index)
             except InvalidValue as error:
@@ -104,8 +106,11 @@ class Fan:
         if self._next == total and not self._open:
             self._finish()
 
-    def _has_room(self, most_bytes: int) -> bool:
-        return len(self._open) < self._window and self._spawning < SPAWNS_AT_ONCE and self._bytes < most_bytes
+    def _has_room(self, asked: int, bytes_before: int) -> bool:
+        """A turn may always ask for two items, so that the window opens however large they are."""
+        if len(self._open) >= self._window or self._spawning >= SPAWNS_AT_ONCE or self._bytes >= _OPEN_BYTES:
+            return False
+        return asked < 2 or (self._bytes - bytes_before) * (asked + 1) <= _BYTES_IN_A_TURN * asked
 
     def _request(self, index: int) -> StepRequest | SpawnRequest:
         core, target, input = self._core, self._target, self._inputs[index]

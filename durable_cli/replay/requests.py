@@ -80,11 +80,17 @@ class StepRequest(Request):
         kwargs: dict[str, Any],
         limit: int,
         skip: Skip | None = None,
+        copies: bool = False,
     ) -> None:
         self.step = step
         self.name = step.name
         self._take: Callable[[], Call] | None
-        self.input, self._take = step.signature.prepare(args, kwargs, limit, skip)
+        self.input, self._take = step.signature.prepare(args, kwargs, limit, skip, copies)
+
+    def load_call(self) -> None:
+        """Do the work of the next `take_call` now."""
+        call = self.take_call()
+        self._take = lambda: call
 
     def take_call(self) -> Call:
         """Arguments that nothing else holds, so that one attempt's changes cannot reach the next."""

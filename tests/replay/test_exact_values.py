@@ -220,6 +220,17 @@ def test_fan_items_that_were_in_the_future_stay_valid(durable, of_children, agai
     assert booked == [2, 3]
 
 
+def test_state_and_a_result_with_no_hint_may_hold_a_model_whose_validator_converts(durable):
+    @workflow
+    async def shows(ctx):
+        ctx.set_state("change", Change(name="new"))
+        return [Change(name="new")]
+
+    run = durable.start(shows)
+
+    assert run.output == [run.state["change"]] == [{"name": "new!", "city": None, "row": {}}]
+
+
 def test_secret_reaches_no_file(durable):
     secret = SecretStr("hunter" + "2")
 

@@ -191,3 +191,19 @@ def test_concurrency_of_a_fan_may_change_while_it_runs(durable, world, concurren
 
     assert durable.result(run) == list("ABCDEFGH")
     assert world.counts == {name: 1 + (name in "de") for name in "abcdefgh"}
+
+
+def test_fan_of_items_that_each_fill_a_turn_still_runs_them_together(durable, monkeypatch):
+    monkeypatch.setattr(fans, "_BYTES_IN_A_TURN", SIZE // 2)
+
+    @step
+    async def measure(item: str) -> int:
+        return len(item)
+
+    @workflow
+    async def wide(ctx):
+        await ctx.all(measure, [text(n) for n in range(5)])
+
+    entries = durable.client.inspect(durable.start(wide)).entries
+
+    assert [each.op.turn for each in entries if each.op.item is not None] == [0, 0, 1, 1, 2]

@@ -36,6 +36,8 @@ T = TypeVar("T")
 
 # In place of a copy that has not been made.
 LATER: Any = object()
+# The same, where `Shape.copy` can make it, and where it need do so only if somebody else refers to the value.
+_COPYABLE, _IF_SHARED = object(), object()
 _LARGE = 20_000
 _TYPE_HINT = (
     "use plain data, a dataclass or a pydantic model, or use register_type; make connections inside the step"
@@ -82,28 +84,31 @@ class Codec:
 
     def encode(self, value: Any, limit: int) -> tuple[str, Any]:
         """The value's text, and what loading that text gives: a copy, where anybody could change the value."""
-        text, copy = self.store(value, limit, copies=True)
+        return self.hand_over([value], limit)
+
+    def hand_over(self, box: list[Any], limit: int) -> tuple[str, Any]:
+        """Like `encode` for the one value in `box`. A large one that nothing else refers to is its own copy."""
+        text, copy = self._store(box[0], limit, self._skip)
+        if copy is _IF_SHARED and len(text) >= _LARGE and self._forms.shape.is_unshared(box.copy()):
+            return text, box[0]
+        if copy is _IF_SHARED or copy is _COPYABLE:
+            return text, self._copy(box[0], text)
         return text, self.decode(text) if copy is LATER else copy
 
     def store(
         self, value: Any, limit: int, *, copies: bool = False, skip: Skip | None = None
     ) -> tuple[str, Any]:
         """Like `encode`, with `LATER` for a copy that would take a load, or without `copies`, any work."""
-        if value is None and self._plain_none:
-            return "null", None
-        if type(value) is int and self._plain_int and value.bit_length() < 64:
-            return str(value), value
-        plain, note, validated, copy = self.write(value, limit, self._skip if skip is None else skip, copies)
-        text = wrap(plain, note, validated)
-        if text is not plain:
-            check_size(len(text), limit, self.label)
+        text, copy = self._store(value, limit, self._skip if skip is None else skip)
+        if copy is _IF_SHARED or copy is _COPYABLE:
+            return text, self._copy(value, text) if copies else LATER
         return text, copy
 
-    def write(self, value: Any, limit: int, skip: Skip, copies: bool = False) -> Written:
+    def write(self, value: Any, limit: int, skip: Skip) -> Written:
         """With `Skip.NOTHING`, it is written for a reader that will run every validator."""
         found = Survey()
         try:
-            return self._write(value, found, limit, skip, copies)
+            return self._write(value, found, limit, skip)
         except Exception as error:
             if found.secrets:
                 raise secret_refusal(self.label, value) from None
@@ -130,15 +135,21 @@ class Codec:
 
     def accept(self, value: Any, limit: int, source: str = "the value") -> str:
         """The text of a value from outside: one of this type, or plain data that loads as one."""
-        try:
-            return self.store(value, limit)[0]
-        except SecretRefused:
-            raise
-        except InvalidValue as refusal:
+        refusal = None
+        # Trying to store a dict as a model, and wording the refusal, would take longer than all the rest.
+        if type(value) is not dict or not self._forms.is_class:
             try:
-                text, _ = untyped().store(value, limit)
-            except InvalidValue:
+                return self.store(value, limit)[0]
+            except SecretRefused:
+                raise
+            except InvalidValue as error:
+                refusal = error
+        try:
+            text, _ = untyped().store(value, limit)
+        except InvalidValue:
+            if refusal:
                 raise refusal from None
+            return self.store(value, limit)[0]
         return self.store(self.read(text, source), limit, skip=Skip.ALL)[0]
 
     def was_accepted_as(self, value: Any, text: str, limit: int) -> bool:
@@ -182,7 +193,23 @@ class Codec:
         except (PydanticUserError, ValueError):
             return {}
 
-    def _write(self, value: Any, found: Survey, limit: int, skip: Skip, copies: bool) -> Written:
+    def _store(self, value: Any, limit: int, skip: Skip) -> tuple[str, Any]:
+        if value is None and self._plain_none:
+            return "null", None
+        if type(value) is int and self._plain_int and value.bit_length() < 64:
+            return str(value), value
+        plain, note, validated, copy = self.write(value, limit, skip)
+        if note is None and not validated:
+            return plain, copy
+        text = wrap(plain, note, validated)
+        check_size(len(text), limit, self.label)
+        return text, copy
+
+    def _copy(self, value: Any, text: str) -> Any:
+        copy = self._forms.shape.copy
+        return copy(value) if len(text) < _LARGE else _in_bulk(copy, value)
+
+    def _write(self, value: Any, found: Survey, limit: int, skip: Skip) -> Written:
         forms = self._forms
         if self._expects_json and type(value) in (dict, list) and (written := self._as_json(value, limit)):
             return written
@@ -200,10 +227,10 @@ class Codec:
         self._expects_json = forms.is_data and note is None
         if not found.needs_copy:
             copy = value
-        elif copies and not found.needs_load:
-            copy = forms.shape.copy(value) if len(plain) < _LARGE else _in_bulk(forms.shape.copy, value)
-        else:
+        elif found.needs_load:
             copy = LATER
+        else:
+            copy = _COPYABLE if found.needs_other_zone else _IF_SHARED
         return plain, note, validated, copy
 
     def _as_json(self, value: Any, limit: int) -> Written | None:

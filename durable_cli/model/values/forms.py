@@ -11,6 +11,7 @@ from pydantic_core import CoreConfig, SchemaSerializer, SchemaValidator
 from durable_cli.model.values import schemas
 from durable_cli.model.values.building import shape_of
 from durable_cli.model.values.schemas import Schema, Skip
+from durable_cli.model.values.shapes import Record
 
 _CONFIG = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", arbitrary_types_allowed=True)
 _CORE_CONFIG = CoreConfig(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="strings")
@@ -32,6 +33,7 @@ class Forms:
         self.shape = shape_of(levels[Skip.ALL])
         # The levels at which a load runs some validator that a stored value is spared.
         self.validates_at = {skip for skip in Skip if levels[skip] != levels[Skip.ALL]} - {Skip.ALL}
+        self.is_class = type(self.shape) is Record and dict not in self.shape.kinds
         self.has_secrets = any(map(schemas.is_secret, schemas.descendants(self.schema)))
         parts = list(schemas.descendants(self.schema))
         self.is_data = all(map(schemas.is_data, parts)) and any(part["type"] == "any" for part in parts)

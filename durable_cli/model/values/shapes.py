@@ -7,9 +7,12 @@ parts' tests in line. That makes a survey cheaper than the load that it saves.
 from __future__ import annotations
 
 import functools
+import weakref
 from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime, time, timezone
 from decimal import Decimal
+from itertools import chain, repeat
+from operator import attrgetter, itemgetter, setitem
 from typing import Any
 from uuid import UUID
 
@@ -25,6 +28,7 @@ from durable_cli.model.values.surveys import (
     NoneType,
     Shape,
     Survey,
+    are_held_once,
     is_ordinary,
     survey_moment,
 )
@@ -43,6 +47,12 @@ _TESTS: dict[type, str] = {
     "and (part.tzinfo is None or type(part.tzinfo) is TzInfo and not part.tzinfo.utcoffset(None))",
 }
 _ABSENT = object()
+_FEW = 8
+_SETTERS = {
+    f"set_{name.strip('_')}": vars(BaseModel)[name].__set__
+    for name in ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__")
+}
+_fields_set = attrgetter("__pydantic_fields_set__")
 _SCOPE = {
     "Decimal": Decimal,
     "UUID": UUID,
@@ -56,10 +66,7 @@ _SCOPE = {
     "survey_stranger": survey_stranger,
     "new": object.__new__,
     "assign": object.__setattr__,
-    **{
-        f"set_{name.strip('_')}": vars(BaseModel)[name].__set__
-        for name in ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__")
-    },
+    **_SETTERS,
 }
 
 
@@ -90,6 +97,13 @@ class Scalar(Shape):
             return datetime.combine(value, value.time(), _as_loaded(zone))
         return value
 
+    def copy_each(self, values: list[Any]) -> list[Any]:
+        has_other_zone = self.copies and timezone in map(type, map(attrgetter("tzinfo"), values))
+        return super().copy_each(values) if has_other_zone else values
+
+    def is_unshared(self, values: list[Any]) -> bool:
+        return True
+
 
 NONE = Scalar({NoneType})
 
@@ -106,6 +120,9 @@ class Alias(Shape):
 
     def copy(self, value: Any) -> Any:
         return self.inner.copy(value)
+
+    def is_unshared(self, values: list[Any]) -> bool:
+        return not values or self.inner.is_unshared(values)
 
     def admits(self, kind: type) -> bool:
         return self.inner.admits(kind)
@@ -178,6 +195,16 @@ class Choice(Shape):
     def copy(self, value: Any) -> Any:
         return value if value is None else self.kinds.get(type(value), self._optional or ANY).copy(value)
 
+    def is_unshared(self, values: list[Any]) -> bool:
+        by_kind = {
+            kind: [each for each in values if type(each) is kind]
+            for kind in set(map(type, values)) - {NoneType}
+        }
+        values.clear()
+        return all(
+            self.kinds.get(kind, self._optional or ANY).is_unshared(some) for kind, some in by_kind.items()
+        )
+
     def admits(self, kind: type) -> bool:
         return any(choice.admits(kind) for choice in self._choices)
 
@@ -210,7 +237,14 @@ class Items(Shape):
         return items_note(None, self._survey_each(value, found))
 
     def copy(self, value: Any) -> Any:
+        if len(value) > _FEW:
+            return type(value)(self._item.copy_each(list(value)))
         return type(value)(map(self._item.copy, value) if self._item.copies else value)
+
+    def is_unshared(self, values: list[Any]) -> bool:
+        if not self._item.copies:
+            return tuple in self.kinds or are_held_once(values)
+        return are_held_once(values) and self._item.is_unshared(list(chain.from_iterable(values)))
 
     def part(self, kind: type, key: str | int | None) -> Shape:
         return self._item
@@ -267,6 +301,11 @@ class Members(Shape):
             return value.copy()
         return dict(zip(value, map(self._member.copy, value.values()), strict=True))
 
+    def is_unshared(self, values: list[Any]) -> bool:
+        return are_held_once(values) and self._member.is_unshared(
+            list(chain.from_iterable(map(dict.values, values)))
+        )
+
     def part(self, kind: type, key: str | int | None) -> Shape:
         return self._key if key is None else self._member
 
@@ -292,6 +331,33 @@ class Record(Shape):
 
     def part(self, kind: type, key: str | int | None) -> Shape | None:
         return self._fields.get(key) if isinstance(key, str) else None
+
+    def copy_each(self, values: list[Any]) -> list[Any]:
+        if not self._is_model:
+            return super().copy_each(values)
+        states: list[Any] = list(map(dict.copy, map(attrgetter("__dict__"), values)))
+        for name, shape in self._fields.items():
+            if shape.copies:
+                parts = list(map(itemgetter(name), states))
+                if (copies := shape.copy_each(parts)) is not parts:
+                    list(map(setitem, states, repeat(name), copies))
+        made: list[Any] = list(map(object.__new__, repeat(self._kind, len(values))))
+        columns = states, map(set.copy, map(_fields_set, values)), repeat(None), repeat(None)
+        for setter, column in zip(_SETTERS.values(), columns, strict=True):
+            list(map(setter, made, column))
+        return made
+
+    def is_unshared(self, values: list[Any]) -> bool:
+        if not are_held_once(values) or any(map(weakref.getweakrefcount, values)):
+            return False
+        if self._is_model and not are_held_once(list(map(_fields_set, values))):
+            return False
+        states = list(map(vars, values))
+        return are_held_once(states) and all(
+            shape.is_unshared(list(map(itemgetter(name), states)))
+            for name, shape in self._fields.items()
+            if shape.copies
+        )
 
     def _survey_lines(self) -> list[str]:
         state = "value" if self._kind is dict else "value.__dict__"

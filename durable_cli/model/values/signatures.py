@@ -101,9 +101,14 @@ class Signature:
         return text, take()
 
     def prepare(
-        self, args: tuple[Any, ...], kwargs: Mapping[str, Any], limit: int, skip: Skip | None = None
+        self,
+        args: tuple[Any, ...],
+        kwargs: Mapping[str, Any],
+        limit: int,
+        skip: Skip | None = None,
+        is_eager: bool = False,
     ) -> tuple[str, Callable[[], Call]]:
-        """Like `encode`, with a function to call once for the copies. A replay never needs them."""
+        """Like `encode`, with a function to call once for the copies. With `is_eager`, most are made now."""
         # Binding costs more than the rest of a small step's bookkeeping, so the usual call skips it.
         is_usual = self._all_positional and not kwargs and len(args) == len(self.codecs)
         given = (
@@ -111,7 +116,7 @@ class Signature:
         )
         texts, copies, later, end = [], {}, [], 0
         for name, value in given:
-            text, copies[name] = self.codecs[name].store(value, limit, skip=skip)
+            text, copies[name] = self.codecs[name].store(value, limit, copies=is_eager, skip=skip)
             texts.append(member := f'"{name}":{text}')
             end += len(member) + 1
             if copies[name] is LATER:

@@ -7,6 +7,7 @@ and compared, so a shape may always give up, and must never vouch for what it do
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Collection
 from datetime import datetime, time, timedelta, timezone
 from decimal import Decimal
@@ -39,6 +40,8 @@ class Survey:
     needs_copy = False
     # Nor can `Shape.copy` make that copy.
     needs_load = False
+    # A time in it has a zone of another class than a load gives.
+    needs_other_zone = False
     secrets: tuple[Any, ...] = ()
     depth = 0
 
@@ -60,6 +63,17 @@ class Shape:
         """Only for a value that a survey has proved."""
         return value
 
+    def copy_each(self, values: list[Any]) -> list[Any]:
+        """Quicker than one by one, where there are many. It may return the list that it is given."""
+        return list(map(self.copy, values)) if self.copies else values
+
+    def is_unshared(self, values: list[Any]) -> bool:
+        """Whether each of these proved values, and all in it that can change, is held only by its place.
+
+        `values` is a list of its own, which may be emptied.
+        """
+        return not self.copies
+
     def admits(self, kind: type) -> bool:
         """Whether a note may turn what was loaded here into this class."""
         return kind in self.kinds
@@ -67,6 +81,19 @@ class Shape:
     def part(self, kind: type, key: str | int | None) -> Shape | None:
         """The shape of a field, an item or a member of a loaded value of this class. With no key, that of its keys."""
         return None
+
+
+def are_held_once(values: list[Any]) -> bool:
+    """Besides by this list. A reference that is about to go counts too, which only costs a copy."""
+    return _most_references(values) <= _HELD_ONCE
+
+
+def _most_references(values: list[Any]) -> int:
+    return max(map(sys.getrefcount, values), default=0)
+
+
+_PLACE: list[Any] = [[]]
+_HELD_ONCE = _most_references(_PLACE.copy())
 
 
 def is_ordinary(value: Any) -> bool:
@@ -87,7 +114,8 @@ def survey_moment(moment: datetime | time, found: Survey, loaded_zone: type) -> 
     if zone is None:
         pass
     elif type(moment) is datetime and type(zone) in (TzInfo, timezone):
-        found.needs_copy |= type(zone) is not loaded_zone
+        if type(zone) is not loaded_zone:
+            found.needs_copy = found.needs_other_zone = True
         offset = zone.utcoffset(None)
         if offset and offset % _MINUTE:
             found.in_doubt = True

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import gc
 import math
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, time, timedelta, timezone
 from decimal import Decimal
+from itertools import compress
 from numbers import Number
 from typing import Any
 
@@ -19,7 +21,15 @@ from durable_cli.model.values.custom import BY_CLASS
 from durable_cli.model.values.lowering import SECRETS, lowered, ordered
 from durable_cli.model.values.notes import Note, entries_note, fields_note, items_note
 from durable_cli.model.values.scalars import NAMES
-from durable_cli.model.values.surveys import SAFE_DEPTH, SAFE_INT, NoneType, Shape, Survey, survey_moment
+from durable_cli.model.values.surveys import (
+    SAFE_DEPTH,
+    SAFE_INT,
+    NoneType,
+    Shape,
+    Survey,
+    are_held_once,
+    survey_moment,
+)
 
 CONTAINERS: dict[type, str] = {tuple: "tuple", set: "set", frozenset: "frozenset"}
 
@@ -38,6 +48,14 @@ class Untyped(Shape):
 
     def copy(self, value: Any) -> Any:
         return _copy(value) if type(value) in _NESTED else value
+
+    def is_unshared(self, values: list[Any]) -> bool:
+        while nested := list(compress(values, map(_NESTED.__contains__, map(type, values)))):
+            values.clear()
+            if not are_held_once(nested):
+                return False
+            values = gc.get_referents(*nested)
+        return True
 
     def admits(self, kind: type) -> bool:
         return True

@@ -362,8 +362,9 @@ def test_data_from_outside_is_validated_once():
 
         assert codec.decode(codec.accept(given, LIMIT)) == expected
         assert codec.decode(codec.pinned(signal, codec.read(signal, "it"), LIMIT)) == expected
-    with pytest.raises(InvalidValue, match="amount"):
-        encode_exactly(Cents(amount=5), LIMIT, "it")
+    with pytest.raises(InvalidValue, match="amount") as refusal:
+        encode_exactly(Cents(amount=5), LIMIT, "it", will_be_validated=True)
+    assert "validators will run again" in refusal.value.hint
 
 
 def test_type_that_no_longer_takes_a_stored_value_says_so():

@@ -1,17 +1,20 @@
 """What holds for every generated type and value. A failure names its seed."""
 
+import gc
 import json
 import subprocess
 import sys
+import weakref
 from random import Random
 from typing import Any
 
 import pytest
+from pydantic import BaseModel
 
 from durable_cli import InvalidValue
 from durable_cli.model.documents import loads
 from durable_cli.model.envelopes import plain_text
-from durable_cli.model.values import Codec, encode_exactly, untyped
+from durable_cli.model.values import Codec, codecs, encode_exactly, shapes, untyped
 from tests.model.values.generated import changeable_parts, picture, random_type, untyped_value
 
 LIMIT = 2**20
@@ -27,7 +30,53 @@ def cases(seeds=SEEDS):
             yield codec, make(random)
 
 
-def test_value_of_any_type_comes_back_exactly_and_shares_nothing():
+@pytest.fixture(params=["small", "large"])
+def either_size(request, monkeypatch):
+    if request.param == "large":
+        monkeypatch.setattr(codecs, "_LARGE", 0)
+        monkeypatch.setattr(shapes, "_FEW", 0)
+
+
+def objects_in(value, ids):
+    found, level = [], [value]
+    while level:
+        found += [each for each in level if id(each) in ids]
+        level = gc.get_referents(*(each for each in level if id(each) in ids or isinstance(each, tuple)))
+    return found
+
+
+def test_result_is_copied_exactly_if_anybody_else_holds_any_part_of_it(monkeypatch):
+    monkeypatch.setattr(codecs, "_LARGE", 0)
+    spared = 0
+    for codec, value in cases(150):
+        text = codec.encode(value, LIMIT)[0]
+        for index in range(min(len(changeable_parts(value)), 12) + 1):
+            box = [codec.decode(text)]
+            held = objects_in(box[0], changeable_parts(box[0]))[index : index + 1]
+            result = codec.hand_over(box, LIMIT)[1]
+
+            assert picture(result) == picture(value), codec.label
+            assert not set(map(id, held)) & changeable_parts(result), codec.label
+            spared += result is box[0] and bool(changeable_parts(result))
+            del result
+    assert spared > 50
+
+
+def test_large_result_that_is_held_weakly_or_holds_a_part_twice_is_copied():
+    class Line(BaseModel):
+        number: int
+
+    codec = Codec(list[Line], "it")
+    alone, watched = ([[Line(number=n) for n in range(2000)]] for _ in "ab")
+    reference = weakref.ref(watched[0][7])
+    twice = codec.hand_over([[Line(number=1)] * 2000], LIMIT)[1]
+
+    assert codec.hand_over(alone, LIMIT)[1] is alone[0]
+    assert codec.hand_over(watched, LIMIT)[1][7] is not reference()
+    assert twice[0] is not twice[1]
+
+
+def test_value_of_any_type_comes_back_exactly_and_shares_nothing(either_size):
     for codec, value in cases():
         before = picture(value)
         text, copy = codec.encode(value, LIMIT)
