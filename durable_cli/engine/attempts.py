@@ -156,8 +156,10 @@ class RunningAttempt:
                 loop.call_soon_threadsafe(loop.call_later, _PROGRESS_SECONDS, self._store_progress)
 
     def launch(self) -> None:
-        if len(self.request.input) >= LARGE:
-            self._executors.pacer.add(functools.partial(self._launch, loads_first=True))
+        if (size := len(self.request.input)) >= LARGE:
+            self._executors.pacer.add_launch(
+                self.name, size, functools.partial(self._launch, loads_first=True)
+            )
         else:
             self._launch()
 

@@ -19,6 +19,7 @@ LARGE = 16 * 1024
 _SPELL_SECONDS = 0.01
 _SPELL_BYTES = 4 * 2**20
 _COMMITS_BETWEEN_SPELLS = 3
+_SLOW_TO_STORE = 512 * 1024
 _KEPT_SECONDS = 60
 
 
@@ -40,6 +41,13 @@ class Pacer:
     def add(self, work: Callable[[], object]) -> None:
         self._waiting.append(work)
         self._schedule()
+
+    def add_launch(self, step: str, size: int, launch: Callable[[], object]) -> None:
+        """A step that takes much may well return much. And the turn that stored so much was a spell itself."""
+        self.large_steps.add(step)
+        if size >= _SLOW_TO_STORE and not self._waiting:
+            self._commits_to_wait = _COMMITS_BETWEEN_SPELLS
+        self.add(launch)
 
     def note_result(self, step: str, size: int) -> None:
         if size >= LARGE:
