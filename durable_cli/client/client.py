@@ -108,8 +108,8 @@ class Client:
         then: Callable[[Transaction, int, NewRun], object] | None = None,
     ) -> builtins.list[Run[Any]]:
         """What the ways of starting share. Each input comes with the name by which an error calls it."""
-        target, inputs = self._link.target(workflow), builtins.list(inputs)
-        wanted = new_runs(target, inputs, options, id)
+        target, with_id = self._link.target(workflow), [] if id is None else builtins.list(inputs)
+        wanted = new_runs(target, with_id or inputs, options, id)
 
         if traceparent := _current_trace():
             for new in wanted:
@@ -120,7 +120,7 @@ class Client:
                 started = start.start(tx, now, wanted)
             except Conflict:
                 stored = runs.fingerprint_of(tx, find_run(tx, wanted[0].id).seq)
-                if not has_fingerprint(inputs[0][1], wanted[0].input, stored):
+                if not has_fingerprint(with_id[0][1], wanted[0].input, stored):
                     raise
                 started = start.start(tx, now, [dataclasses.replace(wanted[0], fingerprint=stored)])
             if then:

@@ -7,6 +7,7 @@ be moved as text: parsing and writing it again would make it ordinary data.
 
 from __future__ import annotations
 
+import functools
 import json
 from typing import Any
 
@@ -15,13 +16,20 @@ _NOTES = ',"\\u0024notes":'
 
 _read = json.JSONDecoder().raw_decode
 _write = json.JSONEncoder(separators=(",", ":")).encode
+# Small values of one type mostly have the same few notes, which take longer to write than the values do.
+_write_usual = functools.lru_cache(maxsize=256)(_write)
+_SMALL = 4096
 
 
 def wrap(plain: str, note: Any = None, validated: bool = False) -> str:
     """`validated` says that the value has been through its type's validators, which must not see it again."""
     if note is None and not validated:
         return plain
-    return f"{_OPENING}{plain}{_NOTES}[{validated:d},{_write(note)}]}}"
+    try:
+        notes = (_write_usual if len(plain) < _SMALL else _write)(note)
+    except TypeError:  # one that was read from text has lists, which cannot be looked up
+        notes = _write(note)
+    return f"{_OPENING}{plain}{_NOTES}[{validated:d},{notes}]}}"
 
 
 def unwrap(text: str) -> tuple[str, Any, bool]:

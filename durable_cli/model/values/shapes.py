@@ -47,7 +47,8 @@ _TESTS: dict[type, str] = {
     "and (part.tzinfo is None or type(part.tzinfo) is TzInfo and not part.tzinfo.utcoffset(None))",
 }
 _ABSENT = object()
-_FEW = 8
+_FEW = 32
+_EXACT_INT = 2**53
 _SETTERS = {
     f"set_{name.strip('_')}": vars(BaseModel)[name].__set__
     for name in ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__")
@@ -77,13 +78,18 @@ class Scalar(Shape):
         self.kinds = kinds
         self.copies = datetime in kinds
         self._check = check
+        # As in `discount: Decimal = 0`, which loads as an equal value of the hint's class.
+        self._takes_ints = check is None and set(kinds) in ({Decimal}, {float})
         if check is None and (tests := [_TESTS[kind] for kind in kinds if kind in _TESTS]):
             self.test = f"({' or '.join(tests)})"
 
     def survey(self, value: Any, found: Survey) -> Note:
         kind = type(value)
         if kind not in self.kinds:
-            return survey_stranger(value, found)
+            if not (kind is int and self._takes_ints and abs(value) < _EXACT_INT):
+                return survey_stranger(value, found)
+            found.needs_copy = found.needs_load = True
+            return None
         if self._check and not self._check(value):
             found.in_doubt = True
         if kind is datetime or kind is time:

@@ -526,3 +526,12 @@ def test_registered_type_takes_its_data_from_outside():
     assert codec.decode(codec.accept("5 EUR", LIMIT)).text == "5 EUR"
     with pytest.raises(DefinitionError, match="already registered"):
         register_type(Connection, encode=str, decode=str, name="Money")
+
+
+@pytest.mark.parametrize("kind", [Decimal, float])
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("number", [0, -7, 2**53 - 1])
+def test_whole_number_takes_the_class_of_its_hint(kind, strict, number):
+    text, copy = Codec(list[Annotated[kind, Field(strict=strict)] | None], "it").encode([number], LIMIT)
+
+    assert (type(copy[0]), copy, loads(text)) == (kind, [number], [number])
