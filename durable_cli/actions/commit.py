@@ -7,7 +7,8 @@ timer never overtakes a message that came first.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from durable_cli.actions import membership
 from durable_cli.actions.cancel import cancel_children
@@ -44,7 +45,8 @@ def commit(tx: Transaction, member: Member, request: CommitRequest) -> CommitRes
     now, rows_before = member.clock(), tx.total_changes
     result = CommitResult(now, now)
     fleet = _keep_roster(tx, member, request, result)
-    result.revoked = inbox.take_revoked(tx, member.id)
+    if fleet.has_fresh_mail:
+        result.revoked = inbox.take_revoked(tx, member.id)
     changes = request.changes.without(result.revoked) if result.revoked else request.changes
     _store_journals(tx, changes)
     _carry_out(tx, member, changes, result)
@@ -125,14 +127,18 @@ def _carry_out(tx: Transaction, member: Member, changes: Changes, result: Commit
 def _store_runs(
     tx: Transaction, member: Member, fleet: Fleet, changes: Changes, result: CommitResult
 ) -> None:
-    runs.set_state(tx, list(dict(changes.states).items()))
-    runs.set_standing(tx, list({standing[0]: standing for standing in changes.standings}.values()))
-    runs.set_inputs(tx, changes.inputs)
-    runs.set_traces(tx, changes.traces)
-    suspects.clear(tx, changes.survivors)
-    claims.release(tx, changes.releases)
-    if changes.singleton_keys:
-        singletons.take_keys(tx, changes.singleton_keys)
+    stores: Sequence[tuple[Callable[[Transaction, Any], None], Sequence[Any]]] = (
+        (runs.set_state, changes.states),
+        (runs.set_standing, changes.standings),
+        (runs.set_inputs, changes.inputs),
+        (runs.set_traces, changes.traces),
+        (suspects.clear, changes.survivors),
+        (claims.release, changes.releases),
+        (singletons.take_keys, changes.singleton_keys),
+    )
+    for store, records in stores:
+        if records:
+            store(tx, list({record.run: record for record in records}.values()))
     finishes = changes.finishes
     if fleet.peers:
         result.passed_on = _pass_on_misfits(tx, member, fleet, finishes)

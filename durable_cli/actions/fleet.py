@@ -17,7 +17,7 @@ class Reaped(DurableError):
 class Fleet:
     def __init__(self, tx: Transaction, member: Member) -> None:
         self._member = member
-        self.roster = engines.roster(tx)
+        self.roster, self.has_fresh_mail = engines.roster_and_mail(tx)
         # The others that take new work.
         self.peers = []
         own = None

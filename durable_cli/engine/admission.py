@@ -47,18 +47,22 @@ class Admission:
 
     def next_time(self) -> float:
         """When there is something that it would take, as far as it knows."""
-        last, room = self._last, self._room_for_runs()
-        has_others = room.others and last.more_up_to is not None and last.more_up_to >= room.least_priority
-        if not room.only_small and (
-            (last.more_woken and room.woken) or (self._was_held_up and room.for_queued)
-        ):
-            return 0
+        last = self._last
         times = [self._quarantine.next_time(is_busy=bool(self._slots.running))]
-        if has_others and not room.only_small:
-            times.append(self._shares_until if last.left_to_others else 0)
         if last.next_opening is not None:
             times.append(math.ceil(last.next_opening))
+        if last.more_woken or last.more_up_to is not None or self._was_held_up:
+            times.append(self._time_of_more_runs(last, self._room_for_runs()))
         return min(times)
+
+    def _time_of_more_runs(self, last: CommitResult, room: Room) -> float:
+        if room.only_small:  # each turn of those replays brings a commit
+            return math.inf
+        if (last.more_woken and room.woken) or (self._was_held_up and room.for_queued):
+            return 0
+        if room.others and last.more_up_to is not None and last.more_up_to >= room.least_priority:
+            return self._shares_until if last.left_to_others else 0
+        return math.inf
 
     def _room_for_runs(self) -> Room:
         if self._quarantine.holds_everyone:

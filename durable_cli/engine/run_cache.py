@@ -94,7 +94,8 @@ class RunCache:
                 self._services.outbox.changes.finishes.append(finish)
                 ending.append(active)
         self._ending.clear()
-        self._evict_idle(now)
+        if self._idle:
+            self._evict_idle(now)
         if hands_over:
             for active in [
                 each for each in self.by_seq.values() if each.can_move and each not in self.runnable
@@ -241,8 +242,9 @@ class RunCache:
         else:
             self._timers.drop(active)
         if not active.is_idle:
-            self._idle.drop(active)
-            self._idle_bytes.pop(active, None)
+            if self._idle:
+                self._idle.drop(active)
+                self._idle_bytes.pop(active, None)
         else:
             if (size := active.execution.journal.texts.size + len(active.run.input)) > _LARGE_RUN:
                 self._idle_bytes[active] = size

@@ -41,6 +41,8 @@ class Stragglers:
                 callback()
 
     def runs(self, *, only_undoable: bool = False) -> set[int]:
+        if not self._by_key:
+            return set()
         attempts = (attempt for attempts in self._by_key.values() for attempt in attempts)
         return {attempt.run.seq for attempt in attempts if attempt.request.op.undoable or not only_undoable}
 

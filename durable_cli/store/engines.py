@@ -27,7 +27,15 @@ class Outlook(NamedTuple):
 
 def roster(tx: Transaction) -> list[EngineRecord]:
     """Oldest first."""
-    return [EngineRecord(*row) for row in tx.rows(f"SELECT {_COLUMNS} FROM engines ORDER BY id")]
+    return roster_and_mail(tx)[0]
+
+
+def roster_and_mail(tx: Transaction) -> tuple[list[EngineRecord], bool]:
+    """Also whether any message is fresh. Every commit asks, and a statement costs more than what it reads."""
+    rows = tx.rows(
+        f"SELECT {_COLUMNS}, EXISTS (SELECT 1 FROM inbox WHERE fresh = 1) FROM engines ORDER BY id"
+    )
+    return [EngineRecord(*row[:-1]) for row in rows], bool(rows and rows[0][-1])
 
 
 def add(

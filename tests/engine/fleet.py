@@ -33,7 +33,9 @@ class Fleet:
                 commits = []
                 rig.engine.watchers.append(commits.append)
                 rig.run_until(
-                    lambda rig=rig, commits=commits: (len(commits) > 1 and self._rests(rig)) or self._poke(rig)
+                    lambda rig=rig, commits=commits: (
+                        (len(commits) > 1 and self._rests(rig)) or self._poke(rig)
+                    )
                 )
                 rig.engine.watchers.remove(commits.append)
 
