@@ -176,7 +176,7 @@ class ActiveRun:
         ending = self.execution.ending
         if ending is None or self.steps.attempts or self._spawning:
             return None
-        despite_cancel = ending.status == Status.BLOCKED or self.execution.conclusion.cancelled is not None
+        despite_cancel = ending.status == Status.BLOCKED or self.execution.finalizer.cancelled is not None
         retry_in = self._retry_in(ending) if self._policy else None
         is_misfit = ending.status == Status.BLOCKED and bool(
             ending.error and ending.error.code in BLOCKED_BY_CODE
@@ -258,7 +258,7 @@ class ActiveRun:
 
     def _report_standing(self) -> None:
         changes, is_working = self._services.outbox.changes, self.steps.is_working or self._spawning
-        if self.execution.conclusion.cancelled == CANCELLED:
+        if self.execution.finalizer.cancelled == CANCELLED:
             status: str = Status.CANCELLING
         else:
             status = Status.RUNNING if is_working else Status.SUSPENDED

@@ -352,14 +352,15 @@ class Engine:
             self._loop.call_soon(self._take_turns, context=contextvars.Context())
 
     def _take_turns(self) -> None:
+        goes_on = False
         try:
             with hosting_turns():
-                self.runs.take_turns()
+                goes_on = self.runs.take_turns()
         except BaseException as error:
             self._failure = error
         self._turns_are_scheduled = False
         self.request_commit()
-        if self.runs.runnable and not self._failure:
+        if self.runs.runnable and goes_on:
             self._schedule_turns()
 
     def _is_drained(self) -> bool:

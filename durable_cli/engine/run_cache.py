@@ -35,6 +35,8 @@ log = logging.getLogger("durable.runs")
 _SLICE_SECONDS = 0.02
 _LONGEST_KEY = 4096
 _LARGE_RUN = 64 * 1024
+_HUGE_RUN = 512 * 1024
+_COMMITS_TO_SIT_OUT = 4
 
 
 class RunCache:
@@ -44,6 +46,7 @@ class RunCache:
     most_idle_bytes = 64 * 2**20
     stay: float = 2 * SECOND
     stay_for_each_operation = 10
+    _commits_to_sit_out = 0
 
     def __init__(self, services: Services, config: ReplayConfig, on_runnable: Callable[[], None]) -> None:
         self._on_runnable = on_runnable
@@ -69,10 +72,16 @@ class RunCache:
     def next_eviction(self) -> float:
         return self._idle.first_time()
 
-    def take_turns(self) -> None:
-        """Give the runnable runs their turns, for one slice of time. A run that is not done goes to the back."""
+    def take_turns(self) -> bool:
+        """Give the runnable runs their turns, for one slice of time. A run that is not done goes to the back.
+
+        A turn with a huge value may overrun the slice. Such runs then sit out a few commits, in which the others
+        get somewhere. False if only they are left.
+        """
         until = perf_counter() + _SLICE_SECONDS
         for active in list(self.runnable):
+            if self._commits_to_sit_out and _is_huge(active):
+                continue
             done = active.phase is GONE or active.take_turns(until)
             del self.runnable[active]
             if not done:
@@ -80,7 +89,10 @@ class RunCache:
             elif active.phase is not GONE:
                 self._place(active)
             if perf_counter() > until:
-                break
+                if _is_huge(active):
+                    self._commits_to_sit_out = _COMMITS_TO_SIT_OUT
+                return True
+        return not self._commits_to_sit_out
 
     @property
     def load(self) -> int:
@@ -136,6 +148,7 @@ class RunCache:
 
     def apply(self, changes: Changes, ended: Sequence[ActiveRun], result: CommitResult) -> None:
         """Act on what a commit brought back."""
+        self._commits_to_sit_out = max(self._commits_to_sit_out - 1, 0)
         not_ended = {*result.overtaken, *result.revoked, *result.passed_on}
         for finish in changes.finishes:
             if finish.run not in not_ended:
@@ -259,6 +272,10 @@ class RunCache:
             self._idle.drop(active)
             self._idle_bytes.pop(active, None)
             active.leave()
+
+
+def _is_huge(active: ActiveRun) -> bool:
+    return max(active.size, active.execution.journal.texts.size) > _HUGE_RUN
 
 
 def report(finish: Finish) -> None:

@@ -100,7 +100,7 @@ class Waits:
         execution = self._execution
         if request is not None:
             self._transitions.deliver_now(execution, request.op, State.COMPLETED)
-        elif not execution.ending and not execution.conclusion.cancelled:
+        elif not execution.ending and not execution.finalizer.cancelled:
             message = f"the run took longer than its time-out of {describe(self._timeout)}"
             execution.cancel(ErrorInfo("TimeoutError", message, "timeout"), self._services.clock())
 
@@ -112,7 +112,7 @@ class Waits:
             for other in self.mailbox.waits_for(message):
                 self._fetch_event(other)
         if wait is not None:
-            limit = execution.setting.max_value_size
+            limit = execution.config.max_value_size
             try:
                 text, wait.value = receive(wait.codec, message.data or "null", limit, "it")
             except InvalidValue as problem:
@@ -128,7 +128,7 @@ class Waits:
         elif message.kind == Mail.HURRY:
             self._steps.end_back_offs()
             self._restart_timers_from_ahead(now)
-        elif not execution.conclusion.cancelled:
+        elif not execution.finalizer.cancelled:
             execution.cancel(CANCELLED, now)
         # A turn that blocks the run is not stored, so its message stays unread.
         if not execution.loop.dead:

@@ -50,14 +50,6 @@ class Execution(RunCore):
         self._to_revive = set(self.journal.scope.children)
         self._started = False
 
-    @property
-    def conclusion(self) -> Finalizer:
-        return self.finalizer
-
-    @property
-    def setting(self) -> ReplayConfig:
-        return self.config
-
     # What the caller does.
 
     def catch_up(self, must_pause: Callable[[], bool] = bool) -> bool:

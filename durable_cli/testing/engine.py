@@ -248,8 +248,10 @@ class TestEngine:
     def stop(self, *, crash: bool = False) -> None:
         """Take the engine down until a method needs it. `client` and `advance` work without it."""
         rig, self._rig = self._rig, None
-        if rig:
-            rig.stop(crash=crash)
+        if rig and crash:
+            rig.stop(crash=True)
+        elif rig:
+            rig.hand_over()
 
     def settle(self) -> None:
         """Let the engine do all that it can without time passing."""

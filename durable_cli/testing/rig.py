@@ -18,6 +18,7 @@ from durable_cli.locks.protocol import Lock
 from durable_cli.model.engines import Role
 from durable_cli.model.times import Clock, describe
 from durable_cli.settings import Settings
+from durable_cli.store import claims
 
 R = TypeVar("R")
 
@@ -60,6 +61,13 @@ class Rig:
     def run_until(self, condition: Callable[[], object]) -> None:
         self._drive(self._until(condition))
 
+    def hand_over(self) -> None:
+        """Stop cleanly, and have the next engine replay even the runs that only wait."""
+        try:
+            self._drive(self._hand_over())
+        finally:
+            self.stop(crash=False)
+
     def stop(self, *, crash: bool) -> None:
         """Steps that are running are cut off. A crash also stores nothing more."""
         try:
@@ -92,11 +100,21 @@ class Rig:
                     f"running steps: {running}. Steps take real time, so mock the slow ones"
                 )
 
+    async def _hand_over(self) -> None:
+        held = list(self.engine.runs.by_seq)
+        if await self._drain():
+            await self.engine.transact(lambda tx, _: claims.wake(tx, held))
+
+    async def _drain(self) -> bool:
+        if is_running := bool(self._tasks) and not self._tasks[0].done():
+            self.engine.drain(0)
+            await self._tasks[0]
+        return is_running
+
     async def _close(self, crash: bool) -> None:
         try:
-            if not crash and self._tasks and not self._tasks[0].done():
-                self.engine.drain(0)
-                await self._tasks[0]
+            if not crash:
+                await self._drain()
         finally:
             for task in self._tasks:
                 task.cancel()

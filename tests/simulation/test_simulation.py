@@ -130,7 +130,7 @@ def begin_a_thread_late(patch):
         (end_a_run_despite_its_cancel, 1),
         (undo_oldest_first, 2),
         (redo_everything_after_an_undone_step, 7),
-        (believe_a_later_fatal_error, 8),
+        (believe_a_later_fatal_error, "[78]"),
         (forget_what_new_code_does_not_come_to, 8),
         (forget_an_undo_that_the_code_has_lost, 8),
         (keep_quiet_about_a_failed_undo, 8),
