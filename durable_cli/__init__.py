@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from durable_cli.locks.protocol import Lock
     from durable_cli.locks.redis import RedisLock
     from durable_cli.model.errors import ChildError, FatalError, GatherError, RetryAfter, RunFailed, StepError
-    from durable_cli.model.failures import ErrorInfo, Failure
-    from durable_cli.model.fans import Fulfilled, Rejected
     from durable_cli.model.problems import (
         Conflict,
         DefinitionError,
@@ -30,12 +28,14 @@ if TYPE_CHECKING:
         NotFound,
         StoreError,
     )
-    from durable_cli.model.queues import Queue
-    from durable_cli.model.retry import Retry
-    from durable_cli.model.runs import Run
-    from durable_cli.model.schedules import Job, Schedule
+    from durable_cli.model.records.failures import ErrorInfo, Failure
+    from durable_cli.model.records.fans import Fulfilled, Rejected
+    from durable_cli.model.records.runs import Run
+    from durable_cli.model.records.webhooks import WebhookRequest
+    from durable_cli.model.scheduling.queues import Queue
+    from durable_cli.model.scheduling.retry import Retry
+    from durable_cli.model.scheduling.schedules import Job, Schedule
     from durable_cli.model.values.custom import register_type
-    from durable_cli.model.webhooks import WebhookRequest
 
 __all__ = [
     "AsyncClient",
@@ -101,8 +101,8 @@ _HOMES = {
     "locks.protocol": ["Lock"],
     "locks.redis": ["RedisLock"],
     "model.errors": ["ChildError", "FatalError", "GatherError", "RetryAfter", "RunFailed", "StepError"],
-    "model.failures": ["ErrorInfo", "Failure"],
-    "model.fans": ["Fulfilled", "Rejected"],
+    "model.records.failures": ["ErrorInfo", "Failure"],
+    "model.records.fans": ["Fulfilled", "Rejected"],
     "model.problems": [
         "Conflict",
         "DefinitionError",
@@ -112,12 +112,12 @@ _HOMES = {
         "NotFound",
         "StoreError",
     ],
-    "model.queues": ["Queue"],
-    "model.retry": ["Retry"],
-    "model.runs": ["Run"],
-    "model.schedules": ["Job", "Schedule"],
+    "model.scheduling.queues": ["Queue"],
+    "model.scheduling.retry": ["Retry"],
+    "model.records.runs": ["Run"],
+    "model.scheduling.schedules": ["Job", "Schedule"],
     "model.values.custom": ["register_type"],
-    "model.webhooks": ["WebhookRequest"],
+    "model.records.webhooks": ["WebhookRequest"],
 }
 
 if not TYPE_CHECKING:  # or type checkers would accept any name

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from durable_cli.model.documents import MAX_VALUE_SIZE
+from durable_cli.model.formats.documents import MAX_VALUE_SIZE
 from durable_cli.model.names import check_choice, check_count, check_name
 from durable_cli.model.problems import InputError, did_you_mean
 from durable_cli.model.times import HOUR, SECOND, field_millis, positive_millis

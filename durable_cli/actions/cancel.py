@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from durable_cli.actions.finish import Finish, finish
-from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.messages import Mail
-from durable_cli.model.runs import CANCELLED, ENDED, Ending, RetryScope, Status
-from durable_cli.model.undos import awaiting_undo, naming, not_undone
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.messages import Mail
+from durable_cli.model.records.runs import CANCELLED, ENDED, Ending, RetryScope, Status
+from durable_cli.model.records.undos import awaiting_undo, naming, not_undone
 from durable_cli.store import claims, inbox, operations, runs, undos
 from durable_cli.store.database import Transaction
 from durable_cli.store.inbox import Letter

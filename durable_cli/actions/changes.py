@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from durable_cli.actions.finish import Finish
-from durable_cli.model.events import Shape
-from durable_cli.model.operations import Attempt
-from durable_cli.model.payloads import Payload
-from durable_cli.model.runs import NewRun
+from durable_cli.model.formats.payloads import Payload
+from durable_cli.model.records.events import Shape
+from durable_cli.model.records.operations import Attempt
+from durable_cli.model.records.runs import NewRun
 from durable_cli.store import operations
 
 

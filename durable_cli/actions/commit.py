@@ -22,7 +22,7 @@ from durable_cli.actions.grants import store_permits
 from durable_cli.actions.retry import revive_child
 from durable_cli.actions.send import answer_event_waits
 from durable_cli.actions.start import start_each
-from durable_cli.model.engines import RUNNING
+from durable_cli.model.records.engines import RUNNING
 from durable_cli.store import (
     claims,
     engines,

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from durable_cli.actions.cancel import cancel
 from durable_cli.actions.finish import Finish, finish
 from durable_cli.actions.retry import retry_later
-from durable_cli.model.messages import Mail
-from durable_cli.model.runs import UNSUCCESSFUL, Block
+from durable_cli.model.records.messages import Mail
+from durable_cli.model.records.runs import UNSUCCESSFUL, Block
 from durable_cli.store import inbox, runs
 from durable_cli.store.database import Transaction
 

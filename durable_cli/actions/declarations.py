@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from durable_cli.actions.schedules import reconcile
 from durable_cli.authoring.registry import Registry
 from durable_cli.authoring.workflows import Workflow
-from durable_cli.model.documents import compact
-from durable_cli.model.failures import storable
+from durable_cli.model.formats.documents import compact
 from durable_cli.model.inputs import describe_type, without_secret_values
-from durable_cli.model.queues import Queue
-from durable_cli.model.schedules import Spec
+from durable_cli.model.records.failures import storable
+from durable_cli.model.scheduling.queues import Queue
+from durable_cli.model.scheduling.schedules import Spec
 from durable_cli.store import engines, queues, workflows
 from durable_cli.store.database import Transaction
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from durable_cli.actions.finish import Finish, finish
 from durable_cli.model.inputs import ERASED, SecretRefused, StoredType, stored_type
-from durable_cli.model.runs import Status
+from durable_cli.model.records.runs import Status
 from durable_cli.replay.unchecked import refused_ending
 from durable_cli.store import runs, unchecked, workflows
 from durable_cli.store.database import Transaction

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from durable_cli.actions.changes import Changes
 from durable_cli.actions.finish import Finish
-from durable_cli.model.engines import EngineRecord, Reach
-from durable_cli.model.messages import Message
 from durable_cli.model.names import LARGEST_COUNT
-from durable_cli.model.operations import Operation
 from durable_cli.model.problems import Conflict
-from durable_cli.model.queues import PermitCount, Queue
-from durable_cli.model.runs import Claim
+from durable_cli.model.records.engines import EngineRecord, Reach
+from durable_cli.model.records.messages import Message
+from durable_cli.model.records.operations import Operation
+from durable_cli.model.records.runs import Claim
+from durable_cli.model.scheduling.queues import PermitCount, Queue
 from durable_cli.model.times import Clock
 from durable_cli.store.claims import Claimant
 from durable_cli.store.suspects import CrashedRun

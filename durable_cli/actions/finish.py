@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from durable_cli.actions.start import start_each
-from durable_cli.model.failures import ErrorInfo, failure_text
-from durable_cli.model.messages import Mail
-from durable_cli.model.operations import end_topic
-from durable_cli.model.runs import Ending, NewRun, Status
+from durable_cli.model.records.failures import ErrorInfo, failure_text
+from durable_cli.model.records.messages import Mail
+from durable_cli.model.records.operations import end_topic
+from durable_cli.model.records.runs import Ending, NewRun, Status
 from durable_cli.store import inbox, operations, runs, singletons, statistics, workflows
 from durable_cli.store.database import Transaction
 from durable_cli.store.inbox import Letter
@@ -90,7 +90,7 @@ def _raise_alarms(tx: Transaction, now: int, seq: int, error: ErrorInfo) -> None
         return
     failure = failure_text(run.id, run.workflow, runs.input_of(tx, seq), error.dumps())
     for alarm in alarms:
-        # The same id for the same trouble, so that a run which blocks again at each restart rings once.
+        # The same id for the same trouble, so that a run which blocks again at each restart alarms once.
         trouble = repr((alarm, run.seed, run.retries, run.status, error.message)).encode()
         id = hashlib.blake2b(trouble, digest_size=8).hexdigest()
         start_each(tx, now, [NewRun(id, alarm, failure, same_input=lambda *_: True)])

@@ -5,8 +5,16 @@ from __future__ import annotations
 from collections.abc import Container, Mapping, Sequence
 
 from durable_cli.model.problems import InputError
-from durable_cli.model.runs import NewRun, new_run_id
-from durable_cli.model.schedules import Due, Record, Schedule, describe_missed, due_time, line_of, plan_firing
+from durable_cli.model.records.runs import NewRun, new_run_id
+from durable_cli.model.scheduling.schedules import (
+    Due,
+    Record,
+    Schedule,
+    describe_missed,
+    due_time,
+    line_of,
+    plan_firing,
+)
 from durable_cli.store import runs, schedules, singletons
 from durable_cli.store.database import Transaction
 

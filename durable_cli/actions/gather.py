@@ -11,8 +11,8 @@ from durable_cli.actions.fleet import Fleet
 from durable_cli.actions.grants import grant_steps
 from durable_cli.actions.send import start_listeners
 from durable_cli.model.names import LARGEST_COUNT
-from durable_cli.model.operations import Operation
-from durable_cli.model.runs import Claim
+from durable_cli.model.records.operations import Operation
+from durable_cli.model.records.runs import Claim
 from durable_cli.store import claims, engines, inbox, operations, payloads, scope, suspects
 from durable_cli.store.claims import Lane
 from durable_cli.store.database import Transaction

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from durable_cli.actions.exchange import CommitRequest, CommitResult, Grant, Member
 from durable_cli.actions.fleet import Fleet
-from durable_cli.model.queues import PermitCount
+from durable_cli.model.scheduling.queues import PermitCount
 from durable_cli.store import claims, queues
 from durable_cli.store.database import Transaction
 

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from durable_cli.actions.find import find_run
-from durable_cli.model.inspections import Entry, FanSummary, Inspection
-from durable_cli.model.operations import FAN, Kind, Operation, State, key_of
-from durable_cli.model.undos import undone_steps
+from durable_cli.model.records.inspections import Entry, FanSummary, Inspection
+from durable_cli.model.records.operations import FAN, Kind, Operation, State, key_of
+from durable_cli.model.records.undos import undone_steps
 from durable_cli.store import excerpts, inbox, listing, operations, runs
 from durable_cli.store.database import Transaction
 from durable_cli.store.payloads import fill_in

@@ -8,8 +8,8 @@ from durable_cli.actions.declarations import Declarations, apply_declarations
 from durable_cli.actions.erase import erase_secrets
 from durable_cli.actions.exchange import Reaping
 from durable_cli.actions.finish import Finish, finish
-from durable_cli.model.engines import DRAINING, RUNNING, STOPPED, EngineRecord, Role
-from durable_cli.model.runs import BLOCKED_BY_CODE, Block, Ending, Status, blockage
+from durable_cli.model.records.engines import DRAINING, RUNNING, STOPPED, EngineRecord, Role
+from durable_cli.model.records.runs import BLOCKED_BY_CODE, Block, Ending, Status, blockage
 from durable_cli.store import (
     claims,
     engines,

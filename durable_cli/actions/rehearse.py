@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from durable_cli.actions.retry_plan import Plan, RetryOptions, plan_retry
-from durable_cli.model.operations import SETTLED, Kind, Operation, State
-from durable_cli.model.runs import AT_REST, Claim, Ending
+from durable_cli.model.records.operations import SETTLED, Kind, Operation, State
+from durable_cli.model.records.runs import AT_REST, Claim, Ending
 from durable_cli.replay.rehearsal import Rehearsal
 from durable_cli.store import claims, operations, payloads, runs
 from durable_cli.store.database import Transaction

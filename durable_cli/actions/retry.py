@@ -9,12 +9,12 @@ from durable_cli.actions.cancel import cancel
 from durable_cli.actions.finish import Finish
 from durable_cli.actions.retry_plan import Plan, RetryOptions, nothing_to_retry, plan_retry
 from durable_cli.actions.standing_work import NotRetried, retry_command
-from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.messages import Mail
-from durable_cli.model.operations import Kind, Operation, Role, child_topic
-from durable_cli.model.runs import AT_REST, UNSUCCESSFUL, RetryScope, Status
-from durable_cli.model.schedules import line_of, load_policy
-from durable_cli.model.undos import undone_steps
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.messages import Mail
+from durable_cli.model.records.operations import Kind, Operation, Role, child_topic
+from durable_cli.model.records.runs import AT_REST, UNSUCCESSFUL, RetryScope, Status
+from durable_cli.model.records.undos import undone_steps
+from durable_cli.model.scheduling.schedules import line_of, load_policy
 from durable_cli.store import inbox, operations, runs, singletons, undos
 from durable_cli.store.database import Transaction
 from durable_cli.store.inbox import Letter

@@ -23,15 +23,22 @@ from durable_cli.actions.standing_work import (
     retry_command,
     stands,
 )
-from durable_cli.model.documents import compact
-from durable_cli.model.erasure import ERASED, ERASURE
-from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.messages import Mail
-from durable_cli.model.operations import PLACEHOLDER, REPLACED, SETTLED, Kind, Operation, Role, State
-from durable_cli.model.payloads import MARK
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.formats.erasure import ERASED, ERASURE
+from durable_cli.model.formats.payloads import MARK
 from durable_cli.model.problems import InputError, InvalidValue, did_you_mean
-from durable_cli.model.runs import AT_REST, BLOCKED_BY_CODE, CANCELLED, UNSUCCESSFUL, RetryScope, Status
-from durable_cli.model.undos import awaiting_undo, is_cleared, point_of_no_return, undone_steps
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.messages import Mail
+from durable_cli.model.records.operations import PLACEHOLDER, REPLACED, SETTLED, Kind, Operation, Role, State
+from durable_cli.model.records.runs import (
+    AT_REST,
+    BLOCKED_BY_CODE,
+    CANCELLED,
+    UNSUCCESSFUL,
+    RetryScope,
+    Status,
+)
+from durable_cli.model.records.undos import awaiting_undo, is_cleared, point_of_no_return, undone_steps
 from durable_cli.store import inbox, operations, runs
 from durable_cli.store.database import Transaction
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 
-from durable_cli.model.messages import Mail
 from durable_cli.model.problems import InputError
-from durable_cli.model.schedules import Record, Schedule, due_time
+from durable_cli.model.records.messages import Mail
+from durable_cli.model.scheduling.schedules import Record, Schedule, due_time
+from durable_cli.model.scheduling.triggers import Delay, first_slot, slots_after
 from durable_cli.model.times import HOUR, iso, was_ahead
-from durable_cli.model.triggers import Delay, first_slot, slots_after
 from durable_cli.store import inbox, runs, schedules
 from durable_cli.store.database import Transaction
 from durable_cli.store.inbox import Letter

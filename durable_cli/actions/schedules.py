@@ -8,9 +8,16 @@ from collections.abc import Sequence
 
 from durable_cli.actions.fire import start_recorded
 from durable_cli.model.problems import Conflict, DurableError, InputError, NotFound, did_you_mean
-from durable_cli.model.runs import new_run_id
-from durable_cli.model.schedules import Record, Schedule, Spec, check_schedule_name, due_time, load_policy
-from durable_cli.model.triggers import Delay, first_slot, load_trigger, slots_after
+from durable_cli.model.records.runs import new_run_id
+from durable_cli.model.scheduling.schedules import (
+    Record,
+    Schedule,
+    Spec,
+    check_schedule_name,
+    due_time,
+    load_policy,
+)
+from durable_cli.model.scheduling.triggers import Delay, first_slot, load_trigger, slots_after
 from durable_cli.store import schedules
 from durable_cli.store.database import Transaction
 

@@ -6,11 +6,11 @@ import json
 from collections.abc import Sequence
 
 from durable_cli.actions.start import start_each
-from durable_cli.model.documents import loads
-from durable_cli.model.events import Shape, event_topic
-from durable_cli.model.messages import Mail
+from durable_cli.model.formats.documents import loads
 from durable_cli.model.problems import DurableError
-from durable_cli.model.runs import ENDED, NewRun, new_run_id
+from durable_cli.model.records.events import Shape, event_topic
+from durable_cli.model.records.messages import Mail
+from durable_cli.model.records.runs import ENDED, NewRun, new_run_id
 from durable_cli.store import events, inbox, operations, runs, workflows
 from durable_cli.store.database import Transaction
 from durable_cli.store.events import Event

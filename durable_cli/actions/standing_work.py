@@ -7,11 +7,11 @@ import shlex
 from collections.abc import Sequence, Set
 from typing import NamedTuple
 
-from durable_cli.model.operations import Kind, Operation, Role, State
 from durable_cli.model.problems import DurableError
-from durable_cli.model.runs import UNSUCCESSFUL
-from durable_cli.model.undos import undone_steps
-from durable_cli.model.webhooks import STEP_NAME
+from durable_cli.model.records.operations import Kind, Operation, Role, State
+from durable_cli.model.records.runs import UNSUCCESSFUL
+from durable_cli.model.records.undos import undone_steps
+from durable_cli.model.records.webhooks import STEP_NAME
 from durable_cli.store import operations, runs
 from durable_cli.store.database import Transaction
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from durable_cli.model.problems import Conflict
-from durable_cli.model.runs import NewRun, Run, Status, Wait
+from durable_cli.model.records.runs import NewRun, Run, Status, Wait
 from durable_cli.model.times import to_datetime
 from durable_cli.store import listing, pruning, runs
 from durable_cli.store.database import Transaction

@@ -15,9 +15,9 @@ from durable_cli.authoring.shell import ShellResult, shell
 from durable_cli.authoring.workflows import Declaration
 from durable_cli.model.names import check_choice
 from durable_cli.model.problems import InputError
-from durable_cli.model.retry import Retry
-from durable_cli.model.schedules import Policy, ScheduleOptions, check_schedule_name
-from durable_cli.model.triggers import trigger_of
+from durable_cli.model.scheduling.retry import Retry
+from durable_cli.model.scheduling.schedules import Policy, ScheduleOptions, check_schedule_name
+from durable_cli.model.scheduling.triggers import trigger_of
 
 _OPTIONS = list(ScheduleOptions.__annotations__)
 _KEYS = ["cron", "tz", "every", "delay", "workflow", "job", "command", "cwd", "env", *_OPTIONS]

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from durable_cli.authoring.steps import Step
     from durable_cli.authoring.workflows import Workflow
-    from durable_cli.model.fans import Fulfilled, Rejected
+    from durable_cli.model.records.fans import Fulfilled, Rejected
     from durable_cli.model.times import Duration, Time
 
 P = ParamSpec("P")

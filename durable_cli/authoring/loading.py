@@ -17,8 +17,8 @@ from durable_cli.authoring.registry import Registry
 from durable_cli.authoring.shadows import check_neighbours, check_not_hidden, check_not_standard
 from durable_cli.authoring.steps import Step
 from durable_cli.authoring.workflows import Workflow
-from durable_cli.model.failures import is_our_code
 from durable_cli.model.problems import DefinitionError, DurableError
+from durable_cli.model.records.failures import is_our_code
 
 ENTRY_POINT_GROUP = "durable.workflows"
 

@@ -15,7 +15,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from durable_cli.model.failures import is_our_code
+from durable_cli.model.records.failures import is_our_code
 
 _NOTES = "__durable_definitions__"
 

@@ -10,11 +10,11 @@ from durable_cli.authoring.hooks import Lifespan, Middleware
 from durable_cli.authoring.origins import contents_of
 from durable_cli.authoring.steps import Step, method_steps
 from durable_cli.authoring.workflows import Declaration, Workflow
-from durable_cli.model.documents import MAX_VALUE_SIZE
+from durable_cli.model.formats.documents import MAX_VALUE_SIZE
 from durable_cli.model.inputs import accept
 from durable_cli.model.problems import DefinitionError, InvalidValue, NotFound, did_you_mean
-from durable_cli.model.queues import Queue
-from durable_cli.model.schedules import Spec
+from durable_cli.model.scheduling.queues import Queue
+from durable_cli.model.scheduling.schedules import Spec
 
 _KINDS = (Workflow, Step, Queue, Middleware, Lifespan)
 

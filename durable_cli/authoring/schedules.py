@@ -14,9 +14,9 @@ from durable_cli.authoring.steps import Step, StepOptions
 from durable_cli.authoring.workflows import Declaration, Workflow
 from durable_cli.model.callables import bound_keywords, is_async, is_variadic, signature_of, source_of
 from durable_cli.model.problems import DefinitionError
-from durable_cli.model.schedules import Job, Policy, ScheduleOptions, check_schedule_name
+from durable_cli.model.scheduling.schedules import Job, Policy, ScheduleOptions, check_schedule_name
+from durable_cli.model.scheduling.triggers import Trigger, trigger_of
 from durable_cli.model.times import Duration
-from durable_cli.model.triggers import Trigger, trigger_of
 from durable_cli.model.values import Codec
 from durable_cli.model.values.signatures import resolve_hint
 

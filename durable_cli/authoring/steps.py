@@ -14,8 +14,8 @@ from durable_cli.authoring.portable import address_of, fetch, pack
 from durable_cli.model.callables import entry_of, is_async, layers_of, signature_of, source_of
 from durable_cli.model.names import check_choice, check_name
 from durable_cli.model.problems import DefinitionError
-from durable_cli.model.queues import Queue
-from durable_cli.model.retry import Retry
+from durable_cli.model.scheduling.queues import Queue
+from durable_cli.model.scheduling.retry import Retry
 from durable_cli.model.times import Duration, positive_millis
 from durable_cli.model.values.signatures import Signature
 

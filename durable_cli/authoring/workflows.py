@@ -18,8 +18,8 @@ from durable_cli.model.values.signatures import resolve_hint
 
 if TYPE_CHECKING:
     from durable_cli.authoring.context import Context
-    from durable_cli.model.schedules import Policy
-    from durable_cli.model.triggers import Trigger
+    from durable_cli.model.scheduling.schedules import Policy
+    from durable_cli.model.scheduling.triggers import Trigger
 
 I = TypeVar("I")
 R = TypeVar("R")

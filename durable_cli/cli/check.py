@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from durable_cli.cli.app import command
 from durable_cli.cli.output import new_console
 from durable_cli.cli.place import Place
-from durable_cli.model.checks import Causes
 from durable_cli.model.problems import InputError
-from durable_cli.model.runs import LIVE, Status
+from durable_cli.model.records.checks import Causes
+from durable_cli.model.records.runs import LIVE, Status
 from durable_cli.settings import describe_not_taken
 from durable_cli.store import claims, listing
 from durable_cli.store.schema import NoDatabase

@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-from durable_cli.model.documents import check_size, read_document, read_items
+from durable_cli.model.formats.documents import check_size, read_document, read_items
 from durable_cli.model.problems import InputError
 
 # UTF-32 and indentation make a file larger than its value.

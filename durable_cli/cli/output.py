@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import typer
 
+from durable_cli.model.display.text import printable
 from durable_cli.model.problems import DurableError
-from durable_cli.model.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -74,7 +74,7 @@ class Place:
         return shlex.join(["durable", *words, *given])
 
     def remark_if_no_daemon(self) -> None:
-        if not self.session.ring():
+        if not self.session.wake_engines():
             self.out.remark(f"no daemon is running; start one with: {self.spell('daemon', with_code=True)}")
 
     def close(self) -> None:

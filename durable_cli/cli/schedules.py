@@ -13,11 +13,11 @@ from durable_cli.cli.completion import complete, complete_workflows
 from durable_cli.cli.inputs import read_value
 from durable_cli.cli.place import Place
 from durable_cli.cli.views.schedules import next_firing, schedule_details, schedule_table
-from durable_cli.model.retry import Retry
-from durable_cli.model.schedules import Schedule
-from durable_cli.model.text import count_of
+from durable_cli.model.display.text import count_of
+from durable_cli.model.scheduling.retry import Retry
+from durable_cli.model.scheduling.schedules import Schedule
+from durable_cli.model.scheduling.triggers import Cron, in_own_zone, slots_after, trigger_of
 from durable_cli.model.times import iso, parse_time, wall_clock
-from durable_cli.model.triggers import Cron, in_own_zone, slots_after, trigger_of
 from durable_cli.store import schedules
 
 app = new_group("Add, see and steer schedules.")

@@ -13,7 +13,7 @@ from durable_cli.cli.inputs import read_value, read_values
 from durable_cli.cli.options import Data, InputFile, Wait
 from durable_cli.cli.place import Place
 from durable_cli.model.problems import InputError, NotFound, did_you_mean
-from durable_cli.model.runs import LIVE, Run
+from durable_cli.model.records.runs import LIVE, Run
 from durable_cli.model.times import parse_time, wall_clock
 
 if TYPE_CHECKING:

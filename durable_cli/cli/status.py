@@ -10,9 +10,9 @@ from durable_cli.cli.app import command
 from durable_cli.cli.place import Place
 from durable_cli.cli.views.style import Cell, colour_of, fields, text
 from durable_cli.client.health import read_health
-from durable_cli.model.documents import describe_size
-from durable_cli.model.engines import RUNNING
-from durable_cli.model.health import Health, LiveEngine
+from durable_cli.model.formats.documents import describe_size
+from durable_cli.model.records.engines import RUNNING
+from durable_cli.model.records.health import Health, LiveEngine
 
 _NEED_CODE = ("daemon", "check")
 _LOOKS = {"problem": ("✗", "bold red"), "warning": ("!", "yellow"), "note": ("·", "")}

@@ -18,9 +18,9 @@ from durable_cli.cli.place import Place
 from durable_cli.client.arguments import Filters, run_filter
 from durable_cli.client.bulk import for_each_run
 from durable_cli.client.client import current
+from durable_cli.model.display.text import count_of
 from durable_cli.model.problems import DurableError, InputError
-from durable_cli.model.runs import ENDED, LIVE, UNSUCCESSFUL, Run, Status
-from durable_cli.model.text import count_of
+from durable_cli.model.records.runs import ENDED, LIVE, UNSUCCESSFUL, Run, Status
 from durable_cli.store import listing, runs, undos
 from durable_cli.store.database import Transaction
 
@@ -106,7 +106,7 @@ def cancel_runs(place: Place, selection: Selection, *, force: bool, wait: bool) 
     done, status = _apply(place, ids, action)
     if wait:
         status = waiting.wait(place, done, run_here=True) or status
-    elif place.session.ring():
+    elif place.session.wake_engines():
         with contextlib.suppress(TimeoutError):
             place.client.wait_many(done, _CANCEL_PATIENCE)
     after = _report(place, selection, done, outcome)

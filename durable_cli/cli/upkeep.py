@@ -12,8 +12,8 @@ from durable_cli.cli import options as o
 from durable_cli.cli.app import command
 from durable_cli.cli.output import new_console
 from durable_cli.cli.place import Place
-from durable_cli.model.documents import describe_size
-from durable_cli.model.text import count_of
+from durable_cli.model.display.text import count_of
+from durable_cli.model.formats.documents import describe_size
 from durable_cli.model.times import describe, to_millis
 
 

@@ -13,9 +13,9 @@ from durable_cli.cli.place import Place
 from durable_cli.cli.views.progress import Progress, new_progress
 from durable_cli.client.client import current
 from durable_cli.client.waiting import pauses_until_at_rest
-from durable_cli.model.documents import loads
-from durable_cli.model.runs import LIVE, Run, Status
-from durable_cli.model.text import count_of
+from durable_cli.model.display.text import count_of
+from durable_cli.model.formats.documents import loads
+from durable_cli.model.records.runs import LIVE, Run, Status
 from durable_cli.store import listing
 
 TIMED_OUT = 124
@@ -56,7 +56,7 @@ def wait(place: Place, ids: Sequence[str], *, run_here: bool, timeout: str | Non
         place.out.remark(str(error))
         return TIMED_OUT
     if status:
-        goes_on = "it goes on" if place.session.ring() else "it goes on when a daemon runs"
+        goes_on = "it goes on" if place.session.wake_engines() else "it goes on when a daemon runs"
         place.out.remark(f"stopped waiting; {goes_on}. See it with: {place.spell('runs', 'inspect', ids[0])}")
     return status
 

@@ -12,7 +12,7 @@ from durable_cli.cli.app import command
 from durable_cli.cli.completion import complete_workflows
 from durable_cli.cli.place import Place
 from durable_cli.model.problems import NotFound, did_you_mean
-from durable_cli.model.runs import ENDED
+from durable_cli.model.records.runs import ENDED
 
 if TYPE_CHECKING:
     from durable_cli.store.workflows import Entry

@@ -11,10 +11,10 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from durable_cli.model.documents import loads
+from durable_cli.model.formats.documents import loads
 from durable_cli.model.names import LARGEST_COUNT, check_choice, check_count, check_name
 from durable_cli.model.problems import DurableError, InputError, InvalidValue
-from durable_cli.model.runs import STATUSES, NewRun, Run, RunFilter, new_run_id
+from durable_cli.model.records.runs import STATUSES, NewRun, Run, RunFilter, new_run_id
 from durable_cli.model.times import Duration, Time, field_millis, to_epoch
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from durable_cli.client.queues import Queues
 from durable_cli.client.schedules import Schedules
 from durable_cli.client.session import Session
 from durable_cli.client.waiting import pauses_until_at_rest
-from durable_cli.model.runs import Run
+from durable_cli.model.records.runs import Run
 from durable_cli.model.times import Duration
 
 if TYPE_CHECKING:

@@ -27,11 +27,11 @@ from durable_cli.client.schedules import Schedules
 from durable_cli.client.session import Session
 from durable_cli.client.waiting import pauses_until_at_rest
 from durable_cli.model.errors import RunFailed
-from durable_cli.model.health import Health
-from durable_cli.model.inspections import Inspection
 from durable_cli.model.names import check_choice, check_count, check_name
 from durable_cli.model.problems import Conflict
-from durable_cli.model.runs import NewRun, Run, Status
+from durable_cli.model.records.health import Health
+from durable_cli.model.records.inspections import Inspection
+from durable_cli.model.records.runs import NewRun, Run, Status
 from durable_cli.model.times import Duration
 from durable_cli.store import listing, runs
 from durable_cli.store.database import Transaction

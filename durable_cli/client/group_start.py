@@ -11,7 +11,7 @@ from durable_cli.client.arguments import StartOptions, new_runs
 from durable_cli.client.session import Session
 from durable_cli.client.targets import find_target
 from durable_cli.model.problems import DurableError
-from durable_cli.model.runs import NewRun, Run
+from durable_cli.model.records.runs import NewRun, Run
 from durable_cli.store.database import Transaction
 
 

@@ -8,9 +8,9 @@ import platform
 from pathlib import Path
 
 from durable_cli.client.session import Session
-from durable_cli.model.engines import EngineRecord
-from durable_cli.model.health import LATE, Health, LiveEngine
-from durable_cli.model.runs import STATUSES
+from durable_cli.model.records.engines import EngineRecord
+from durable_cli.model.records.health import LATE, Health, LiveEngine
+from durable_cli.model.records.runs import STATUSES
 from durable_cli.model.times import DAY
 from durable_cli.store import engines, health, listing, queues, undos
 from durable_cli.store.database import Transaction

@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from durable_cli.locks.presence import Presences
-from durable_cli.locks.wakeup import ring
+from durable_cli.locks.wakeup import notify
 from durable_cli.model.problems import StoreError
 from durable_cli.settings import Settings
 from durable_cli.store import backups, engines, files, schema
 from durable_cli.store.database import Database, Transaction, open_database
 
 _FIRST_FORMAT_FOR_MANY_ENGINES = 5
-# An engine that does not answer its bell is starting or stopping, and may soon be gone.
+# An engine that does not listen for wake-ups is starting or stopping, and may soon be gone.
 _PATIENCE_SECONDS = 1.5
 # Another process may be migrating a large database.
 _BUSY_SECONDS = 600.0
@@ -44,7 +44,7 @@ def migrate(path: Path) -> tuple[int, int]:
                 with contextlib.ExitStack() as until_committed:
                     return database.write(_migrate_alone, until_committed), schema.NEWEST
             except EngineInTheWay:
-                is_at_work = Presences(path).wake_all() or ring(files.beside(path, "bell"))
+                is_at_work = Presences(path).wake_all() or notify(files.beside(path, "bell"))
                 if is_at_work or time.monotonic() > deadline:
                     raise
                 time.sleep(0.05)
@@ -100,14 +100,14 @@ def _check_that_no_engine_lives(tx: Transaction, version: int) -> None:
 
 
 def _shut_out_the_only_engine(tx: Transaction, version: int, until_committed: contextlib.ExitStack) -> None:
-    """Early formats have one engine, which holds one lock. Its bell tells of it even if that file was deleted."""
+    """Early formats have one engine, which holds one lock. Its wake-up file tells of it even if that file was deleted."""
     from durable_cli.locks.engine import EngineLock
 
     lock = EngineLock(files.beside(tx.path, "lock"))
     if is_free := lock.try_acquire():
         until_committed.callback(lock.release)
         files.match_access(lock.path, tx.path)
-    if not is_free or ring(files.beside(tx.path, "bell")):
+    if not is_free or notify(files.beside(tx.path, "bell")):
         raise _in_the_way(tx, version, *engines.only_one_of_format_1(tx))
 
 

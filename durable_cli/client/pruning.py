@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from durable_cli.actions.prune import PAUSE_SECONDS, Prune
 from durable_cli.client.session import Session
 from durable_cli.model.names import check_choice
-from durable_cli.model.runs import ENDED
+from durable_cli.model.records.runs import ENDED
 from durable_cli.model.times import Duration, field_millis
 
 
@@ -24,5 +24,5 @@ def carry_out(session: Session, prune: Prune) -> Iterator[int]:
     while not prune.is_done:
         session.write(prune.advance)
         yield prune.deleted
-        if session.ring():
+        if session.wake_engines():
             time.sleep(PAUSE_SECONDS)

@@ -7,7 +7,7 @@ import builtins
 from durable_cli.client.link import Link
 from durable_cli.model.names import check_name
 from durable_cli.model.problems import NotFound, did_you_mean
-from durable_cli.model.queues import QueueState
+from durable_cli.model.scheduling.queues import QueueState
 from durable_cli.store import queues
 from durable_cli.store.database import Transaction
 

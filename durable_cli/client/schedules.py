@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 from durable_cli.actions import schedules as actions
 from durable_cli.client.link import Link
 from durable_cli.model.problems import InvalidValue
-from durable_cli.model.runs import Run
-from durable_cli.model.schedules import Policy, Record, Schedule, ScheduleOptions, Spec
+from durable_cli.model.records.runs import Run
+from durable_cli.model.scheduling.schedules import Policy, Record, Schedule, ScheduleOptions, Spec
+from durable_cli.model.scheduling.triggers import Trigger, trigger_of
 from durable_cli.model.times import Duration, Time, to_epoch
-from durable_cli.model.triggers import Trigger, trigger_of
 from durable_cli.store import listing, schedules
 from durable_cli.store.database import Transaction
 

@@ -70,7 +70,7 @@ class Session:
             raise
 
     def write(self, action: Callable[[Transaction, int], R], *, create: bool = False) -> R:
-        """Run `action(tx, now)` and ring the engine. The time is read once the write lock is held."""
+        """Run `action(tx, now)` and wake the engines. The time is read once the write lock is held."""
         try:
             with self._writer.lock:
                 database = self._writer.get(create=create)
@@ -78,7 +78,7 @@ class Session:
         except Replaced:
             self._let_go()
             raise
-        self.ring()
+        self.wake_engines()
         return result
 
     def change_stamp(self) -> tuple[int, int]:
@@ -86,7 +86,7 @@ class Session:
         # Each new connection counts from the same number.
         return self.read(lambda tx: (self._reader.times_opened, tx.change_stamp()))
 
-    def ring(self) -> bool:
+    def wake_engines(self) -> bool:
         """True if an engine is running on the database."""
         return self.presences.wake_all()
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.client.session import Session
-from durable_cli.model.documents import loads
+from durable_cli.model.formats.documents import loads
 from durable_cli.model.inputs import accept, stored_type
 from durable_cli.model.names import check_name
 from durable_cli.model.problems import InputError, NotFound, did_you_mean

@@ -10,11 +10,11 @@ from urllib.parse import parse_qsl
 
 from durable_cli.actions import send
 from durable_cli.client.session import Session
-from durable_cli.model.documents import read_document
-from durable_cli.model.operations import key_of
+from durable_cli.model.formats.documents import read_document
 from durable_cli.model.problems import DurableError, NotFound
+from durable_cli.model.records.operations import key_of
+from durable_cli.model.records.webhooks import STEP_NAME, WebhookRequest, parse_token, signal_name, token_of
 from durable_cli.model.values import encode_loosely
-from durable_cli.model.webhooks import STEP_NAME, WebhookRequest, parse_token, signal_name, token_of
 from durable_cli.store import inbox, operations, runs
 from durable_cli.store.database import Transaction
 

@@ -43,7 +43,7 @@ async def hosting(engine: Engine) -> AsyncIterator[int]:
         _keep_from_forked_children(wakeup)
 
         def answer() -> None:
-            wakeup.hush()
+            wakeup.clear()
             engine.request_commit()
 
         loop.add_reader(wakeup.descriptor, answer)
@@ -93,10 +93,10 @@ def exit_soon(status: int) -> None:
     timer.start()
 
 
-def _keep_from_forked_children(bell: Wakeup) -> None:
+def _keep_from_forked_children(wakeup: Wakeup) -> None:
     """A child that a step forks, as `multiprocessing` does, must not stand in for this process.
 
-    It would answer the bell after we have died, and a signal meant to end it would stop us instead.
+    It would listen for wake-ups after we have died, and a signal meant to end it would stop us instead.
     """
     forking = threading.local()
 
@@ -107,8 +107,8 @@ def _keep_from_forked_children(bell: Wakeup) -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, forking.mask)
 
     def let_go() -> None:
-        if bell.is_open:  # not in a child's child, which keeps what its parent has set up
-            bell.close()
+        if wakeup.is_open:  # not in a child's child, which keeps what its parent has set up
+            wakeup.close()
             signal.set_wakeup_fd(-1)
             for number in STOP_SIGNALS:
                 if callable(signal.getsignal(number)):

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from durable_cli.authoring.current import CURRENT_STEP
-from durable_cli.model.text import printable
+from durable_cli.model.display.text import printable
 from durable_cli.model.times import iso
 
 _LABELS = ("run_id", "workflow", "step", "attempt", "schedule")

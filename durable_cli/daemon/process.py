@@ -22,9 +22,9 @@ from durable_cli.engine.engine import Engine
 from durable_cli.engine.retention import keep_pruning
 from durable_cli.engine.scheduler import Scheduler
 from durable_cli.locks.choice import choose_lock
-from durable_cli.model.engines import Role
+from durable_cli.model.display.text import count_of
 from durable_cli.model.problems import InputError
-from durable_cli.model.text import count_of
+from durable_cli.model.records.engines import Role
 from durable_cli.model.times import describe
 from durable_cli.settings import Settings
 from durable_cli.store import files

@@ -24,7 +24,7 @@ from durable_cli.daemon.reload import REPORT_VARIABLE, write_report
 from durable_cli.daemon.sources import Watcher
 from durable_cli.daemon.surroundings import Surroundings
 from durable_cli.daemon.systemd import Notifier
-from durable_cli.model.text import count_of
+from durable_cli.model.display.text import count_of
 
 log = logging.getLogger("durable.daemon")
 

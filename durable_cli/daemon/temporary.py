@@ -12,7 +12,7 @@ from durable_cli.client.session import Session
 from durable_cli.client.waiting import pauses_until_at_rest
 from durable_cli.daemon.host import STOP_SIGNALS, hosting, run_with
 from durable_cli.engine.engine import Engine
-from durable_cli.model.engines import Role
+from durable_cli.model.records.engines import Role
 from durable_cli.model.times import SECOND
 from durable_cli.store import engines
 from durable_cli.store.database import Transaction

@@ -18,13 +18,13 @@ from durable_cli.engine.run_steps import RunSteps
 from durable_cli.engine.services import Services
 from durable_cli.engine.transitions import Transitions
 from durable_cli.engine.waits import Waits
-from durable_cli.model.documents import compact
-from durable_cli.model.failures import ErrorInfo, storable
-from durable_cli.model.messages import Mail, Message
-from durable_cli.model.operations import SETTLED, Kind, State, key_of
+from durable_cli.model.formats.documents import compact
 from durable_cli.model.problems import Conflict
-from durable_cli.model.runs import BLOCKED_BY_CODE, CANCELLED, Block, Ending, NewRun, Status, blockage
-from durable_cli.model.schedules import load_policy
+from durable_cli.model.records.failures import ErrorInfo, storable
+from durable_cli.model.records.messages import Mail, Message
+from durable_cli.model.records.operations import SETTLED, Kind, State, key_of
+from durable_cli.model.records.runs import BLOCKED_BY_CODE, CANCELLED, Block, Ending, NewRun, Status, blockage
+from durable_cli.model.scheduling.schedules import load_policy
 from durable_cli.replay.execution import Execution
 from durable_cli.replay.requests import Request, SpawnRequest, StepRequest
 

@@ -20,11 +20,11 @@ from durable_cli.engine.pacing import LARGE, Pacer
 from durable_cli.engine.stragglers import Stragglers
 from durable_cli.engine.threads import Done, Threads
 from durable_cli.engine.workers import Workers, recorded_form
-from durable_cli.model.failures import ErrorInfo, is_a, notes_of, storable, wait_asked_by
-from durable_cli.model.operations import Role, key_of
 from durable_cli.model.problems import DefinitionError, InvalidValue
-from durable_cli.model.progress import progress_text
-from durable_cli.model.runs import Claim
+from durable_cli.model.records.failures import ErrorInfo, is_a, notes_of, storable, wait_asked_by
+from durable_cli.model.records.operations import Role, key_of
+from durable_cli.model.records.progress import progress_text
+from durable_cli.model.records.runs import Claim
 from durable_cli.model.times import describe
 from durable_cli.replay.requests import StepRequest
 

@@ -40,8 +40,8 @@ from durable_cli.engine.services import Services
 from durable_cli.engine.slots import Slots
 from durable_cli.engine.threads import Threads
 from durable_cli.engine.workers import Workers
-from durable_cli.model.engines import RUNNING, STOPPED, EngineRecord, Reach, Role, leader_of
-from durable_cli.model.text import count_of
+from durable_cli.model.display.text import count_of
+from durable_cli.model.records.engines import RUNNING, STOPPED, EngineRecord, Reach, Role, leader_of
 from durable_cli.model.times import Clock, wall_clock
 from durable_cli.replay.execution import ReplayConfig
 from durable_cli.replay.loop import hosting_turns

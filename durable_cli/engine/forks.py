@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.records.failures import ErrorInfo
 
 _pid = os.getpid()
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import deque
 
-from durable_cli.model.documents import loads
-from durable_cli.model.events import event_topic
-from durable_cli.model.messages import Mail, Message
+from durable_cli.model.formats.documents import loads
+from durable_cli.model.records.events import event_topic
+from durable_cli.model.records.messages import Mail, Message
 from durable_cli.replay.requests import ReceiveRequest
 
 Delivery = tuple[Message, ReceiveRequest | None]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Set
 
 from durable_cli.actions.changes import Changes
-from durable_cli.model.operations import Kind, Operation, State
+from durable_cli.model.records.operations import Kind, Operation, State
 from durable_cli.store.operations import changed_row, completed_row, new_row
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from durable_cli.locks.presence import Presence, Presences
-from durable_cli.model.engines import EngineRecord
+from durable_cli.model.records.engines import EngineRecord
 from durable_cli.store import files
 
 LOOK_SECONDS = 0.2

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from durable_cli.model.queues import PermitCount, Queue
+from durable_cli.model.scheduling.queues import PermitCount, Queue
 
 
 class Permits:

@@ -7,7 +7,7 @@ import logging
 
 from durable_cli.actions.prune import PAUSE_SECONDS, Prune
 from durable_cli.engine.engine import Engine
-from durable_cli.model.text import count_of
+from durable_cli.model.display.text import count_of
 from durable_cli.model.times import MINUTE, SECOND
 
 log = logging.getLogger("durable.retention")

@@ -16,10 +16,10 @@ from durable_cli.authoring.workflows import Workflow
 from durable_cli.engine.active_run import GONE, ActiveRun
 from durable_cli.engine.services import Services
 from durable_cli.engine.timer_heap import TimerHeap
-from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.inputs import ERASED, SecretRefused, admit
 from durable_cli.model.problems import InvalidValue, NotFound
-from durable_cli.model.runs import Block, Claim, Ending, Status, blockage
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.runs import Block, Claim, Ending, Status, blockage
 from durable_cli.model.times import HOUR, SECOND
 from durable_cli.model.values import encode_loosely
 from durable_cli.replay.blocks import unknown_workflow_error

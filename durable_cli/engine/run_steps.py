@@ -11,10 +11,10 @@ from durable_cli.engine.attempts import Outcome, RunningAttempt
 from durable_cli.engine.services import Services
 from durable_cli.engine.timer_heap import TimerHeap
 from durable_cli.engine.transitions import Transitions
-from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.operations import CUT_OFF, Operation, Role, State, key_of
-from durable_cli.model.progress import progress_text
-from durable_cli.model.runs import Claim
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.operations import CUT_OFF, Operation, Role, State, key_of
+from durable_cli.model.records.progress import progress_text
+from durable_cli.model.records.runs import Claim
 from durable_cli.model.times import describe
 from durable_cli.replay.requests import StepRequest
 

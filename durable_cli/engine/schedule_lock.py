@@ -16,8 +16,8 @@ from typing import Any
 
 from durable_cli.actions.fire import Refusals
 from durable_cli.locks.protocol import Lock
-from durable_cli.model.schedules import Due, claim_lifetime
-from durable_cli.model.triggers import Delay
+from durable_cli.model.scheduling.schedules import Due, claim_lifetime
+from durable_cli.model.scheduling.triggers import Delay
 
 log = logging.getLogger("durable.schedules")
 

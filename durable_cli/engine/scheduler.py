@@ -15,7 +15,7 @@ from durable_cli.actions.rewind import rewind
 from durable_cli.engine.engine import Engine
 from durable_cli.engine.schedule_lock import ScheduleLock
 from durable_cli.locks.protocol import Lock
-from durable_cli.model.schedules import Due, line_of
+from durable_cli.model.scheduling.schedules import Due, line_of
 from durable_cli.model.times import SECOND
 from durable_cli.store import engines, singletons, workflows
 from durable_cli.store.database import Transaction

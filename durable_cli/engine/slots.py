@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from durable_cli.engine.attempts import Executors, Outcome, RunningAttempt
-from durable_cli.model.operations import State
-from durable_cli.model.runs import Claim
+from durable_cli.model.records.operations import State
+from durable_cli.model.records.runs import Claim
 from durable_cli.replay.requests import StepRequest
 
 

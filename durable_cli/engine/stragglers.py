@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Protocol
 
-from durable_cli.model.runs import Claim
+from durable_cli.model.records.runs import Claim
 from durable_cli.replay.requests import StepRequest
 
 

@@ -18,7 +18,7 @@ from durable_cli.authoring.current import current_step
 from durable_cli.authoring.hooks import Middleware, Proceed, StepCall
 from durable_cli.engine.attempts import RunningAttempt
 from durable_cli.model.errors import RetryAfter
-from durable_cli.model.runs import Claim, Ending
+from durable_cli.model.records.runs import Claim, Ending
 
 _NANOS = 1_000_000
 _PROPAGATOR = TraceContextTextMapPropagator()

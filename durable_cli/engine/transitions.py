@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from durable_cli.actions.changes import NewInput, NewPayload, Revival, RunText
 from durable_cli.engine.outbox import Outbox
-from durable_cli.model.operations import Attempt, Operation, State, child_topic
-from durable_cli.model.runs import Claim
+from durable_cli.model.records.operations import Attempt, Operation, State, child_topic
+from durable_cli.model.records.runs import Claim
 from durable_cli.model.times import Clock
 from durable_cli.replay.execution import Execution
 

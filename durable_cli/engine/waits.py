@@ -15,12 +15,12 @@ from durable_cli.engine.run_steps import RunSteps
 from durable_cli.engine.services import Services
 from durable_cli.engine.timer_heap import TimerHeap
 from durable_cli.engine.transitions import Transitions
-from durable_cli.model.failures import ErrorInfo, storable
 from durable_cli.model.inputs import ERASED, ERASURE, SecretRefused, receive
-from durable_cli.model.messages import Mail, Message
-from durable_cli.model.operations import State, end_topic
 from durable_cli.model.problems import InvalidValue
-from durable_cli.model.runs import CANCELLED
+from durable_cli.model.records.failures import ErrorInfo, storable
+from durable_cli.model.records.messages import Mail, Message
+from durable_cli.model.records.operations import State, end_topic
+from durable_cli.model.records.runs import CANCELLED
 from durable_cli.model.times import SECOND, describe, was_ahead
 from durable_cli.replay.execution import Execution
 from durable_cli.replay.requests import JoinRequest, ReceiveRequest, Request, TimerRequest

@@ -26,10 +26,10 @@ from typing import Any, NamedTuple, NoReturn
 
 from durable_cli.authoring.current import CURRENT_STEP
 from durable_cli.engine.forks import call_in, current_pid, exit_now
-from durable_cli.model.documents import compact
-from durable_cli.model.failures import ErrorInfo, is_a, wait_asked_by
+from durable_cli.model.formats.documents import compact
 from durable_cli.model.problems import DefinitionError, InvalidValue
-from durable_cli.model.progress import progress_text
+from durable_cli.model.records.failures import ErrorInfo, is_a, wait_asked_by
+from durable_cli.model.records.progress import progress_text
 from durable_cli.model.values.signatures import Signature
 
 _MOST_STEPS = 100

@@ -18,10 +18,10 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from durable_cli.authoring.current import CurrentStep
-from durable_cli.model.documents import compact
 from durable_cli.model.errors import RetryAfter
-from durable_cli.model.failures import ErrorInfo, own_attribute
+from durable_cli.model.formats.documents import compact
 from durable_cli.model.problems import DefinitionError, InvalidValue
+from durable_cli.model.records.failures import ErrorInfo, own_attribute
 from durable_cli.replay.requests import StepRequest
 
 _RECORDED = "__durable_recorded__"

@@ -1,1 +1,1 @@
-"""Locks, and the bell by which other processes wake the engine."""
+"""Locks, and the file by which other processes wake an engine."""

@@ -14,9 +14,9 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from durable_cli.locks.wakeup import ring
-from durable_cli.model.engines import EngineRecord
+from durable_cli.locks.wakeup import notify
 from durable_cli.model.problems import StoreError
+from durable_cli.model.records.engines import EngineRecord
 
 if TYPE_CHECKING:
     from durable_cli.locks.engine import EngineLock
@@ -42,11 +42,11 @@ class Presences:
         return self.folder / f"{token}{_WAKEUP}"
 
     def wake(self, token: str) -> None:
-        ring(self.wakeup_of(token))
+        notify(self.wakeup_of(token))
 
     def wake_all(self) -> bool:
         """True if any engine listens."""
-        return sum(ring(f"{self.folder}/{token}{_WAKEUP}") for token in self._tokens(_WAKEUP)) > 0
+        return sum(notify(f"{self.folder}/{token}{_WAKEUP}") for token in self._tokens(_WAKEUP)) > 0
 
     def live_pids(self) -> list[int]:
         """Of every engine that holds its lock, whatever the database says and whichever its format."""

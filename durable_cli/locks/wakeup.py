@@ -1,7 +1,7 @@
-"""A file beside the database, which other processes ring after they write.
+"""A file beside the database, by which other processes notify an engine after they write.
 
-The ring only saves time: the engine's slow poll finds the same work. On Linux the bell is an empty file that the
-engine locks and watches, and a ring is to open it for writing and close it. Code that copies or hashes the folder
+That only saves time: the engine's slow poll finds the same work. On Linux it is an empty file that the engine
+locks and watches, and to notify is to open it for writing and close it. Code that copies or hashes the folder
 can read it like any other. Without inotify it is a named pipe, which such code has to skip.
 """
 
@@ -17,27 +17,27 @@ from pathlib import Path
 _IN_CLOSE_WRITE = 0x8
 
 
-def ring(path: Path | str) -> bool:
+def notify(path: Path | str) -> bool:
     """True if an engine listens."""
     try:
-        bell = os.open(path, os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        descriptor = os.open(path, os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
     except OSError:  # as for a pipe that nobody reads
         return False
     try:
-        if stat.S_ISFIFO(os.fstat(bell).st_mode):
-            with contextlib.suppress(OSError):  # a full pipe has been rung enough
-                os.write(bell, b"!")
+        if stat.S_ISFIFO(os.fstat(descriptor).st_mode):
+            with contextlib.suppress(OSError):  # a full pipe has said enough
+                os.write(descriptor, b"!")
             return True
-        fcntl.flock(bell, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
     finally:
-        os.close(bell)
+        os.close(descriptor)
     return False
 
 
 class Wakeup:
-    """The listening end: `descriptor` can be read once it has rung. Only the holder of the engine's lock makes one."""
+    """The listening end: `descriptor` can be read once somebody has notified."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -50,14 +50,14 @@ class Wakeup:
             os.close(self._file)
             path.unlink()
             os.mkfifo(path, 0o600)
-            # Open for writing too, or it would read as ended whenever no ringer has it open.
+            # Open for writing too, or it would read as ended whenever no notifier has it open.
             self._file = self.descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK)
 
     @property
     def is_open(self) -> bool:
         return self.descriptor >= 0
 
-    def hush(self) -> None:
+    def clear(self) -> None:
         with contextlib.suppress(BlockingIOError):
             os.read(self.descriptor, 65536)
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from durable_cli.model.times import Duration, to_millis
 
 if TYPE_CHECKING:
-    from durable_cli.model.fans import Rejected
-    from durable_cli.model.runs import Run
+    from durable_cli.model.records.fans import Rejected
+    from durable_cli.model.records.runs import Run
 
 
 class FatalError(Exception):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from durable_cli.model.documents import compact, loads
-from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.operations import Kind, Operation
+from durable_cli.model.formats.documents import compact, loads
 from durable_cli.model.problems import InvalidValue, NotFound
-from durable_cli.model.runs import Block, blockage
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.operations import Kind, Operation
+from durable_cli.model.records.runs import Block, blockage
 from durable_cli.model.times import describe, iso
 from durable_cli.replay.journal import Mismatch
 from durable_cli.replay.requests import Request

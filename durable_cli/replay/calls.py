@@ -12,10 +12,10 @@ from typing import Any
 
 from durable_cli.authoring.steps import Step
 from durable_cli.authoring.workflows import Workflow
-from durable_cli.model.envelopes import members
+from durable_cli.model.formats.envelopes import members
 from durable_cli.model.inputs import accept
-from durable_cli.model.operations import Kind, Operation
 from durable_cli.model.problems import InvalidValue
+from durable_cli.model.records.operations import Kind, Operation
 from durable_cli.model.values.schemas import Skip
 from durable_cli.replay.core import RunCore
 from durable_cli.replay.requests import SpawnRequest, StepRequest

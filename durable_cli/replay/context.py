@@ -15,14 +15,14 @@ from uuid import UUID
 from durable_cli.authoring.schedules import Firing
 from durable_cli.authoring.steps import Step, as_step
 from durable_cli.authoring.workflows import Workflow
-from durable_cli.model.cron import find_zone
-from durable_cli.model.documents import compact, loads
-from durable_cli.model.events import shape_of
+from durable_cli.model.formats.documents import compact, loads
 from durable_cli.model.inputs import accept
 from durable_cli.model.names import check_count, check_name
-from durable_cli.model.operations import SLEEP
 from durable_cli.model.problems import DefinitionError, InputError, InvalidValue, NestedWorkflowCall
-from durable_cli.model.schedules import load_policy
+from durable_cli.model.records.events import shape_of
+from durable_cli.model.records.operations import SLEEP
+from durable_cli.model.scheduling.cron import find_zone
+from durable_cli.model.scheduling.schedules import load_policy
 from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, to_millis
 from durable_cli.model.values import codec_for, encode_loosely
 from durable_cli.replay.body import BodyState, Continuation, ContinueAsNew

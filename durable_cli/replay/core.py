@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 
 from durable_cli.authoring.registry import Registry
 from durable_cli.authoring.workflows import Workflow
-from durable_cli.model.documents import compact
-from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.operations import NO_RETURN, PATCH, Kind, Operation, State
+from durable_cli.model.formats.documents import compact
 from durable_cli.model.problems import NestedWorkflowCall
-from durable_cli.model.runs import Claim, Ending, RetryScope, Status
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.operations import NO_RETURN, PATCH, Kind, Operation, State
+from durable_cli.model.records.runs import Claim, Ending, RetryScope, Status
 from durable_cli.replay import blocks
 from durable_cli.replay.journal import Journal
 from durable_cli.replay.log import RunLog

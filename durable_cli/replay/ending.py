@@ -10,11 +10,11 @@ import asyncio
 import contextlib
 import contextvars
 
-from durable_cli.model.failures import ErrorInfo, failure_text
-from durable_cli.model.operations import Role
 from durable_cli.model.problems import NestedWorkflowCall
-from durable_cli.model.runs import CANCELLED, Ending, Status
-from durable_cli.model.undos import naming
+from durable_cli.model.records.failures import ErrorInfo, failure_text
+from durable_cli.model.records.operations import Role
+from durable_cli.model.records.runs import CANCELLED, Ending, Status
+from durable_cli.model.records.undos import naming
 from durable_cli.replay.body import BodyState, ContinueAsNew
 from durable_cli.replay.children import ChildCall
 from durable_cli.replay.core import RunCore

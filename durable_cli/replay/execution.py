@@ -13,10 +13,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from durable_cli.authoring.workflows import Workflow
-from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.operations import TIMEOUT, Kind, Operation, State
 from durable_cli.model.problems import InvalidValue
-from durable_cli.model.runs import CANCELLED, UNDONE, Claim, Status
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.operations import TIMEOUT, Kind, Operation, State
+from durable_cli.model.records.runs import CANCELLED, UNDONE, Claim, Status
 from durable_cli.replay import blocks
 from durable_cli.replay.body import BodyState
 from durable_cli.replay.context import RunContext

@@ -13,11 +13,11 @@ from typing import Any
 
 from durable_cli.authoring.steps import Step
 from durable_cli.authoring.workflows import Workflow
-from durable_cli.model.documents import compact
 from durable_cli.model.errors import FatalError, GatherError, RecordedError
-from durable_cli.model.fans import Fulfilled, Rejected
-from durable_cli.model.operations import FAN, Operation, key_of
+from durable_cli.model.formats.documents import compact
 from durable_cli.model.problems import InvalidValue
+from durable_cli.model.records.fans import Fulfilled, Rejected
+from durable_cli.model.records.operations import FAN, Operation, key_of
 from durable_cli.replay.calls import spawn_request, step_request
 from durable_cli.replay.children import ChildCall
 from durable_cli.replay.core import RunCore

@@ -14,8 +14,9 @@ from collections import deque
 from collections.abc import Sequence, Set
 from typing import NamedTuple
 
-from durable_cli.model.documents import compact
-from durable_cli.model.operations import (
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.formats.payloads import Payloads
+from durable_cli.model.records.operations import (
     NO_RETURN,
     PATCH,
     PLACEHOLDER,
@@ -26,9 +27,8 @@ from durable_cli.model.operations import (
     Role,
     State,
 )
-from durable_cli.model.payloads import Payloads
-from durable_cli.model.runs import RetryScope
-from durable_cli.model.undos import is_cleared, undone_steps
+from durable_cli.model.records.runs import RetryScope
+from durable_cli.model.records.undos import is_cleared, undone_steps
 from durable_cli.replay.pool import OperationPool
 from durable_cli.replay.requests import Request, SpawnRequest
 

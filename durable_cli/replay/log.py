@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from durable_cli.model.runs import Claim
+from durable_cli.model.records.runs import Claim
 
 
 class RunLog(logging.LoggerAdapter[logging.Logger]):

@@ -16,8 +16,8 @@ from collections.abc import AsyncGenerator, Callable, Iterator
 from typing import Any, NoReturn, Protocol
 
 from durable_cli.authoring.steps import BodyLoop
-from durable_cli.model.operations import SLEEP, TIMEOUT
 from durable_cli.model.problems import DefinitionError
+from durable_cli.model.records.operations import SLEEP, TIMEOUT
 from durable_cli.model.times import LONGEST
 from durable_cli.replay.tasks import Awaiting, Pending, RunFuture, RunTask, Work, as_completed_batch
 

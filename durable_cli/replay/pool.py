@@ -6,8 +6,8 @@ import itertools
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from durable_cli.model.operations import Operation, Role
-from durable_cli.model.payloads import LARGE
+from durable_cli.model.formats.payloads import LARGE
+from durable_cli.model.records.operations import Operation, Role
 from durable_cli.replay.requests import Request
 
 _Key = tuple[object, ...]

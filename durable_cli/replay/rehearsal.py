@@ -6,11 +6,11 @@ import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.inputs import admit
-from durable_cli.model.operations import Operation
 from durable_cli.model.problems import InvalidValue, NotFound
-from durable_cli.model.runs import Claim, Ending, Status
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.operations import Operation
+from durable_cli.model.records.runs import Claim, Ending, Status
 from durable_cli.replay import blocks
 from durable_cli.replay.execution import Execution, ReplayConfig
 from durable_cli.replay.loop import Evicted, hosting_turns

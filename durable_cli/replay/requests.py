@@ -6,10 +6,10 @@ import json
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
-from durable_cli.model.documents import compact
-from durable_cli.model.envelopes import members
-from durable_cli.model.events import Shape, event_topic
-from durable_cli.model.operations import Kind, Operation
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.formats.envelopes import members
+from durable_cli.model.records.events import Shape, event_topic
+from durable_cli.model.records.operations import Kind, Operation
 
 if TYPE_CHECKING:
     from durable_cli.authoring.steps import Step

@@ -6,8 +6,8 @@ import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from durable_cli.model.failures import is_a, own_attribute
-from durable_cli.model.runs import RetryScope
+from durable_cli.model.records.failures import is_a, own_attribute
+from durable_cli.model.records.runs import RetryScope
 from durable_cli.replay.requests import Request
 
 _SOURCES = "__durable_sources__"

@@ -14,8 +14,8 @@ from random import Random
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any, Protocol
 
-from durable_cli.model.failures import is_our_code
 from durable_cli.model.problems import DefinitionError
+from durable_cli.model.records.failures import is_our_code
 
 _ASYNCIO = os.path.dirname(asyncio.__file__) + os.sep
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from durable_cli.model.failures import ErrorInfo, storable
 from durable_cli.model.inputs import ERASED, SecretRefused
-from durable_cli.model.operations import Operation
 from durable_cli.model.problems import InvalidValue
-from durable_cli.model.runs import Claim, Ending, Status
+from durable_cli.model.records.failures import ErrorInfo, storable
+from durable_cli.model.records.operations import Operation
+from durable_cli.model.records.runs import Claim, Ending, Status
 
 
 def is_unchecked(run: Claim, journal: Sequence[Operation]) -> bool:

@@ -8,10 +8,10 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from durable_cli.authoring.steps import Step
-from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.operations import Operation, Role, State
 from durable_cli.model.problems import InvalidValue
-from durable_cli.model.undos import not_undone
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.operations import Operation, Role, State
+from durable_cli.model.records.undos import not_undone
 from durable_cli.model.values.schemas import Skip
 from durable_cli.replay.core import RunCore
 from durable_cli.replay.requests import StepRequest

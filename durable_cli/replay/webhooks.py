@@ -8,9 +8,9 @@ from typing import Any
 
 from durable_cli.authoring.current import current_step
 from durable_cli.authoring.steps import Step
-from durable_cli.model.operations import key_of
+from durable_cli.model.records.operations import key_of
+from durable_cli.model.records.webhooks import STEP_NAME, WebhookRequest, new_address, signal_name
 from durable_cli.model.times import Duration
-from durable_cli.model.webhooks import STEP_NAME, WebhookRequest, new_address, signal_name
 from durable_cli.replay.core import RunCore
 from durable_cli.replay.requests import Request, StepRequest, Waiter
 

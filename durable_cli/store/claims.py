@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from durable_cli.model.documents import compact
-from durable_cli.model.runs import LIVE, Claim
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.records.runs import LIVE, Claim
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG, ANY_WORKFLOW, MAILED, READY_REASONS, TIMED
 from durable_cli.store.scope import within_scope

@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from durable_cli.model.documents import compact
-from durable_cli.model.engines import EngineRecord, Reach
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.records.engines import EngineRecord, Reach
 from durable_cli.store.database import Transaction
 
 _COLUMNS = ", ".join(EngineRecord._fields)

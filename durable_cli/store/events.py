@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from durable_cli.model.documents import compact
-from durable_cli.model.events import Shape
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.records.events import Shape
 from durable_cli.store.database import Transaction
 
 KEY_PREFIX = "event:"

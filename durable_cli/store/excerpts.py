@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from durable_cli.model.operations import Operation
+from durable_cli.model.records.operations import Operation
 from durable_cli.store import payloads
 from durable_cli.store.database import Transaction
 from durable_cli.store.operations import SELECT

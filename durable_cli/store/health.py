@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from durable_cli.model.health import Group, Overdue, RunningStep
+from durable_cli.model.records.health import Group, Overdue, RunningStep
 from durable_cli.store import claims
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import ANY_WORKFLOW, NEW

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from durable_cli.model.documents import compact
-from durable_cli.model.inspections import Undelivered
-from durable_cli.model.messages import Message
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.records.inspections import Undelivered
+from durable_cli.model.records.messages import Message
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG
 

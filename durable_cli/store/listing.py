@@ -6,11 +6,11 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from durable_cli.model.documents import compact
-from durable_cli.model.operations import Kind, State
-from durable_cli.model.runs import LIVE, STATUSES, UNSUCCESSFUL, Run, RunFilter, Status, Wait
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.records.operations import Kind, State
+from durable_cli.model.records.runs import LIVE, STATUSES, UNSUCCESSFUL, Run, RunFilter, Status, Wait
+from durable_cli.model.records.webhooks import signal_name
 from durable_cli.model.times import to_datetime
-from durable_cli.model.webhooks import signal_name
 from durable_cli.store import singletons, undos
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG, ANY_WORKFLOW

@@ -8,8 +8,8 @@ from collections.abc import Generator, Sequence
 from operator import attrgetter
 from typing import Any
 
-from durable_cli.model.documents import compact
-from durable_cli.model.operations import CUT_OFF, Attempt, Operation
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.records.operations import CUT_OFF, Attempt, Operation
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG
 

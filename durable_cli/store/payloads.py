@@ -6,9 +6,9 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from durable_cli.model.documents import compact
-from durable_cli.model.operations import Operation
-from durable_cli.model.payloads import MARK, Payload, Payloads, Reference
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.formats.payloads import MARK, Payload, Payloads, Reference
+from durable_cli.model.records.operations import Operation
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG
 

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from durable_cli.model.documents import compact
-from durable_cli.model.operations import child_topic
-from durable_cli.model.runs import LIVE, Status
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.records.operations import child_topic
+from durable_cli.model.records.runs import LIVE, Status
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG, ANY_WORKFLOW
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from durable_cli.model.documents import compact
-from durable_cli.model.queues import PermitCount, Queue, QueueLimiter, QueueState
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.scheduling.queues import PermitCount, Queue, QueueLimiter, QueueState
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG
 from durable_cli.store.scope import within_scope

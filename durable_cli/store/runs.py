@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from durable_cli.model.documents import compact
-from durable_cli.model.runs import Ending, NewRun, RetryScope, Status
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.records.runs import Ending, NewRun, RetryScope, Status
 from durable_cli.store.database import Transaction
 from durable_cli.store.scope import within_scope
 

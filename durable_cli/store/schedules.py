@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from durable_cli.model.documents import compact
-from durable_cli.model.schedules import Record, Schedule, Spec, line_of
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.scheduling.schedules import Record, Schedule, Spec, line_of
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG
 

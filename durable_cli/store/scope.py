@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from durable_cli.model.documents import compact
+from durable_cli.model.formats.documents import compact
 from durable_cli.store.database import Transaction
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from durable_cli.model.documents import compact
+from durable_cli.model.formats.documents import compact
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import AMONG, CANCELLED, RESUMED
 

@@ -20,11 +20,11 @@ from durable_cli.client.client import Client, output_of
 from durable_cli.client.session import Session
 from durable_cli.client.webhooks import call_webhook
 from durable_cli.locks.protocol import Lock
-from durable_cli.model.runs import Run
+from durable_cli.model.display.wording import describe_run
+from durable_cli.model.records.runs import Run
+from durable_cli.model.records.webhooks import STEP_NAME, WebhookRequest, token_of
 from durable_cli.model.times import Duration, Time, describe, to_datetime, to_epoch, to_millis, wall_clock
 from durable_cli.model.values import encode_loosely
-from durable_cli.model.webhooks import STEP_NAME, WebhookRequest, token_of
-from durable_cli.model.wording import describe_run
 from durable_cli.settings import Settings
 from durable_cli.store import listing
 from durable_cli.testing.application import Application

@@ -6,7 +6,7 @@ from durable_cli.actions.rehearse import load_for_replay
 from durable_cli.client.session import Session
 from durable_cli.engine.active_run import LIVE
 from durable_cli.engine.engine import Engine
-from durable_cli.model.runs import Block, Status
+from durable_cli.model.records.runs import Block, Status
 from durable_cli.replay.execution import ReplayConfig
 from durable_cli.replay.rehearsal import rehearse
 

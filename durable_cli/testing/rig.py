@@ -15,7 +15,7 @@ from durable_cli.authoring.registry import Registry
 from durable_cli.engine.engine import Engine
 from durable_cli.engine.scheduler import Scheduler
 from durable_cli.locks.protocol import Lock
-from durable_cli.model.engines import Role
+from durable_cli.model.records.engines import Role
 from durable_cli.model.times import Clock, describe
 from durable_cli.settings import Settings
 from durable_cli.store import claims

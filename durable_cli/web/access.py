@@ -11,7 +11,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from durable_cli.model import webhooks
+from durable_cli.model.records import webhooks
 from durable_cli.model.times import SECOND
 from durable_cli.web.bodies import read_body
 from durable_cli.web.credentials import SESSION_LIFETIME, Credentials

@@ -5,7 +5,7 @@ from __future__ import annotations
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from durable_cli.model.documents import describe_size
+from durable_cli.model.formats.documents import describe_size
 
 
 async def read_body(request: Request, limit: int) -> bytes:

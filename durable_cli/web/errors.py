@@ -9,9 +9,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from durable_cli.client.webhooks import WebhookFull
-from durable_cli.model.documents import compact
+from durable_cli.model.formats.documents import compact
 from durable_cli.model.problems import Conflict, DurableError, InputError, NotFound, StoreError
-from durable_cli.model.webhooks import PATH
+from durable_cli.model.records.webhooks import PATH
 from durable_cli.store.schema import NoDatabase
 from durable_cli.web.pages.rendering import render
 

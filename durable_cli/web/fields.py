@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 from starlette.requests import Request
 
 from durable_cli.model import times
-from durable_cli.model.documents import read_document
+from durable_cli.model.formats.documents import read_document
 from durable_cli.model.problems import InputError, did_you_mean
 from durable_cli.model.values import list_problems
 

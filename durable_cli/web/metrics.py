@@ -13,9 +13,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from durable_cli.model.engines import DRAINING, RUNNING
-from durable_cli.model.health import Health
-from durable_cli.model.runs import STATUSES
+from durable_cli.model.records.engines import DRAINING, RUNNING
+from durable_cli.model.records.health import Health
+from durable_cli.model.records.runs import STATUSES
 from durable_cli.model.times import SECOND
 from durable_cli.store import listing, statistics
 from durable_cli.store.schema import NoDatabase

@@ -9,10 +9,10 @@ from pydantic import Field
 from durable_cli.actions.inspect import browse
 from durable_cli.client.arguments import Filters
 from durable_cli.client.client import Client
-from durable_cli.model.inspections import Inspection
 from durable_cli.model.names import LARGEST_COUNT
-from durable_cli.model.runs import Run
-from durable_cli.model.schedules import Schedule
+from durable_cli.model.records.inspections import Inspection
+from durable_cli.model.records.runs import Run
+from durable_cli.model.scheduling.schedules import Schedule
 from durable_cli.store.excerpts import Part
 from durable_cli.web.fields import Fields, PastTime, Since
 

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from durable_cli.client.client import Client
 from durable_cli.client.group_start import Start, start_together
 from durable_cli.client.session import Session
-from durable_cli.model.runs import Run
+from durable_cli.model.records.runs import Run
 from durable_cli.settings import Settings
 
 

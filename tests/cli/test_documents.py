@@ -2,7 +2,7 @@
 
 import pytest
 
-from durable_cli.model.documents import read_document, read_items
+from durable_cli.model.formats.documents import read_document, read_items
 from durable_cli.model.problems import InputError
 
 

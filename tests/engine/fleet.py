@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from durable_cli import Client
 from durable_cli.authoring.registry import Registry
 from durable_cli.client.session import Session
-from durable_cli.model.engines import Role
+from durable_cli.model.records.engines import Role
 from durable_cli.model.times import to_epoch, to_millis
 from durable_cli.settings import Settings
 from durable_cli.testing.rig import Rig

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from durable_cli import InputError
+from durable_cli.model.scheduling.triggers import Cron, slot_before, slots_after
 from durable_cli.model.times import iso, parse_time, to_epoch
-from durable_cli.model.triggers import Cron, slot_before, slots_after
 
 CASES = json.loads(Path(__file__).with_name("cron_cases.json").read_text(encoding="utf-8"))
 # Each with a day on which its clock changes.

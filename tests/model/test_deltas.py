@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from durable_cli.model.deltas import find_delta
-from durable_cli.model.payloads import Payloads
+from durable_cli.model.formats.deltas import find_delta
+from durable_cli.model.formats.payloads import Payloads
 
 
 def words(random, count):

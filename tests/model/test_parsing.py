@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from durable_cli import InputError, InvalidValue, Queue, Retry
 from durable_cli.client.arguments import run_filter
-from durable_cli.model.cron import parse_cron
-from durable_cli.model.documents import read_document
-from durable_cli.model.queues import spacing_of
+from durable_cli.model.formats.documents import read_document
+from durable_cli.model.scheduling.cron import parse_cron
+from durable_cli.model.scheduling.queues import spacing_of
 from durable_cli.model.times import LONGEST, describe, iso, parse_time, to_epoch, to_millis
 from durable_cli.model.values import codec_for, encode_loosely
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from durable_cli.model.runs import STATUSES
+from durable_cli.model.records.runs import STATUSES
 from tests.releases.write import HERE, NOW, load_flows
 
 

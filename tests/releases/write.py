@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from unittest import mock
 
-from durable_cli.model.runs import STATUSES
+from durable_cli.model.records.runs import STATUSES
 from durable_cli.testing import TestEngine
 
 HERE = Path(__file__).parent

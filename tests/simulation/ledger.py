@@ -11,7 +11,7 @@ import json
 from collections import Counter
 from typing import NamedTuple
 
-from durable_cli.model.operations import key_of
+from durable_cli.model.records.operations import key_of
 from tests.simulation.broken import require
 
 

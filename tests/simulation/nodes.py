@@ -10,7 +10,7 @@ from durable_cli.engine.attempts import RunningAttempt
 from durable_cli.engine.engine import Engine
 from durable_cli.engine.peers import Peers
 from durable_cli.locks.presence import Presences
-from durable_cli.model.engines import Role
+from durable_cli.model.records.engines import Role
 from durable_cli.store.database import StoreUnavailable, open_database, tune_for_engine
 from tests.simulation.threads import Threads
 

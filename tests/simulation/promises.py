@@ -13,7 +13,7 @@ The seventh and eighth are about effects, and are checked by the ledger.
 import json
 from collections import Counter, defaultdict
 
-from durable_cli.model.operations import key_of
+from durable_cli.model.records.operations import key_of
 from durable_cli.store import operations
 from tests.simulation.broken import require
 from tests.simulation.ledger import Ledger

@@ -6,7 +6,7 @@ import pytest
 
 from durable_cli.actions import finish, retry_plan
 from durable_cli.engine import attempts, slots
-from durable_cli.model.operations import Operation, key_of
+from durable_cli.model.records.operations import Operation, key_of
 from durable_cli.replay import journal, undos
 from durable_cli.store import claims, inbox, runs
 from tests.simulation.broken import Broken

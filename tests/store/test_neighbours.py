@@ -35,7 +35,7 @@ def integrity(path):
         return connection.execute("PRAGMA integrity_check").fetchall()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the bell is a pipe")
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the wake-up file is a pipe")
 def test_a_step_that_archives_the_folder_loses_no_run(project):
     project.use(common, neighbours)
     daemon = project.daemon()

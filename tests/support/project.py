@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any, Self
 
 from durable_cli.client.client import Client
-from durable_cli.model.runs import Run
+from durable_cli.model.records.runs import Run
 from tests.support.probes import NOTES
 from tests.support.processes import Process, Result
 from tests.support.waiting import wait_for

@@ -12,11 +12,11 @@ from rich.text import Text
 
 from durable_cli.cli.views.style import Cell, fields, payload, status_text, text, verbatim
 from durable_cli.cli.views.timeline import Timeline, rows_of
-from durable_cli.model import wording
-from durable_cli.model.documents import compact
-from durable_cli.model.inspections import Inspection
-from durable_cli.model.operations import State
-from durable_cli.model.runs import LIVE, Status
+from durable_cli.model.display import wording
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.records.inspections import Inspection
+from durable_cli.model.records.operations import State
+from durable_cli.model.records.runs import LIVE, Status
 from durable_cli.model.times import describe, to_epoch
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ class InspectionView:
             (place.spell(*words), why)
             for words, why in wording.next_commands(self._run, self._inspection.entries)
         ]
-        if self._run.status in LIVE and not place.session.ring():
+        if self._run.status in LIVE and not place.session.wake_engines():
             commands.insert(
                 0, (place.spell("daemon", with_code=True), "no daemon is running; nothing moves until one is")
             )

@@ -20,10 +20,10 @@ from durable_cli.cli.views.inspection import headline
 from durable_cli.cli.views.style import payload, status_text, text
 from durable_cli.cli.views.timeline import Timeline, notes_on, progress_bar, rows_of
 from durable_cli.client.session import Session
-from durable_cli.model import wording
-from durable_cli.model.inspections import Inspection
-from durable_cli.model.operations import SETTLED, State
-from durable_cli.model.runs import LIVE
+from durable_cli.model.display import wording
+from durable_cli.model.records.inspections import Inspection
+from durable_cli.model.records.operations import SETTLED, State
+from durable_cli.model.records.runs import LIVE
 from durable_cli.model.times import describe
 from durable_cli.store import listing
 

@@ -9,12 +9,12 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 
 from durable_cli.cli.views.style import Cell, fields, text
-from durable_cli.model.checks import Cause
-from durable_cli.model.envelopes import plain_text
-from durable_cli.model.operations import Kind, Operation
+from durable_cli.model.display.text import count_of, shorten
+from durable_cli.model.formats.envelopes import plain_text
 from durable_cli.model.problems import InvalidValue
-from durable_cli.model.runs import Status
-from durable_cli.model.text import count_of, shorten
+from durable_cli.model.records.checks import Cause
+from durable_cli.model.records.operations import Kind, Operation
+from durable_cli.model.records.runs import Status
 
 if TYPE_CHECKING:
     from durable_cli.actions.rehearse import DryRun

@@ -9,10 +9,10 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from durable_cli.cli.views.style import colour_of, one_line, text, verbatim
-from durable_cli.model.runs import Run
-from durable_cli.model.text import shorten
+from durable_cli.model.display.text import shorten
+from durable_cli.model.display.wording import describe_run, duration_of, from_now
+from durable_cli.model.records.runs import Run
 from durable_cli.model.times import describe
-from durable_cli.model.wording import describe_run, duration_of, from_now
 
 _HEADERS = ("ID", "WORKFLOW", "STATUS", "CREATED", "TOOK", "DETAIL")
 _GAP = "  "

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from rich.console import Group, RenderableType
 
 from durable_cli.cli.views.style import colour_of, fields, payload, table, text
-from durable_cli.model.schedules import Policy, Record, Schedule
-from durable_cli.model.text import count_of
+from durable_cli.model.display.text import count_of
+from durable_cli.model.display.wording import from_now
+from durable_cli.model.scheduling.schedules import Policy, Record, Schedule
+from durable_cli.model.scheduling.triggers import in_own_zone
 from durable_cli.model.times import describe, to_millis
-from durable_cli.model.triggers import in_own_zone
-from durable_cli.model.wording import from_now
 
 
 def next_firing(schedule: Schedule, now: int | None = None) -> str:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from rich.table import Table
 from rich.text import Text
 
-from durable_cli.model.envelopes import plain_text
-from durable_cli.model.text import printable, shorten
+from durable_cli.model.display.text import printable, shorten
+from durable_cli.model.formats.envelopes import plain_text
 
 Cell = str | tuple[str, str] | Text
 

@@ -10,12 +10,12 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from durable_cli.cli.views.style import colour_of, one_line, status_text, text
-from durable_cli.model import wording
-from durable_cli.model.envelopes import plain_text
-from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.inspections import Entry, FanSummary, Inspection
-from durable_cli.model.operations import Kind, State
-from durable_cli.model.text import count_of, shorten
+from durable_cli.model.display import wording
+from durable_cli.model.display.text import count_of, shorten
+from durable_cli.model.formats.envelopes import plain_text
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.inspections import Entry, FanSummary, Inspection
+from durable_cli.model.records.operations import Kind, State
 from durable_cli.model.times import describe
 
 _STATUS_WIDTH = 12

@@ -10,7 +10,7 @@ from rich.console import Group
 from rich.table import Table
 
 from durable_cli.cli.views.style import fields, table, text
-from durable_cli.model.text import count_of
+from durable_cli.model.display.text import count_of
 
 Schema = Mapping[str, Any]
 

@@ -1,6 +1,6 @@
 """What a workflow's type makes of data from outside, with the type's code at hand or without it."""
 
-from durable_cli.model.erasure import ERASED, ERASURE
+from durable_cli.model.formats.erasure import ERASED, ERASURE
 from durable_cli.model.inputs.admission import accept, admit, receive
 from durable_cli.model.inputs.catalog import (
     StoredType,

@@ -12,9 +12,9 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
-from durable_cli.model.documents import loads
-from durable_cli.model.envelopes import plain_text
-from durable_cli.model.erasure import ERASED, ERASURE
+from durable_cli.model.formats.documents import loads
+from durable_cli.model.formats.envelopes import plain_text
+from durable_cli.model.formats.erasure import ERASED, ERASURE
 from durable_cli.model.inputs import refusals
 from durable_cli.model.inputs.outlines import outline_of
 from durable_cli.model.inputs.screening import Finding, Path, Screen

@@ -11,8 +11,8 @@ from typing import Any
 from pydantic.version import version_short
 from pydantic_core import SchemaError, SchemaValidator, ValidationError, from_json, to_json
 
-from durable_cli.model.documents import compact, loads
-from durable_cli.model.envelopes import plain_text, unwrap
+from durable_cli.model.formats.documents import compact, loads
+from durable_cli.model.formats.envelopes import plain_text, unwrap
 from durable_cli.model.inputs import refusals
 from durable_cli.model.inputs.outlines import Outline, outline_of
 from durable_cli.model.inputs.screening import Finding, Screen

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
-from durable_cli.model.documents import check_size
-from durable_cli.model.envelopes import unwrap, wrap
+from durable_cli.model.formats.documents import check_size
+from durable_cli.model.formats.envelopes import unwrap, wrap
 from durable_cli.model.problems import DefinitionError, InvalidValue
 from durable_cli.model.values.custom import BY_CLASS, BY_NAME
 from durable_cli.model.values.differences import Rigour, find_difference

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from durable_cli.model.documents import TOO_DEEP, check_size, compact
-from durable_cli.model.envelopes import plain_text, wrap
+from durable_cli.model.formats.documents import TOO_DEEP, check_size, compact
+from durable_cli.model.formats.envelopes import plain_text, wrap
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.values.codecs import codec_for, untyped
 from durable_cli.model.values.lowering import key_text, ordered

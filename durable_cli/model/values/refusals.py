@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails, to_json
 
-from durable_cli.model.documents import TOO_DEEP
+from durable_cli.model.formats.documents import TOO_DEEP
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.values.differences import Difference, find_secret, format_path, parts
 from durable_cli.model.values.lowering import lowered

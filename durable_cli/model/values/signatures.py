@@ -10,8 +10,8 @@ from inspect import BoundArguments, Parameter
 from typing import Any
 
 from durable_cli.model.callables import bound_keywords, scope_of, signature_of
-from durable_cli.model.documents import check_size
-from durable_cli.model.envelopes import members
+from durable_cli.model.formats.documents import check_size
+from durable_cli.model.formats.envelopes import members
 from durable_cli.model.problems import DefinitionError, InvalidValue
 from durable_cli.model.values.codecs import LATER, Codec, are_equal
 from durable_cli.model.values.schemas import Skip

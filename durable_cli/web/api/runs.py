@@ -12,7 +12,7 @@ from durable_cli.client.arguments import StartOptions
 from durable_cli.client.group_start import Start
 from durable_cli.client.waiting import pauses_until_at_rest
 from durable_cli.model.problems import DurableError
-from durable_cli.model.runs import Run, Status
+from durable_cli.model.records.runs import Run, Status
 from durable_cli.model.times import MINUTE, to_millis
 from durable_cli.web.api import shapes
 from durable_cli.web.api.endpoints import Page, endpoint

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from durable_cli.model.retry import Retry
-from durable_cli.model.schedules import ScheduleOptions
-from durable_cli.model.triggers import trigger_of
+from durable_cli.model.scheduling.retry import Retry
+from durable_cli.model.scheduling.schedules import ScheduleOptions
+from durable_cli.model.scheduling.triggers import trigger_of
 from durable_cli.web.api import shapes
 from durable_cli.web.api.endpoints import Page, endpoint
 from durable_cli.web.fields import Duration, Fields, PastTime

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from durable_cli.model.runs import STATUSES
+from durable_cli.model.records.runs import STATUSES
 
 
 class Failure(BaseModel):

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from durable_cli.model.runs import Status
+from durable_cli.model.records.runs import Status
 from durable_cli.model.times import DAY, HOUR, MINUTE, SECOND
 
 # Each one's length, and that of a column.

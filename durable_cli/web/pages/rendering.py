@@ -13,11 +13,14 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from durable_cli.model import runs, times, triggers, wording
-from durable_cli.model.documents import compact, describe_size
-from durable_cli.model.envelopes import plain_text
-from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.text import count_of, printable, shorten
+from durable_cli.model import times
+from durable_cli.model.display import wording
+from durable_cli.model.display.text import count_of, printable, shorten
+from durable_cli.model.formats.documents import compact, describe_size
+from durable_cli.model.formats.envelopes import plain_text
+from durable_cli.model.records import runs
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.scheduling import triggers
 from durable_cli.web.paths import url, with_query
 from durable_cli.web.site import site_of
 

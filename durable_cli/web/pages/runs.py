@@ -9,8 +9,8 @@ from starlette.responses import RedirectResponse, Response
 
 from durable_cli.actions.find import find_run
 from durable_cli.actions.inspect import summarize
-from durable_cli.model import wording
-from durable_cli.model.inspections import Inspection
+from durable_cli.model.display import wording
+from durable_cli.model.records.inspections import Inspection
 from durable_cli.store import listing
 from durable_cli.web.fields import from_query
 from durable_cli.web.pages.rendering import render
@@ -44,7 +44,7 @@ def run(request: Request) -> Response:
         "run",
         moves=wording.next_commands(inspection.run, inspection.entries),
         has_children=bool(site.client.list(parent=id, limit=1)),
-        has_daemon=session.ring(),
+        has_daemon=session.wake_engines(),
         **_timeline(inspection, session.clock()),
     )
 

@@ -7,8 +7,8 @@ import itertools
 from starlette.requests import Request
 from starlette.responses import Response
 
-from durable_cli.model.schedules import Schedule, due_time
-from durable_cli.model.triggers import Delay, slots_after
+from durable_cli.model.scheduling.schedules import Schedule, due_time
+from durable_cli.model.scheduling.triggers import Delay, slots_after
 from durable_cli.web.fields import from_query
 from durable_cli.web.pages.rendering import render
 from durable_cli.web.paths import names_in
@@ -21,7 +21,7 @@ _FIRINGS_SHOWN = 5
 def schedule_list(request: Request) -> Response:
     site = site_of(request)
     found, after = from_query(ScheduleQuery, request).read(site.client)
-    return render(request, "schedules", schedules=found, after=after, has_daemon=site.session.ring())
+    return render(request, "schedules", schedules=found, after=after, has_daemon=site.session.wake_engines())
 
 
 def schedule(request: Request) -> Response:
@@ -33,7 +33,7 @@ def schedule(request: Request) -> Response:
         schedule=found,
         firings=_next_firings(found, site.session.clock()),
         history=site.client.schedules.history(name),
-        has_daemon=site.session.ring(),
+        has_daemon=site.session.wake_engines(),
     )
 
 

@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from durable_cli.model import wording
-from durable_cli.model.inspections import Entry, Inspection
-from durable_cli.model.operations import Kind, Operation, State
+from durable_cli.model.display import wording
+from durable_cli.model.records.inspections import Entry, Inspection
+from durable_cli.model.records.operations import Kind, Operation, State
 
 # So that an operation that took no time can be seen.
 _NARROWEST = 0.006

@@ -34,8 +34,8 @@ from pydantic import (
 )
 
 from durable_cli import DefinitionError, ErrorInfo, FatalError, InvalidValue, register_type, step
-from durable_cli.model.documents import loads
-from durable_cli.model.envelopes import plain_text
+from durable_cli.model.formats.documents import loads
+from durable_cli.model.formats.envelopes import plain_text
 from durable_cli.model.values import Codec, encode_exactly, encode_loosely
 from tests.model.values.generated import picture
 

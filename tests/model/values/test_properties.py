@@ -12,8 +12,8 @@ import pytest
 from pydantic import BaseModel
 
 from durable_cli import InvalidValue
-from durable_cli.model.documents import loads
-from durable_cli.model.envelopes import plain_text
+from durable_cli.model.formats.documents import loads
+from durable_cli.model.formats.envelopes import plain_text
 from durable_cli.model.values import Codec, codecs, encode_exactly, shapes, untyped
 from tests.model.values.generated import changeable_parts, picture, random_type, untyped_value
 

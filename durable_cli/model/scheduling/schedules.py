@@ -11,21 +11,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar
 
-from durable_cli.model.documents import compact, loads
+from durable_cli.model.formats.documents import compact, loads
 from durable_cli.model.names import check_choice, check_name
 from durable_cli.model.problems import InputError
-from durable_cli.model.retry import Retry
-from durable_cli.model.times import (
-    HOUR,
-    MINUTE,
-    Duration,
-    field_millis,
-    iso,
-    positive_millis,
-    to_datetime,
-    to_millis,
-)
-from durable_cli.model.triggers import (
+from durable_cli.model.scheduling.retry import Retry
+from durable_cli.model.scheduling.triggers import (
     Cron,
     Delay,
     Every,
@@ -35,6 +25,16 @@ from durable_cli.model.triggers import (
     load_trigger,
     slot_before,
     slots_after,
+)
+from durable_cli.model.times import (
+    HOUR,
+    MINUTE,
+    Duration,
+    field_millis,
+    iso,
+    positive_millis,
+    to_datetime,
+    to_millis,
 )
 
 T = TypeVar("T")

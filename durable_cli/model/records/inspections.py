@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from durable_cli.model.documents import loads
-from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.operations import Attempt, Kind, Operation, Role, State
-from durable_cli.model.runs import Run
+from durable_cli.model.formats.documents import loads
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.operations import Attempt, Kind, Operation, Role, State
+from durable_cli.model.records.runs import Run
 from durable_cli.model.times import iso
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable, Sequence
 
-from durable_cli.model.failures import ErrorInfo
-from durable_cli.model.operations import NO_RETURN, Kind, Operation, Role, State
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.operations import NO_RETURN, Kind, Operation, Role, State
 
 _MOST_NAMED = 20
 

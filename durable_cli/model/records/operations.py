@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Final, NamedTuple
 
-from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.records.failures import ErrorInfo
 
 
 class Kind:

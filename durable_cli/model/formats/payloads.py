@@ -10,7 +10,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from durable_cli.model.deltas import Delta, find_delta
+from durable_cli.model.formats.deltas import Delta, find_delta
 
 LARGE = 2048
 # No JSON text begins with this.

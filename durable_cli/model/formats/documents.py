@@ -6,7 +6,7 @@ import json
 from collections import Counter
 from typing import Any
 
-from durable_cli.model.envelopes import plain_text
+from durable_cli.model.formats.envelopes import plain_text
 from durable_cli.model.problems import InputError, InvalidValue
 
 MAX_VALUE_SIZE = 32 * 2**20

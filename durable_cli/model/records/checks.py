@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from durable_cli.model.failures import ErrorInfo
 from durable_cli.model.problems import InvalidValue
-from durable_cli.model.runs import Block, Claim
+from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.runs import Block, Claim
 
 _MOST_IDS = 20
 

@@ -7,12 +7,12 @@ import json
 import time
 from typing import Any
 
-from durable_cli.model.inspections import Entry, FanSummary
-from durable_cli.model.operations import SETTLED, Kind, State
-from durable_cli.model.runs import BLOCKED_BY_CODE, CANCELLED, LIVE, UNSUCCESSFUL, Run, Status, Wait
-from durable_cli.model.text import count_of
+from durable_cli.model.display.text import count_of
+from durable_cli.model.records.inspections import Entry, FanSummary
+from durable_cli.model.records.operations import SETTLED, Kind, State
+from durable_cli.model.records.runs import BLOCKED_BY_CODE, CANCELLED, LIVE, UNSUCCESSFUL, Run, Status, Wait
+from durable_cli.model.records.webhooks import signal_name
 from durable_cli.model.times import SECOND, describe, to_epoch
-from durable_cli.model.webhooks import signal_name
 
 _WAITS = {
     "timer": "{name}",

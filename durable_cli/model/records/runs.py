@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, Final, Generic, NamedTuple, TypeVar
 
-from durable_cli.model.documents import compact, loads
-from durable_cli.model.failures import ErrorInfo
+from durable_cli.model.formats.documents import compact, loads
+from durable_cli.model.records.failures import ErrorInfo
 from durable_cli.model.times import iso, to_datetime
 
 R_co = TypeVar("R_co", covariant=True)

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from durable_cli.model.engines import RUNNING
-from durable_cli.model.queues import QueueState
-from durable_cli.model.text import count_of
+from durable_cli.model.display.text import count_of
+from durable_cli.model.records.engines import RUNNING
+from durable_cli.model.scheduling.queues import QueueState
 from durable_cli.model.times import MINUTE, SECOND, describe, iso
 
 # Work that has waited for less than this is not worth a finding.

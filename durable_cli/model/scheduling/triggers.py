@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from durable_cli.model.cron import find_zone, parse_cron
-from durable_cli.model.documents import compact
+from durable_cli.model.formats.documents import compact
 from durable_cli.model.problems import InputError
+from durable_cli.model.scheduling.cron import find_zone, parse_cron
 from durable_cli.model.times import MINUTE, describe, field_millis, positive_millis, to_datetime
 
 

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from durable_cli.model.documents import compact
-from durable_cli.model.envelopes import unwrap, wrap
 from durable_cli.model.errors import ChildError, FatalError, GatherError, RecordedError, RetryAfter, StepError
+from durable_cli.model.formats.documents import compact
+from durable_cli.model.formats.envelopes import unwrap, wrap
 from durable_cli.model.problems import DurableError
 
 I = TypeVar("I")
@@ -22,7 +23,7 @@ _LONGEST_TEXT = 20_000
 _LARGEST_DETAILS = 2**20
 # An attribute of any other type comes back as plain JSON data.
 _KEPT_TYPES: dict[str, Any] = {kind.__name__: kind for kind in (Decimal, date, datetime, timedelta)}
-_OUR_CODE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_OUR_CODE = f"{Path(__file__).parents[2]}{os.sep}"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""When things happen: schedules, their triggers, retries and queue limits."""
