@@ -100,7 +100,7 @@ def _check_that_no_engine_lives(tx: Transaction, version: int) -> None:
 
 
 def _shut_out_the_only_engine(tx: Transaction, version: int, until_committed: contextlib.ExitStack) -> None:
-    """Early formats have one engine, which holds one lock. Its wake-up file tells of it even if that file was deleted."""
+    """Early formats have one engine, which holds one lock. Its wake-up file tells of it if the lock is gone."""
     from durable_cli.locks.engine import EngineLock
 
     lock = EngineLock(files.beside(tx.path, "lock"))
