@@ -187,7 +187,8 @@ class RunningAttempt:
             )
 
     def submit(self, job: Callable[[], Any], done: Done) -> None:
-        self._executors.threads.submit(functools.partial(call_in, self._executors.pid, job), done)
+        call = functools.partial(call_in, self._executors.pid, job)
+        self._executors.threads.submit(call, done, self.run.priority)
 
     def hold(self) -> Callable[..., None]:
         """Count something as out until the result is called.

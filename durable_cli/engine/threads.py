@@ -3,13 +3,18 @@
 The hand-off is the main cost of a quick step. So a thread that takes a job wakes just one more, and only if
 work is left: quick jobs are then done by one thread in a row, while jobs that block each get their own. And
 a batch of results wakes the loop once. Threads are daemons, so a step that hangs cannot keep the process.
+
+Jobs that compute in Python gain nothing from more threads, and a crowd of them starves the loop and the commit.
+While such jobs come through, a thread joins in only when it finds the interpreter free.
 """
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
+import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +22,10 @@ from typing import Any
 Done = Callable[[Any, BaseException | None], None]
 
 _IDLE_SECONDS = 30
+# A job that used this much of the processor computes, and more like it are expected for a while.
+_COMPUTING_SECONDS = 0.002
+_EXPECTED_FOR_SECONDS = 0.05
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.0001, 0.01
 
 
 class Threads:
@@ -29,10 +38,18 @@ class Threads:
         self._one_is_waking = False
         self._loop_is_called = False
         self._closed = False
+        self._at_work: set[threading.Lock] = set()
+        self._computing_until = 0.0
+        self._last_priority = 0
 
-    def submit(self, job: Callable[[], Any], done: Done) -> None:
+    def submit(self, job: Callable[[], Any], done: Done, priority: int = 0) -> None:
         """Run `job` on a thread, then `done` on the loop with its result or exception."""
-        self._jobs.append((job, done))
+        if self._jobs and priority > self._last_priority:
+            self._jobs.appendleft((job, done))
+            self._computing_until = 0  # so that it gets a thread of its own, and the others still move
+        else:
+            self._jobs.append((job, done))
+            self._last_priority = priority
         if not self._one_is_waking:
             self._wake_one()
 
@@ -61,19 +78,33 @@ class Threads:
         alarm = threading.Lock()
         alarm.acquire()
         while not self._closed:
+            self._wait_for_interpreter()
             self._one_is_waking = False
+            self._at_work.add(alarm)
             while self._run_next():
                 pass
+            self._at_work.discard(alarm)
             if not self._sleep(alarm):
                 return
 
+    def _wait_for_interpreter(self) -> None:
+        """It is taken if a pause runs over by as long as a thread may keep it."""
+        pause = _FIRST_PAUSE
+        while self._at_work and self._jobs and (began := time.perf_counter()) < self._computing_until:
+            time.sleep(pause)
+            if time.perf_counter() - began < pause + sys.getswitchinterval():
+                return
+            pause = min(pause * 1.5, _LONGEST_PAUSE)
+
     def _run_next(self) -> bool:
+        """False if there is no job, or the next is better left to a thread that is already at work."""
         try:
             job, done = self._jobs.popleft()
         except IndexError:
             return False
         if self._jobs and not self._one_is_waking:
             self._wake_one()
+        began = time.thread_time()
         try:
             self._results.append((done, job(), None))
         except BaseException as error:
@@ -82,7 +113,11 @@ class Threads:
             self._loop_is_called = True
             with contextlib.suppress(RuntimeError):  # the loop has closed
                 self._loop.call_soon_threadsafe(self._hand_back)
-        return True
+        if time.thread_time() - began < _COMPUTING_SECONDS:
+            return True
+        self._computing_until = time.perf_counter() + _EXPECTED_FOR_SECONDS
+        # A job that waits has a thread on its way.
+        return len(self._at_work) == 1
 
     def _sleep(self, alarm: threading.Lock) -> bool:
         """False if the thread has not been needed for a while."""

@@ -147,7 +147,7 @@ def test_thread_that_has_not_begun_at_the_time_out_never_begins(bank, monkeypatc
     class Stalled:
         def __init__(self, loop): ...
         def close(self): ...
-        def submit(self, job, done):
+        def submit(self, job, done, priority=0):
             jobs.append((job, done))
 
     def catch_up():

@@ -12,7 +12,7 @@ class Threads:
     def __bool__(self):
         return bool(self._waiting or self._out)
 
-    def submit(self, job, done):
+    def submit(self, job, done, priority=0):
         self._waiting.append((job, done))
 
     def close(self):

@@ -1,0 +1,60 @@
+"""Jobs that compute hold back more threads, but never a job for good."""
+
+import asyncio
+import threading
+import time
+
+from durable_cli.engine.threads import Threads
+
+
+def compute():
+    until = time.thread_time() + 0.003
+    while time.thread_time() < until:
+        pass
+
+
+def run_all(jobs):
+    """Each job is a function and its priority. They are all submitted before any is taken."""
+
+    async def main():
+        loop = asyncio.get_running_loop()
+        threads, outcomes = Threads(loop), [loop.create_future() for _ in jobs]
+        threads._one_is_waking = True
+        for (job, priority), outcome in zip(jobs, outcomes, strict=True):
+            threads.submit(job, lambda result, error, to=outcome: to.set_result(error or result), priority)
+        threads._one_is_waking = False
+        threads._wake_one()
+        try:
+            return await asyncio.wait_for(asyncio.gather(*outcomes), 30)
+        finally:
+            threads.close()
+
+    return asyncio.run(main())
+
+
+def test_jobs_that_wait_for_each_other_all_get_a_thread_among_jobs_that_compute():
+    barrier = threading.Barrier(20, timeout=20)
+
+    results = run_all([(compute, 0), (barrier.wait, 0)] * 20)
+
+    assert sorted(results[1::2]) == list(range(20))
+
+
+def test_job_starts_behind_one_that_computes_without_end():
+    started = threading.Event()
+
+    def spin():
+        while not started.is_set():
+            pass
+        return "stopped"
+
+    assert run_all([(compute, 0)] * 5 + [(spin, 0), (started.set, 0)])[5] == "stopped"
+
+
+def test_higher_priority_passes_the_jobs_that_wait():
+    taken = []
+    jobs = [(lambda name=name: taken.append(name), name) for name in (1, 1, 1, 5)]
+
+    run_all(jobs)
+
+    assert taken == [5, 1, 1, 1]
