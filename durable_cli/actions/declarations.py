@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 from durable_cli.actions.schedules import reconcile
@@ -13,7 +14,7 @@ from durable_cli.model.inputs import describe_type, without_secret_values
 from durable_cli.model.records.failures import storable
 from durable_cli.model.scheduling.queues import Queue
 from durable_cli.model.scheduling.schedules import Spec
-from durable_cli.store import engines, queues, workflows
+from durable_cli.store import engines, queues, schedules, workflows
 from durable_cli.store.database import Transaction
 
 
@@ -45,13 +46,33 @@ def catalog_entry(workflow: Workflow[Any, Any]) -> workflows.Entry:
     )
 
 
-def apply_declarations(tx: Transaction, now: int, *, removes: bool, is_start: bool = False) -> None:
-    """The youngest daemon's definition holds. With `removes`, what none of them declares goes."""
-    stored = [engines.declarations(tx, engine.id) for engine in engines.roster(tx) if engine.serves]
-    if not stored:
+def apply_declarations(tx: Transaction, now: int, *, removes: bool, sparing: Container[str] = ()) -> None:
+    """The youngest daemon's definition holds. With `removes`, what none of them declares goes.
+
+    An engine with `only` may have loaded nothing else, so it has no say in whether other workflows go.
+    """
+    serving = [engine.id for engine in engines.roster(tx) if engine.serves]
+    if not serving:
         return
-    entries = {tuple(row[:2]): workflows.Entry(*row) for each in stored for row in each.get("entries", ())}
-    workflows.register(tx, list(entries.values()), replace_all=removes)
+    stored = [engines.declarations(tx, id) for id in serving]
+    lists = [engines.reach(tx, id).only for id in serving]
+    kept_to = {name for only in lists for name in only or ()}
+
+    def may_go(workflow: str) -> bool:
+        return removes and (workflow in kept_to or (None in lists and workflow not in sparing))
+
+    entries = {entry[:2]: entry for entry in workflows.entries(tx) if not may_go(entry.name)}
+    entries |= {tuple(row[:2]): workflows.Entry(*row) for each in stored for row in each.get("entries", ())}
+    workflows.register(tx, list(entries.values()), replace_all=True)
     queues.declare(tx, {row[0]: Queue(*row) for each in stored for row in each.get("queues", ())}.values())
     specs = {row[0]: Spec(*row) for each in stored for row in each.get("schedules", ())}
-    reconcile(tx, now, list(specs.values()), removes=removes, is_start=is_start)
+    reconcile(tx, now, list(specs.values()), removes=False, is_start=False)
+    for schedule in schedules.everything(tx):
+        if schedule.declared and schedule.name not in specs and may_go(schedule.workflow):
+            schedules.delete(tx, schedule.name)
+
+
+def restart_one_shots(tx: Transaction, now: int, declared: Declarations, only: Container[str] | None) -> None:
+    """At a daemon's start, those that it declares and runs count anew. Those of other daemons do not."""
+    own = [spec for spec in declared.schedules if only is None or spec.workflow in only]
+    reconcile(tx, now, own, removes=False, is_start=True)

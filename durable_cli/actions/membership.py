@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence, Set
 
-from durable_cli.actions.declarations import Declarations, apply_declarations
+from durable_cli.actions.declarations import Declarations, apply_declarations, restart_one_shots
 from durable_cli.actions.erase import erase_secrets
 from durable_cli.actions.exchange import Reaping
 from durable_cli.actions.finish import Finish, finish
-from durable_cli.model.records.engines import DRAINING, RUNNING, STOPPED, EngineRecord, Role
+from durable_cli.model.records.engines import DRAINING, RUNNING, STOPPED, EngineRecord, Reach, Role
 from durable_cli.model.records.runs import BLOCKED_BY_CODE, Block, Ending, Status, blockage
 from durable_cli.store import (
     claims,
@@ -43,7 +43,9 @@ def join(
     names = dict.fromkeys(entry.name for entry in declared.entries)
     id = engines.add(tx, engine, names, only, role.sources, declared.dumps())
     if role.runs is None:
-        apply_declarations(tx, now, removes=True, is_start=role.is_first)
+        apply_declarations(tx, now, removes=True)
+        if role.is_first:
+            restart_one_shots(tx, now, declared, only)
     else:
         workflows.register(tx, declared.entries, replace_all=False)
         queues.declare(tx, declared.queues)
@@ -57,7 +59,7 @@ def join(
 
 def begin_draining(tx: Transaction, now: int, engine: EngineRecord) -> None:
     engines.set_state(tx, engine.id, DRAINING)
-    _stop_counting_on(tx, now, engine)
+    _stop_counting_on(tx, now, engine, engines.reach(tx, engine.id))
 
 
 def leave(tx: Transaction, now: int, engine: EngineRecord, pins: Set[int]) -> None:
@@ -72,7 +74,7 @@ def leave(tx: Transaction, now: int, engine: EngineRecord, pins: Set[int]) -> No
 
 def reap(tx: Transaction, now: int, dead: Collection[int]) -> list[Reaping]:
     """Those of these engines that nobody else has reaped yet."""
-    reapings = []
+    reapings, reaches = [], {id: engines.reach(tx, id) for id in dead}
     for engine in engines.roster(tx):
         if engine.id in dead:
             culprit = _judge(tx, now, suspects.note_crash(tx, engine.id))
@@ -81,7 +83,7 @@ def reap(tx: Transaction, now: int, dead: Collection[int]) -> list[Reaping]:
             engines.remove(tx, engine.id)
     for reaping in reapings:
         if reaping.engine.state == RUNNING:
-            _stop_counting_on(tx, now, reaping.engine)
+            _stop_counting_on(tx, now, reaping.engine, reaches[reaping.engine.id])
     return reapings
 
 
@@ -92,12 +94,12 @@ def _free_runs(tx: Transaction, engine: int) -> int:
     return suspects.quarantine(tx, engine, SUSPECT_AFTER) + claims.release_all(tx, engine)
 
 
-def _stop_counting_on(tx: Transaction, now: int, engine: EngineRecord) -> None:
+def _stop_counting_on(tx: Transaction, now: int, engine: EngineRecord, reach: Reach) -> None:
     """What only it declared goes if a younger engine has taken its place. If not, it may well come back."""
     claims.forget_misfits(tx)
     if not engine.temporary:
         is_replaced = any(other.serves and other.id > engine.id for other in engines.roster(tx))
-        apply_declarations(tx, now, removes=is_replaced)
+        apply_declarations(tx, now, removes=is_replaced, sparing=reach.only or ())
 
 
 def _judge(tx: Transaction, now: int, cut_off: Sequence[CrashedRun]) -> Finish | None:
