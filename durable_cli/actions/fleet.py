@@ -37,7 +37,7 @@ class Fleet:
 
     def is_ours(self, workflow: str) -> bool:
         member = self._member
-        return member.is_scoped or member.reach.takes(workflow, member.reach_of_others.values())
+        return member.reach.takes(workflow, member.reach_of_others.values())
 
     def peers_for(self, workflow: str, without: Container[int] = ()) -> list[int]:
         """The other engines that would take a run of this workflow."""

@@ -14,10 +14,11 @@ from durable_cli.daemon.host import STOP_SIGNALS, hosting, run_with
 from durable_cli.engine.engine import Engine
 from durable_cli.model.records.engines import Role
 from durable_cli.model.times import SECOND
-from durable_cli.store import engines
+from durable_cli.store import engines, scope
 from durable_cli.store.database import Transaction
 
 _LOOK_FOR_DAEMON_SECONDS = 0.1
+_FOLLOW_SECONDS = 0.25
 _GRACE_WHEN_INTERRUPTED = 2 * SECOND
 
 
@@ -96,11 +97,24 @@ class ForegroundWait:
             self._remark("a daemon has started, and takes over")
             engine.drain(settings.drain)
 
+        had_company = asyncio.Event()
+        engine.watchers.append(lambda result: had_company.set() if len(result.roster) > 1 else None)
+
+        async def follow_other_engines() -> None:
+            """They may start children of these runs, or join runs, that they then leave to this one."""
+            while await had_company.wait():
+                had_company.clear()
+                await asyncio.sleep(_FOLLOW_SECONDS)
+                await engine.transact(lambda tx, now: scope.widen(tx, self._ids))
+                engine.request_commit()
+
         async with hosting(engine):
             self._engine = engine
+            if len(engine.roster) > 1:
+                had_company.set()
             try:
                 if self._signal:
                     engine.drain(0)
-                await run_with(engine, stop_when_done(), drain_for_a_daemon())
+                await run_with(engine, stop_when_done(), drain_for_a_daemon(), follow_other_engines())
             finally:
                 self._engine = None

@@ -6,6 +6,7 @@ import pytest
 
 from tests.daemon.flows import common, fleet
 from tests.support.project import Project
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -92,3 +93,35 @@ def test_it_runs_what_a_daemon_with_only_leaves_and_leaves_it_the_rest(project: 
 
     assert project.run("start", "quick", "--data", '"mine"', "--wait").json == "MINE"
     assert [project.run("start", "where", "--wait").json] == daemon.engines
+
+
+FAMILY = """
+    from durable_cli import step, workflow
+    from tests.support.probes import note, wait_at
+
+    @step
+    def pause() -> None:
+        note("paused")
+        wait_at("door")
+
+    @workflow
+    async def child(ctx) -> str:
+        return "done"
+
+    @workflow
+    async def parent(ctx) -> str:
+        await ctx.step(pause)
+        return await ctx.child(child)
+"""
+
+
+def test_it_runs_a_child_that_another_engine_starts_meanwhile(project: Project) -> None:
+    project.write_module(FAMILY)
+    project.daemon("--only", "parent")
+    waiter = project.spawn("start", "parent", "--wait")
+    project.wait_for_note("paused")
+    wait_for(lambda: len(project.json("status")["engines"]) == 2, "the command's engine")
+
+    project.open("door")
+
+    assert waiter.wait().json == "done"
