@@ -81,6 +81,9 @@ def _store_own_state(tx: Transaction, member: Member, request: CommitRequest, no
         queues.declare(tx, request.queues)
     if request.permits:
         store_permits(tx, now, member.id, request.permits)
+    if request.is_draining:
+        # It starts no more steps, but keeps their run for as long as another of its steps goes on.
+        queues.free_unstarted(tx, member.id)
     if request.pins is not None:
         claims.pin(tx, member.id, request.pins)
     statistics.count_attempts(tx, request.attempt_totals)

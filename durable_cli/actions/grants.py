@@ -29,6 +29,9 @@ def grant_steps(
     A step there that is another engine's keeps its place and its share of the room, and that engine is woken.
     """
     at_work = [*([] if request.is_draining else [member.id]), *(peer.id for peer in fleet.peers)]
+    takes_runs = request.room.for_queued or (request.room.woken > 0 and not request.room.only_small)
+    # With no slot free it gives the others a moment, but no longer: they may have none either.
+    leaves_to_others = not request.room.for_queued and request.room.shares
     grants, unowned = [], []
     for name in queues.with_backlog(tx):
         if not (room := _room_in(tx, name, result)):
@@ -36,10 +39,12 @@ def grant_steps(
         ours = []
         for step in queues.front(tx, name, room, at_work, fleet.workflows_taken(), scoped=member.is_scoped):
             misfits = claims.parse_misfits(step.misfits)
-            may_claim = request.room.for_queued and fleet.is_ours(step.workflow) and member.id not in misfits
-            if step.engine in (None, member.id) and (step.is_owned or may_claim):
+            fits = fleet.is_ours(step.workflow) and member.id not in misfits
+            may_be_ours = step.engine in (None, member.id) and (step.is_owned or (fits and takes_runs))
+            if may_be_ours and (step.is_owned or not leaves_to_others):
                 ours.append(step)
             else:
+                result.left_to_others |= may_be_ours
                 result.to_wake.update(
                     [step.engine] if step.engine else fleet.peers_for(step.workflow, misfits)
                 )

@@ -68,6 +68,10 @@ def free_permits(tx: Transaction, engine: int) -> None:
     tx.run("DELETE FROM permits WHERE engine = ?", engine)
 
 
+def free_unstarted(tx: Transaction, engine: int) -> None:
+    tx.run("UPDATE permits SET out = out - unstarted, unstarted = 0 WHERE engine = ? AND unstarted", engine)
+
+
 def with_backlog(tx: Transaction) -> list[str]:
     """The queues that are not paused and have steps waiting. Idle ones cost nothing."""
     first = "SELECT min(queue) FROM operations INDEXED BY operations_queued WHERE status = 'queued'"

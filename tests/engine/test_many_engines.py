@@ -8,6 +8,7 @@ import pytest
 from durable_cli import Queue, Retry, delay, every, step, workflow
 from durable_cli.engine import peers
 from durable_cli.engine.run_cache import RunCache
+from durable_cli.store import queues, workflows
 from tests.engine.fleet import Fleet
 
 
@@ -362,3 +363,108 @@ class TestUnderABacklog:
         fleet.until(lambda: world.counts["work"] == 300)
         fleet.work()
         assert {fleet.status_of(run) for run in runs} == {"completed"}
+
+
+def test_daemon_with_only_and_code_of_its_own_leaves_the_others_declarations_alone(fleet, world):
+    def jobs():
+        return [every("1h", name="bill")(lambda: None), delay("1s", name="warm")(lambda: None)]
+
+    def stored():
+        return {each.name: each.paused for each in fleet.client.schedules.list()}
+
+    def catalog():
+        return set(fleet.client.session.read(workflows.names))
+
+    render = every("1h", name="render")(lambda: None)
+    main = fleet.add(*jobs())
+    fleet.client.schedules.pause("bill")
+    fleet.advance("1s")
+    special = fleet.add(render, only=["render"])
+    fleet.advance("1s")
+    assert fleet.value("SELECT count(*) FROM runs WHERE workflow = 'warm'") == 1
+
+    everything = {"bill": True, "warm": False, "render": False}
+    fleet.stop(main)
+    assert (stored(), catalog()) == (everything, set(everything))
+    fleet.stop(special)
+    special = fleet.add(render, only=["render"])
+    assert (stored(), catalog()) == (everything, set(everything))
+    fleet.add(*jobs())
+    fleet.stop(special)
+    assert (stored(), catalog()) == (everything, set(everything))
+
+
+def test_daemon_with_only_removes_what_is_gone_of_its_own_workflows(fleet, world):
+    old = fleet.add(every("1h", name="job")(lambda: None), only=["job"])
+    fleet.add(doing(world), only=["job"])
+    fleet.work()
+    fleet.stop(old)
+    assert fleet.client.schedules.list() == []
+
+
+def test_queued_step_gets_in_line_although_no_engine_has_a_slot_free(fleet, world, monkeypatch):
+    monkeypatch.setattr(RunCache, "most_idle", 0)
+    bank = Queue("bank", concurrency=1)
+
+    @workflow
+    async def urgent(ctx):
+        await ctx.step(world.do.options(queue=bank), "urgent")
+
+    @workflow
+    async def plain(ctx, what: str):
+        await ctx.step(world.do, what)
+
+    for _ in range(2):
+        fleet.add(urgent, plain, settings={"concurrency": 1})
+    fleet.client.session.write(lambda tx, now: queues.declare(tx, [bank]))
+    fleet.client.session.write(lambda tx, now: queues.set_paused(tx, "bank", True))
+    run = fleet.client.start(urgent, priority=9)
+    world.hold(*"abcdef")
+    fleet.client.start_many(plain, "abcdef")
+    fleet.work()
+    fleet.advance("1s")
+    assert (fleet.owner_of(run), len(world.calls)) == (None, 2)
+
+    fleet.client.session.write(lambda tx, now: queues.set_paused(tx, "bank", False))
+    fleet.work()
+    fleet.advance("25ms")
+    for running in list(world.calls):
+        world.release(running)
+    fleet.until(lambda: len(world.calls) >= 4)
+    assert "urgent" in world.calls
+
+
+@pytest.mark.parametrize("limit", [{"concurrency": 1}, {"rate": "1/s"}])
+def test_draining_engine_keeps_no_permit_for_a_step_that_it_will_not_start(fleet, world, limit):
+    queued = world.do.options(queue=Queue("bank", **limit))
+
+    @workflow
+    async def both(ctx):
+        await asyncio.gather(ctx.step(world.do, "long"), ctx.step(queued, "left"))
+
+    @workflow
+    async def pay(ctx):
+        await ctx.step(queued, "pay")
+
+    old = fleet.add(both, pay, settings={"concurrency": 1})
+    world.hold("long")
+    fleet.client.start(both)
+    fleet.work()
+    fleet.add(both, pay)
+    old.engine.drain(3_600_000)
+    fleet.client.start(pay)
+    fleet.work()
+    fleet.advance("1s")
+    assert world.calls == ["long", "pay"]
+
+
+def test_waiting_command_leaves_a_workflow_to_the_daemon_that_keeps_to_it(fleet, world):
+    job = doing(world)
+    world.hold("a")
+    special = fleet.add(job, only=["job"])
+    run = fleet.client.start(job, "a")
+    waiting = fleet.add(job, runs=[run.run_id])
+    fleet.work(waiting)
+    fleet.advance("1s", waiting)
+    fleet.work()
+    assert fleet.owner_of(run) == special.engine.id
