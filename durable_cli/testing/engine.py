@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import json
 import math
@@ -70,6 +71,7 @@ class TestEngine:
             prefix="durable-", dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None
         )
         self._settings = Settings(Path(self._folder.name) / "durable.db", concurrency=concurrency)
+        self._settings.db.write_bytes(_empty_database())
         self._time = wall_clock() if now is None else to_epoch(now, round_down=True)
         self._definitions = definitions
         self._lock = lock
@@ -81,7 +83,6 @@ class TestEngine:
         self.client = Client(Session(self._settings, lambda: self._time))
         self.schedules = self.client.schedules
         self.replay = replay
-        self.client.session.write(lambda tx, now: None, create=True)
         self._replays = Replays(self.client.session)
         self._application = Application(self.client.session, self._find, self._skip_time)
         try:
@@ -306,3 +307,13 @@ class TestEngine:
             return await proceed()
         result = self._mocks[call.name](*call.args, **call.kwargs)
         return await result if inspect.isawaitable(result) else result
+
+
+@functools.cache
+def _empty_database() -> bytes:
+    """Made once, because the migrations take longer than a short test."""
+    with tempfile.TemporaryDirectory(prefix="durable-") as folder:
+        path = Path(folder) / "durable.db"
+        with Client(Session(Settings(path))) as client:
+            client.session.write(lambda tx, now: None, create=True)
+        return path.read_bytes()
