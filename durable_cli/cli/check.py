@@ -10,7 +10,7 @@ from durable_cli.cli.app import command
 from durable_cli.cli.output import new_console
 from durable_cli.cli.place import Place
 from durable_cli.model.problems import InputError
-from durable_cli.model.records.checks import Causes
+from durable_cli.model.records.checks import Causes, count_runs
 from durable_cli.model.records.runs import LIVE, Status
 from durable_cli.settings import describe_not_taken
 from durable_cli.store import claims, listing
@@ -37,7 +37,10 @@ def check(place: Place) -> int:
         raise InputError("there is nothing to check", "use --module, or install a package with workflows")
     causes = found.commonest_first()
     if place.json:
-        report = {"checked": checked, "would_block": sum(cause.count for cause in causes)}
+        report = {
+            "checked": checked,
+            **{f"would_{fate}": count_runs(causes, fate) for fate in ("block", "fail")},
+        }
         place.out.json(
             report | {"causes": [c.to_json() for c in causes], "mistakes": [m._asdict() for m in mistakes]}
         )

@@ -106,3 +106,14 @@ def test_init_writes_a_project_that_runs_at_once_and_overwrites_nothing(project,
     assert "1 passed" in project.run("-m", "pytest", program=[sys.executable], folder=kept.parent).stdout
     assert project.json("init", name)["written"] == []
     assert kept.read_text() == "mine\n"
+
+
+def test_check_counts_the_runs_that_would_fail_apart(project):
+    source = "from durable_cli import workflow\n@workflow\nasync def sale(ctx, order: int): ...\n"
+    project.write_module(source)
+    project.client.start("sale", "seven")
+
+    report = project.json("check", status=1)
+
+    assert (report["would_block"], report["would_fail"]) == (0, 1)
+    assert "0 of 1 unfinished run would block, and 1 would fail" in project.run("check", status=1).stdout

@@ -11,8 +11,7 @@ from rich.padding import Padding
 from durable_cli.cli.views.style import Cell, fields, text
 from durable_cli.model.display.text import count_of, shorten
 from durable_cli.model.formats.envelopes import plain_text
-from durable_cli.model.problems import InvalidValue
-from durable_cli.model.records.checks import Cause
+from durable_cli.model.records.checks import Cause, count_runs
 from durable_cli.model.records.operations import Kind, Operation
 from durable_cli.model.records.runs import Status
 
@@ -26,8 +25,9 @@ _LABELS = {"reused": "reuses", "would_run": "runs", "kept": "may reuse", "discar
 
 
 def check_view(checked: int, causes: Sequence[Cause], mistakes: Sequence[Mistake]) -> RenderableType:
-    blocked = sum(cause.count for cause in causes)
+    blocked, failed = count_runs(causes, "block"), count_runs(causes, "fail")
     runs = f"{blocked:,} of {count_of(checked, 'unfinished run')} would block"
+    runs += f", and {failed:,} would fail" if failed else ""
     bodies = f"{count_of(len(mistakes), 'mistake') if mistakes else 'no mistake'} found"
     verdict = text(f"{runs}; {bodies}", "bold red" if causes or mistakes else "green")
     return Group(*(part for cause in causes for part in _cause(cause)), *_mistakes(mistakes), verdict)
@@ -48,8 +48,7 @@ def dry_run_view(result: DryRun) -> RenderableType:
 
 def _cause(cause: Cause) -> Iterator[RenderableType]:
     version = f" v{cause.version}" if cause.version else ""
-    fate = "fail" if cause.error.code == InvalidValue.code else "block"
-    yield text(f"{count_of(cause.count, 'run')} of {cause.workflow}{version} would {fate}", "bold")
+    yield text(f"{count_of(cause.count, 'run')} of {cause.workflow}{version} would {cause.fate}", "bold")
     yield _indented(text(cause.error.message, lines=True))
     ids = ", ".join(cause.run_ids[:_MOST_IDS]) + (", …" if cause.count > _MOST_IDS else "")
     yield _indented(fields([("runs", ids), ("ways out", text("\n".join(cause.ways_out), lines=True))]))

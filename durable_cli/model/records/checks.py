@@ -1,7 +1,8 @@
-"""The runs that today's code would block, grouped by cause."""
+"""The runs that today's code would block or fail, grouped by cause."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +21,10 @@ class Cause:
     error: ErrorInfo
     count: int = 0
     run_ids: list[str] = field(default_factory=list)
+
+    @property
+    def fate(self) -> str:
+        return "fail" if self.error.code == InvalidValue.code else "block"
 
     @property
     def ways_out(self) -> list[str]:
@@ -51,6 +56,10 @@ class Cause:
         facts = {"workflow": self.workflow, "version": self.version, "code": self.error.code}
         runs = {"count": self.count, "run_ids": self.run_ids}
         return {**facts, "message": self.error.message, **details, **runs, "ways_out": self.ways_out}
+
+
+def count_runs(causes: Iterable[Cause], fate: str) -> int:
+    return sum(cause.count for cause in causes if cause.fate == fate)
 
 
 class Causes:
