@@ -71,7 +71,7 @@ def new_runs(
         if id is not None:
             run.id, run.same_input, run.fingerprint = (
                 check_name(id, "id"),
-                functools.partial(target.same_input, is_data=isinstance(value, dict | list)),
+                functools.partial(target.same_input, given=value),
                 _fingerprint(value, text),
             )
         runs.append(run)

@@ -22,7 +22,7 @@ class Target(Protocol):
 
     def encode_input(self, value: Any, source: str) -> str: ...
 
-    def same_input(self, text: str, other: str, *, is_data: bool) -> bool: ...
+    def same_input(self, text: str, other: str, *, given: Any) -> bool: ...
 
     def decode_output(self, text: str) -> Any: ...
 
@@ -38,8 +38,8 @@ class _ByObject:
     def encode_input(self, value: Any, source: str) -> str:
         return accept(self._workflow.input_codec, value, self._limit, source)
 
-    def same_input(self, text: str, other: str, *, is_data: bool) -> bool:
-        return self._workflow.input_codec.same(text, other, as_given=is_data)
+    def same_input(self, text: str, other: str, *, given: Any) -> bool:
+        return self._workflow.input_codec.same(text, other, given=given)
 
     def decode_output(self, text: str) -> Any:
         return self._workflow.decode_output(text)
@@ -61,7 +61,7 @@ class _ByName:
             self._type.check(text, f"{source} does not fit {self.name}'s input")
         return text
 
-    def same_input(self, text: str, other: str, *, is_data: bool) -> bool:
+    def same_input(self, text: str, other: str, *, given: Any) -> bool:
         if untyped().same(text, other) or loads(text) == loads(other):
             return True
         return self._type is not None and self._type.is_repeat(text, other)

@@ -59,7 +59,7 @@ def spawn_request(
         inputs = (members(op.input)["input"] for op in _namesakes(core, recorded, Kind.SPAWN, workflow.name))
         if not (text := next((each for each in inputs if codec.was_accepted_as(input, each, limit)), "")):
             raise
-    return SpawnRequest(workflow, text, id, detach, is_data=isinstance(input, dict | list))
+    return SpawnRequest(workflow, text, id, detach, given=input)
 
 
 def _namesakes(core: RunCore, recorded: Recorded | None, kind: str, name: str) -> list[Operation]:

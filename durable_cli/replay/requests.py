@@ -127,10 +127,10 @@ class SpawnRequest(Request):
     must_settle = True
 
     def __init__(
-        self, workflow: Workflow[Any, Any], input: str, id: str | None, detach: bool, is_data: bool = False
+        self, workflow: Workflow[Any, Any], input: str, id: str | None, detach: bool, given: Any = None
     ) -> None:
-        """`is_data` says that the body gave plain data, and so has never seen the defaults that were filled in."""
-        self._is_data = is_data
+        """A body that has `given` plain data has never seen the defaults that were filled in."""
+        self._given = given
         self.workflow = workflow
         self.name = workflow.name
         self.child_input = input
@@ -142,9 +142,11 @@ class SpawnRequest(Request):
         stored = members(recorded)
         # A handler's input holds a traceback, whose line numbers move with any edit.
         return json.loads(stored["id"]) == self.child_id and (
-            self.role is not None
-            or self.workflow.input_codec.same(stored["input"], self.child_input, as_given=self._is_data)
+            self.role is not None or self.same_input(stored["input"], self.child_input)
         )
+
+    def same_input(self, earlier: str, text: str) -> bool:
+        return self.workflow.input_codec.same(earlier, text, given=self._given)
 
 
 class JoinRequest(Request):

@@ -1,5 +1,7 @@
+from dataclasses import dataclass, field
 from uuid import UUID, uuid4
 
+import pydantic
 import pytest
 from pydantic import BaseModel, Field
 
@@ -91,3 +93,72 @@ def test_a_child_given_plain_data_replays_although_a_default_is_new_each_time(du
     durable.restart()
 
     assert durable.wait(run).status == status
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    quantity: int = 0
+    notes: list[str] = field(default_factory=list)
+    id: UUID = field(default_factory=uuid4)
+
+
+@dataclass
+class LateLine:
+    quantity: int = 0
+    notes: list[str] = field(default_factory=list)
+    id: UUID | None = None
+
+    def __post_init__(self):
+        self.id = self.id or uuid4()
+
+
+@pydantic.dataclasses.dataclass
+class CheckedLine:
+    quantity: int = 0
+    notes: list[str] = Field(default_factory=list)
+    id: UUID = Field(default_factory=uuid4)
+
+
+class Basket(BaseModel):
+    lines: dict[str, list[Line]]
+
+
+@pytest.mark.parametrize("kind", [Line, LateLine, CheckedLine, Basket])
+@pytest.mark.parametrize(
+    ("later", "status"),
+    [
+        ({"quantity": 1, "notes": ["a"]}, "completed"),
+        ({"quantity": 2, "notes": ["a"]}, "blocked"),
+        ({"quantity": 1, "notes": ["a"], "id": uuid4()}, "blocked"),
+        ({"notes": ["a"]}, "blocked"),
+        ({"quantity": 1}, "blocked"),
+    ],
+)
+def test_only_what_a_dataclass_generates_may_differ_on_replay(durable, kind, later, status):
+    line = {"quantity": 1, "notes": ["a"]}
+
+    @workflow
+    async def child(ctx, input: kind): ...
+
+    @workflow
+    async def parent(ctx):
+        data = {"lines": {"first": [line]}} if kind is Basket else line
+        await ctx.child(child, data)
+        await ctx.all(child, [data])
+        await ctx.sleep("1h")
+
+    run = durable.start(parent)
+    line = later
+    durable.restart()
+
+    assert durable.wait(run).status == status
+
+
+def test_a_repeated_start_matches_although_a_dataclass_generates_a_field(durable):
+    @workflow
+    async def sale(ctx, line: Line) -> UUID:
+        return line.id
+
+    first, second = (durable.start(sale, {"quantity": 1}, id="sale") for _ in range(2))
+
+    assert first.output == second.output

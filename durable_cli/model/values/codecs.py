@@ -17,6 +17,7 @@ from durable_cli.model.problems import DefinitionError, InvalidValue
 from durable_cli.model.values.custom import BY_CLASS, BY_NAME
 from durable_cli.model.values.differences import Rigour, find_difference
 from durable_cli.model.values.forms import Forms
+from durable_cli.model.values.generated import adopt_generated
 from durable_cli.model.values.notes import Note, mentions_custom
 from durable_cli.model.values.refusals import (
     SECRET_HINT,
@@ -161,7 +162,7 @@ class Codec:
         with contextlib.suppress(Exception):  # a user's validator may raise anything
             plain, note, *_ = untyped().write(value, limit, Skip.ALL)
             read = self._forms.forgiving_reader.validate_json(plain, by_name=True)
-            return are_equal(self.decode(text), restored(self._forms.shape, note, [read])[0], Rigour.GIVEN)
+            return _is_same_data(self.decode(text), restored(self._forms.shape, note, [read])[0], value)
         return False
 
     def read(self, text: str, source: str) -> Any:
@@ -178,11 +179,15 @@ class Codec:
         except InvalidValue:
             return text
 
-    def same(self, text: str, other: str, *, as_given: bool = False) -> bool:
-        """Whether two texts load as equal values. With `as_given`, a field that neither has set does not count."""
-        rigour = Rigour.GIVEN if as_given else Rigour.ITEMS
+    def same(self, text: str, other: str, *, given: Any = None) -> bool:
+        """Whether two texts load as equal values. If `other` was `given` as plain data, defaults do not count."""
+        if text == other:
+            return True
         try:
-            return text == other or are_equal(self.decode(text), self.decode(other), rigour)
+            earlier, value = self.decode(text), self.decode(other)
+            if isinstance(given, dict | list):
+                return _is_same_data(earlier, value, given)
+            return are_equal(earlier, value)
         except InvalidValue:
             return False
 
@@ -293,6 +298,11 @@ class Codec:
 def are_equal(one: Any, other: Any, rigour: Rigour = Rigour.ITEMS) -> bool:
     """A tuple or a set that came as plain JSON is a list, so either may stand for the other."""
     return not find_difference(one, other, rigour) or not find_difference(other, one, rigour)
+
+
+def _is_same_data(earlier: Any, value: Any, data: Any) -> bool:
+    adopt_generated(value, data, earlier)
+    return are_equal(earlier, value, Rigour.GIVEN)
 
 
 @lru_cache(maxsize=1024)
