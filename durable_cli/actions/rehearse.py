@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from durable_cli.actions.retry_plan import Plan, RetryOptions, plan_retry
+from durable_cli.actions.retry import checked_plan
+from durable_cli.actions.retry_plan import Plan, RetryOptions
 from durable_cli.model.records.operations import SETTLED, Kind, Operation, State
 from durable_cli.model.records.runs import AT_REST, Claim, Ending
 from durable_cli.replay.rehearsal import Rehearsal
@@ -66,7 +67,7 @@ def dry_run(tx: Transaction, run: runs.Head, options: RetryOptions, rehearse: Re
         waiting = [op for op in operations.journal(tx, run.seq) if op.status == State.RETRYING]
         payloads.fill_in_excerpts(tx, waiting, _SHOWN)
         return DryRun(run.id, would_run=waiting)
-    plan = plan_retry(tx, run, options)
+    plan = checked_plan(tx, run, options)
     recorded = [op for op in plan.journal if not op.superseded and op.status in SETTLED and op.seen_at]
     result = DryRun(
         run.id, [], _shown(plan.redone), _shown(plan.dropped), _shown(recorded), plan.cut.children

@@ -8,10 +8,10 @@ import dataclasses
 from durable_cli.actions.cancel import cancel
 from durable_cli.actions.finish import Finish
 from durable_cli.actions.retry_plan import Plan, RetryOptions, nothing_to_retry, plan_retry
-from durable_cli.actions.standing_work import NotRetried, retry_command
+from durable_cli.actions.standing_work import NotRetried, child_of, has_chosen_id, retry_command
 from durable_cli.model.records.failures import ErrorInfo
 from durable_cli.model.records.messages import Mail
-from durable_cli.model.records.operations import Kind, Operation, Role, child_topic
+from durable_cli.model.records.operations import SETTLED, Kind, Operation, Role, child_topic
 from durable_cli.model.records.runs import AT_REST, UNSUCCESSFUL, RetryScope, Status
 from durable_cli.model.records.undos import undone_steps
 from durable_cli.model.scheduling.schedules import line_of, load_policy
@@ -36,15 +36,55 @@ def runs_to_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> lis
 def revive_child(tx: Transaction, now: int, child_id: str, parents_scope: str | None) -> None:
     """Retry a child in place, now that its parent has come to it again. Sooner, it could act out of order."""
     child, scope = runs.head(tx, child_id), RetryScope.loads(parents_scope)
-    if child is None or child.status not in _STOPPED:
+    if child is None or child.status not in AT_REST:
         return
     input = _input_from_parent(tx, child, scope)
+    # An id that the body chose stands for one piece of work for as long as the input is the same.
+    from_start = any(
+        spawn.number in scope.restarts and (input is not None or not has_chosen_id(spawn))
+        for spawn in _spawns_of(tx, child)
+    )
     # What would need force was refused, or allowed, when the parent was retried.
-    options = RetryOptions(changed=scope.changed, force=True, has_new_input=input is not None)
+    options = RetryOptions(
+        changed=scope.changed, force=True, has_new_input=input is not None, from_start=from_start
+    )
     with contextlib.suppress(NotRetried):
         _apply(tx, now, plan_retry(tx, child, options))
         if input is not None:
             runs.set_inputs(tx, [(child.seq, input)])
+
+
+def checked_plan(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
+    """The run's plan, unless its parent or one of its children is a reason to refuse."""
+    if run.parent and run.status in _STOPPED and not (options.undos or options.force):
+        _refuse_if_parent_has_moved_on(tx, run, options)
+    return _plan_tree(tx, run, options)[0]
+
+
+def why_unread(tx: Transaction, run: runs.Head) -> str | None:
+    """For a child that has ended: why no parent would read the result of a retry, where that is so."""
+    child = run
+    while child.status in UNSUCCESSFUL and not child.detached and (parent := _parent_of(tx, child)):
+        if parent.status == Status.CANCELLED or _has_dealt_with(tx, parent, child):
+            has_ended = parent.status in (Status.COMPLETED, Status.CANCELLED)
+            who = f"its parent {parent.id}" if child is run else f"run {parent.id} above it"
+            what = f"has ended ({parent.status})" if has_ended else "has taken the failure already"
+            return f"{who} {what}, and will not see the result"
+        child = parent
+    return None
+
+
+def _has_dealt_with(tx: Transaction, parent: runs.Head, child: runs.Head) -> bool:
+    """Whether the parent has waited for the child, and no retry of the parent would do so again."""
+    if not _spawns_of(tx, child):
+        return True  # it has continued as new
+    join = operations.last_join(tx, parent.seq, child.id)
+    if join is None or join.role or join.status not in SETTLED:
+        return False
+    if parent.status != Status.FAILED:
+        return True
+    scope, _ = runs.cut_and_error(tx, parent.seq)
+    return join.error is not None and join.number not in scope.redo
 
 
 def retry_later(tx: Transaction, now: int, failure: Finish) -> Finish | None:
@@ -71,12 +111,9 @@ def _retry_one(tx: Transaction, now: int, run: runs.Head, options: RetryOptions)
     if run.status not in AT_REST:
         _hurry(tx, now, run)
         return
-    if run.parent and run.status in _STOPPED and not options.undos:
-        if options.from_step is None and _awaits_parent(tx, run):
-            return
-        if not options.force:
-            _refuse_if_parent_has_moved_on(tx, run)
-    _apply(tx, now, _plan_tree(tx, run, options)[0])
+    if run.status in _STOPPED and not options.undos and options.from_step is None and _awaits_parent(tx, run):
+        return
+    _apply(tx, now, checked_plan(tx, run, options))
     if run.status != Status.BLOCKED and run.schedule and load_policy(run.policy).overlap != "allow":
         singletons.join_lines(tx, [(run.seq, line_of(run.schedule))])
 
@@ -97,11 +134,16 @@ def _awaits_parent(tx: Transaction, child: runs.Head) -> bool:
     )
 
 
-def _refuse_if_parent_has_moved_on(tx: Transaction, run: runs.Head) -> None:
+def _refuse_if_parent_has_moved_on(tx: Transaction, run: runs.Head, options: RetryOptions) -> None:
     anyway = f"if you want it to go on all the same: {retry_command(run.id)} --force"
     if _is_replaced(tx, run):
         raise NotRetried(
             f"run {run.id} was left behind by a retry of its parent, so its work might be done twice", anyway
+        )
+    if options.is_bulk and (reason := why_unread(tx, run)):
+        raise NotRetried(
+            f"run {run.id} was skipped: {reason}",
+            f"retry it alone with: {retry_command(run.id)}\nor add --force to take all such runs",
         )
     child = run
     while not child.detached and (parent := _parent_of(tx, child)):
@@ -147,7 +189,13 @@ def _plan_tree(tx: Transaction, run: runs.Head, options: RetryOptions) -> list[P
     inherited = RetryOptions(changed=options.changed, force=force, ancestor=run.id)
     for plan in plans:
         children = runs.taken(tx, plan.cut.children).values()
-        plans += [plan_retry(tx, child, inherited) for child in children if child.status in _STOPPED]
+        restarts = set(plan.cut.restarts)
+        restarted = {child_of(op) for op in plan.journal if op.number in restarts and not has_chosen_id(op)}
+        plans += [
+            plan_retry(tx, child, dataclasses.replace(inherited, from_start=child.id in restarted))
+            for child in children
+            if child.status in _STOPPED or (child.status == Status.COMPLETED and child.id in restarted)
+        ]
     return plans
 
 

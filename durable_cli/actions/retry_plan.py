@@ -19,7 +19,9 @@ from durable_cli.actions.standing_work import (
     Doubts,
     NotRetried,
     child_of,
+    has_chosen_id,
     has_first_input,
+    has_unknown_outcome,
     retry_command,
     stands,
 )
@@ -51,9 +53,13 @@ class RetryOptions:
     changed: str | None = None
     undos: bool = False
     force: bool = False
+    # Whether the run is one of many, so that nobody has looked at it.
+    is_bulk: bool = False
     # For a child: the run that the person named, and whether its parent now gives it another input.
     ancestor: str | None = None
     has_new_input: bool = False
+    # For a child that its parent's retry has gone back over: like `from_step` with its first step.
+    from_start: bool = False
 
 
 @dataclass
@@ -70,7 +76,7 @@ class Plan:
     def replaced_children(self) -> list[str]:
         """A spawn that is dropped and asked for again makes a new run, unless the body chose the id."""
         spawns = [op for op in self.dropped if op.kind == Kind.SPAWN and op.output]
-        return [child_of(op) for op in spawns if op.role or not _has_chosen_id(op)]
+        return [child_of(op) for op in spawns if op.role or not has_chosen_id(op)]
 
     @property
     def moves_to_newest(self) -> bool:
@@ -81,7 +87,7 @@ class Plan:
 
 
 def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
-    if run.status not in AT_REST or run.status == Status.COMPLETED:
+    if run.status not in AT_REST or (run.status == Status.COMPLETED and not options.from_start):
         raise nothing_to_retry(run)
     if run.pruned:
         raise NotRetried(f"run {run.id} is being pruned", "start a new run")
@@ -98,6 +104,8 @@ def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
         mark.turn = None
     current = [op for op in journal if not op.superseded and op is not mark]
     plan = Plan(run, RetryScope(changed=options.changed, carried=previous.carried), journal)
+    unreached = {op.number for op in journal if op.turn is None or op.superseded == PLACEHOLDER}
+    plan.cut.restarts = [number for number in previous.restarts if number in unreached]
     if run.status == Status.BLOCKED:
         _plan_blocked(tx, plan, current, options, previous, ErrorInfo.loads(error or ""))
     elif options.undos:
@@ -150,20 +158,24 @@ def _plan_blocked(
 ) -> None:
     run, retry = plan.run, retry_command(plan.run.id)
     plan.cut.undoing = previous.undoing
+    is_winding_up = previous.undoing or _is_winding_up(tx, run, current)
+    in_place: list[Operation] = []
     if options.undos:
         plan.redone = _failed_undos(current)
         if not plan.redone:
             raise _nothing_to_undo(run)
-    elif options.from_step is not None:
-        if previous.undoing or _is_winding_up(tx, run, current):
+    elif options.from_step is not None or (options.from_start and not is_winding_up):
+        if is_winding_up:
             raise NotRetried(
                 f"run {run.id} is being cancelled or undone, so it cannot go back",
                 f"let it finish that with: {retry}",
             )
-        start = _order(_find_step(run, current, options.from_step))
+        start = (0, 0) if options.from_step is None else _order(_find_step(run, current, options.from_step))
         later = sorted((op for op in current if _order(op) >= start), key=_order)
-        _do_afresh(plan, later, current)
+        in_place = _restart_children(tx, plan, later, options)
+        _do_afresh(plan, _without(later, [*in_place, *_joins_of(in_place, later)]), current)
         _carry(tx, plan, later)
+        in_place += _hold_places_of_named_children(tx, plan)
     elif (
         options.changed is None and isinstance(error.details, dict) and error.details.get("changed_arguments")
     ):
@@ -177,6 +189,7 @@ def _plan_blocked(
     # It may have blocked on its way back from an earlier retry, before it came to these.
     reached = {op.output for op in current if op.kind == Kind.SPAWN and op.turn is not None}
     plan.cut.children = [child for child in previous.children if compact(child) not in reached]
+    plan.cut.children = list(dict.fromkeys([*plan.cut.children, *map(child_of, in_place)]))
 
 
 def _plan_ended(
@@ -189,9 +202,9 @@ def _plan_ended(
     plan.redone = [
         op for op in kept if op.number in redo or (op.kind == Kind.JOIN and not (op.output or op.error))
     ]
-    back = (
-        len(kept) if options.from_step is None else kept.index(_find_step(plan.run, kept, options.from_step))
-    )
+    back = 0 if options.from_start else len(kept)
+    if options.from_step is not None:
+        back = kept.index(_find_step(plan.run, kept, options.from_step))
     # A failure that the body handled stays a failure, whether or not it was undone.
     taken_back = [
         op for op in kept[:back] if op.number in undone and (op.status != State.FAILED or op.number in redo)
@@ -200,7 +213,7 @@ def _plan_ended(
     standing = [op for op in kept[first:back] if stands(tx, op, undone)]
     if not options.force:
         doubts = Doubts(_failed_undos(current), (), ())
-        if options.from_step is None:
+        if options.from_step is None and not options.from_start:
             clean_up = [op for op in leftovers if _is_clean_up(tx, op, cleanup, undone)]
             doubts = doubts._replace(clean_up=clean_up, after_undone=_depending_on(taken_back, standing))
         doubts.refuse_if_any(plan.run.id, options.ancestor or plan.run.id)
@@ -213,9 +226,12 @@ def _plan_ended(
         op
         for op in tail
         if op.kind == Kind.SPAWN and op.output
-        if not _has_chosen_id(op) or stands(tx, op, undone, or_may=True)
+        if not has_chosen_id(op) or stands(tx, op, undone, or_may=True)
     ]
-    _do_afresh(plan, [*taken_back, *_without(tail, [*in_place, *taken_back]), *kept[back:]], kept)
+    restarted = _restart_children(tx, plan, kept[back:], options)
+    in_place += restarted
+    afresh = _without([*tail, *kept[back:]], [*in_place, *taken_back, *_joins_of(restarted, kept)])
+    _do_afresh(plan, [*taken_back, *afresh], kept)
     _carry(tx, plan, sorted({*kept[first:], *plan.redone}, key=_order))
     named = _hold_places_of_named_children(tx, plan)
     for op in _failed_undos(current):
@@ -223,20 +239,67 @@ def _plan_ended(
     plan.dropped += leftovers
     joined = [json.loads(op.input) for op in plan.redone if op.kind == Kind.JOIN]
     joined += [*map(child_of, in_place + named), *_cancelled_unjoined(tx, kept)]
+    restarts = set(plan.cut.restarts)  # the run may have failed again before it came to these
+    joined += [child_of(op) for op in kept if op.number in restarts and not op.superseded]
     replaced = set(plan.replaced_children)
     plan.cut.children = [child for child in dict.fromkeys(joined) if child not in replaced]
 
 
+def _restart_children(
+    tx: Transaction, plan: Plan, gone_back_over: Sequence[Operation], options: RetryOptions
+) -> list[Operation]:
+    """Note the children that no new run can replace. Returns the spawns of those that hold a key to keep."""
+    in_place = []
+    for op in gone_back_over:
+        child = runs.head(tx, child_of(op)) if op.kind == Kind.SPAWN and op.output and not op.role else None
+        if child is None or child.parent != plan.run.seq:
+            continue
+        holds_key = has_unknown_outcome(tx, child)
+        if not (holds_key or has_chosen_id(op)):
+            continue
+        if child.status in AT_REST and has_first_input(tx, op):
+            plan.cut.restarts.append(op.number)
+            in_place += [op] if holds_key else []
+        elif not options.force:
+            raise _cannot_restart(child, holds_key, options.ancestor or plan.run.id)
+    plan.redone = list(dict.fromkeys([*plan.redone, *_joins_of(in_place, gone_back_over)]))
+    return in_place
+
+
+def _cannot_restart(child: runs.Head, holds_key: bool, retried_id: str) -> NotRetried:
+    risk = (
+        "a new child would give a new key to a step that may have had an effect"
+        if holds_key
+        else "its id cannot be given another input"
+    )
+    if child.status in AT_REST:
+        state, way = "has continued as new", "go back to a step after it"
+    else:
+        state, way = (
+            "has not ended",
+            f"wait for it, or end it with: durable runs cancel {shlex.quote(child.id)}",
+        )
+    return NotRetried(
+        f"run {retried_id} cannot go back over child {child.id}: it {state}, and {risk}",
+        f"{way}\nor, to go back all the same, add --force",
+    )
+
+
+def _joins_of(spawns: Sequence[Operation], among: Sequence[Operation]) -> list[Operation]:
+    children = {op.output for op in spawns}
+    return [op for op in among if op.kind == Kind.JOIN and op.input in children]
+
+
 def _hold_places_of_named_children(tx: Transaction, plan: Plan) -> list[Operation]:
     """The dropped spawns whose child is to be retried in place if the body asks for its id again."""
-    dropped = set(plan.dropped)
+    dropped, restarts = set(plan.dropped), set(plan.cut.restarts)
     spawns = [
         op
         for op in plan.journal
-        if op.kind == Kind.SPAWN and op.output and not op.role and _has_chosen_id(op)
+        if op.kind == Kind.SPAWN and op.output and not op.role and has_chosen_id(op)
         if op in dropped or op.superseded == PLACEHOLDER
         if (child := runs.head(tx, child_of(op))) and child.parent == plan.run.seq
-        if child.status in UNSUCCESSFUL and has_first_input(tx, op)
+        if (child.status in UNSUCCESSFUL or op.number in restarts) and has_first_input(tx, op)
     ]
     for op in spawns:
         op.superseded = PLACEHOLDER
@@ -292,7 +355,7 @@ def _carry(tx: Transaction, plan: Plan, ops: Sequence[Operation]) -> None:
         for op in group
         # A child that has continued as new cannot be given another input.
         if op.kind != Kind.SPAWN
-        or (op.superseded and not _has_chosen_id(op))
+        or (op.superseded and not has_chosen_id(op))
         or op.output not in retried
         or has_first_input(tx, op)
     ]
@@ -330,10 +393,6 @@ def _order(op: Operation) -> tuple[float, int]:
 def _without(operations: Iterable[Operation], unwanted: Iterable[Operation]) -> list[Operation]:
     unwanted = set(unwanted)
     return [op for op in operations if op not in unwanted]
-
-
-def _has_chosen_id(spawn: Operation) -> bool:
-    return not spawn.input.startswith('{"id":null,')
 
 
 def _is_winding_up(tx: Transaction, run: runs.Head, current: Sequence[Operation]) -> bool:

@@ -40,8 +40,23 @@ def stands(tx: Transaction, op: Operation, undone: Set[int | None], *, or_may: b
     return any(stands(tx, each, its_undone, or_may=or_may) for each in journal if not each.superseded)
 
 
+def has_unknown_outcome(tx: Transaction, run: runs.Head) -> bool:
+    """Whether a step of this run or of one below it may have acted, and has neither completed nor been undone."""
+    journal = operations.journal(tx, run.seq)
+    undone = undone_steps(journal)
+    work = [op for op in journal if not (op.superseded or op.role or op.number in undone)]
+    if any(op.kind == Kind.STEP and op.status != State.COMPLETED and op.may_have_acted for op in work):
+        return True
+    children = runs.taken(tx, [child_of(op) for op in work if op.kind == Kind.SPAWN and op.output])
+    return any(child.parent == run.seq and has_unknown_outcome(tx, child) for child in children.values())
+
+
 def child_of(spawn: Operation) -> str:
     return str(json.loads(spawn.output or ""))
+
+
+def has_chosen_id(spawn: Operation) -> bool:
+    return not spawn.input.startswith('{"id":null,')
 
 
 def has_first_input(tx: Transaction, spawn: Operation) -> bool:

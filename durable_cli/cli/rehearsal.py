@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import signal
 from collections.abc import Iterator, Sequence
 from types import FrameType
@@ -47,6 +48,8 @@ def rehearser(place: Place) -> Rehearse:
 
 def show_rehearsals(place: Place, ids: Sequence[str], options: RetryOptions, *, as_list: bool) -> int:
     replay, results, status = rehearser(place), [], 0
+    # Their parents' retries take them along, and have put any question about them.
+    in_place: set[str] = set()
 
     def try_out(tx: Transaction, id: str) -> DryRun:
         run = find_run(tx, id)
@@ -55,7 +58,10 @@ def show_rehearsals(place: Place, ids: Sequence[str], options: RetryOptions, *, 
             place.out.remark(
                 f"the code of {run.workflow} is not loaded here, so only the journal's side is shown"
             )
-        return dry_run(tx, run, options, replay if has_code else None)
+        its_options = dataclasses.replace(options, force=options.force or id in in_place)
+        result = dry_run(tx, run, its_options, replay if has_code else None)
+        in_place.update(result.children)
+        return result
 
     for id in ids:
         try:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from durable_cli.actions.cancel import cancel
-from durable_cli.actions.retry import retry, runs_to_retry
+from durable_cli.actions.retry import retry, runs_to_retry, why_unread
 from durable_cli.actions.retry_plan import RetryOptions
 from durable_cli.cli import waiting
 from durable_cli.cli.output import print_error
@@ -43,18 +43,24 @@ def retry_runs(
     place: Place, selection: Selection, options: RetryOptions, *, dry_run: bool, wait: bool
 ) -> int:
     ids = _choose(place, selection, "retry", [Status.FAILED, Status.BLOCKED], only_not_undone=options.undos)
+    options = dataclasses.replace(options, is_bulk=not selection.is_one)
     if dry_run:
         from durable_cli.cli.rehearsal import show_rehearsals
 
         return show_rehearsals(place, ids, options, as_list=not selection.is_one)
     with_children: list[str] = []
+    unread: dict[str, str] = {}
 
     def action(tx: Transaction, now: int, run: runs.Head) -> None:
         retried = runs_to_retry(tx, run, options)
+        if selection.is_one and not options.undos and (reason := why_unread(tx, run)):
+            unread[run.id] = reason
         retry(tx, now, run, options)
         with_children.extend(each.id for each in retried)
 
     done, status = _apply(place, ids, action)
+    for id, reason in unread.items():
+        place.out.remark(f"run {id} goes on alone: {reason}")
     if wait and done and options.undos:
         return _wait_for_undos(place, selection, done, with_children) or status
     if wait and done:

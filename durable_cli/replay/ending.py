@@ -10,7 +10,7 @@ import asyncio
 import contextlib
 import contextvars
 
-from durable_cli.model.problems import NestedWorkflowCall
+from durable_cli.model.problems import InvalidValue, NestedWorkflowCall
 from durable_cli.model.records.failures import ErrorInfo, failure_text
 from durable_cli.model.records.operations import Role
 from durable_cli.model.records.runs import CANCELLED, Ending, Status
@@ -89,6 +89,7 @@ class Finalizer:
         status = Status.CANCELLED if self.cancelled and error.code == CANCELLED.code else Status.FAILED
         scope = self._core.trace.retry_scope()
         scope.carried = self._core.journal.still_carried()
+        scope.restarts = self._core.journal.scope.restarts
         return Ending(status, error=error, cut=scope, not_undone=len(self._body.undos.problems))
 
     def how_body_ended(self) -> str | None:
@@ -174,13 +175,17 @@ class Finalizer:
         spawn.role = Role.HANDLER
         outcome = core.loop.create_pending()
         call = ChildCall(core, spawn, outcome)
+        result = None
         with contextlib.suppress(Exception):
-            await outcome
+            result = await outcome
         last = call.request.op
         if last.error is not None:
             self._info = ErrorInfo.loads(last.error)
         elif not self._body.undos.problems:  # or a refund that never happened would hide in a completed run
             self._output, self._info = core.journal.texts.read(last.output or "null"), None
+            # It is read by this workflow's hint. What does not fit that stays as the handler stored it.
+            with contextlib.suppress(InvalidValue):
+                self._output = core.workflow.encode_output(result, core.config.max_value_size)
 
     def _full_error(self) -> ErrorInfo:
         error = self.cancelled or self._info

@@ -87,6 +87,15 @@ def one(tx: Transaction, run: int, number: int) -> Operation | None:
     return Operation(*row) if row else None
 
 
+def last_join(tx: Transaction, run: int, child_id: str) -> Operation | None:
+    row = tx.row(
+        f"{SELECT} WHERE run = ? AND kind = 'join' AND input = ? AND NOT superseded ORDER BY number DESC LIMIT 1",
+        run,
+        compact(child_id),
+    )
+    return Operation(*row) if row else None
+
+
 def has_journal(tx: Transaction, run: int) -> bool:
     return bool(tx.value("SELECT 1 FROM operations WHERE run = ? LIMIT 1", run))
 

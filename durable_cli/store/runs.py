@@ -187,7 +187,7 @@ def start_over(tx: Transaction, now: int, seq: int, input: str) -> None:
 def reopen(tx: Transaction, seq: int, cut: RetryScope, *, handlers: int, newest_version: bool) -> None:
     tx.run(
         f"""UPDATE runs SET status = 'pending', ready = {RESUMED}, finished_at = NULL, timed_from = NULL,
-            held_for = 'start',
+            held_for = 'start', output = NULL,
             singleton = iif(EXISTS (SELECT 1 FROM singletons WHERE run = seq), singleton, NULL),
             version = iif(?, NULL, version),
             error = NULL, error_step = NULL, error_code = NULL, crashes = 0, strikes = 0, not_undone = NULL,

@@ -211,6 +211,8 @@ class RetryScope:
     children: list[str] = field(default_factory=list)
     # The steps and children that the next request of their name takes over, in this order, even with other arguments.
     carried: list[int] = field(default_factory=list)
+    # The spawns that a retry went back over, and whose child is to go back to its own start.
+    restarts: list[int] = field(default_factory=list)
     # Where only the undos are to be tried again, the status that the run had ended with.
     undoing: str | None = None
 
