@@ -248,6 +248,8 @@ class Journal:
     def _with_other_arguments(self, request: Request) -> Operation | None:
         """Work that may have acted with other arguments is neither repeated nor kept unless the retry says which."""
         assert self.spare is not None
+        if self.scope.changed == "redo" and isinstance(request, SpawnRequest):
+            self._check_id_is_free(request)
         if request.kind not in (Kind.STEP, Kind.SPAWN) or self.scope.changed == "redo":
             return None
         if kept := self._kept.get((request.name, hash(request.input))):
@@ -265,6 +267,15 @@ class Journal:
             self._kept[op.name, hash(self.input_of(op))] = op
             self._rewrite(op, request)
         return self.spare.take(op)
+
+    def _check_id_is_free(self, request: SpawnRequest) -> None:
+        """Or the spawn would fail, and the run would be undone for it."""
+        assert self.spare is not None
+        id = compact(request.child_id)
+        for op in self.spare.changeable(request) if request.child_id else ():
+            if op.output == id and _stands(op) and not request.fits(op.input):
+                note = f"child {request.child_id} has had another input: to run it again, retry with --from {op.number}"
+                raise Mismatch([op], [request], note)
 
     def _may_change_arguments(self, op: Operation) -> bool:
         return bool(op.superseded) or op.number in self._carried or op.may_have_acted

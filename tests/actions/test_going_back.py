@@ -117,3 +117,23 @@ def test_child_that_cannot_go_back_is_named_before_anything_is_done(durable, wor
     with pytest.raises(DurableError, match=rf"(?s)child pay-7: it {state}.*--force"):
         durable.retry(run, from_step=1)
     assert world.counts["reserve"] == 1
+
+
+def test_redo_of_a_child_with_a_fixed_id_blocks_and_names_the_way_back(durable, world, shop):
+    amount = "ten"
+
+    @workflow
+    async def payment(ctx, amount: str):
+        return await ctx.step(shop.pay, "pay", amount)
+
+    @workflow
+    async def order(ctx):
+        return [await ctx.child(payment, amount, id="pay-7"), await ctx.sleep("1h")][0]
+
+    run = durable.start(order)
+    amount = "twelve"
+    durable.restart()
+    run = durable.retry(durable.wait(run), changed="redo")
+
+    assert run.status == "blocked" and "--from 1" in run.error.message
+    assert durable.result(durable.retry(run, from_step=1)) == "PAY twelve"
