@@ -4,11 +4,12 @@ import logging
 
 import pytest
 
-from durable_cli.actions import finish, retry_plan
+from durable_cli.actions import finish, fleet, retry_plan
 from durable_cli.engine import attempts, slots
+from durable_cli.model.records.engines import EngineRecord
 from durable_cli.model.records.operations import Operation, key_of
 from durable_cli.replay import journal, undos
-from durable_cli.store import claims, inbox, runs
+from durable_cli.store import claims, inbox, queues, runs
 from tests.simulation.broken import Broken
 from tests.simulation.simulator import Simulation, crash_at_every_boundary
 
@@ -119,29 +120,47 @@ def begin_a_thread_late(patch):
     patch.setattr(attempts.RunningAttempt, "_refuse_if_cancelled", lambda self: None)
 
 
+def let_a_replaced_engine_commit(patch):
+    join = fleet.Fleet.__init__
+
+    def unchecked(self, tx, member):
+        try:
+            join(self, tx, member)
+        except fleet.Reaped:
+            self.own = EngineRecord(member.id, "", "", 0, 0, False, "running", 0, 0, 0)
+
+    patch.setattr(fleet.Fleet, "__init__", unchecked)
+
+
+def keep_a_dead_engines_permits(patch):
+    patch.setattr(queues, "free_permits", lambda tx, engine: None)
+
+
 @pytest.mark.parametrize(
-    ("plant", "promise"),
+    ("plant", "promise", "likely_seed"),
     [
-        (start_steps_before_their_commit, 2),
-        (give_each_attempt_a_new_key, 2),
-        (replay_in_the_order_asked, 3),
-        (leave_messages_unread, 1),
-        (forget_the_timer_at_eviction, 4),
-        (end_a_run_despite_its_cancel, 1),
-        (undo_oldest_first, 2),
-        (redo_everything_after_an_undone_step, 7),
-        (believe_a_later_fatal_error, "[78]"),
-        (forget_what_new_code_does_not_come_to, 8),
-        (forget_an_undo_that_the_code_has_lost, 8),
-        (keep_quiet_about_a_failed_undo, 8),
-        (forget_the_point_of_no_return_at_a_retry, 8),
-        (undo_while_the_thread_is_out, 8),
-        (begin_a_thread_late, "[28]"),
+        (start_steps_before_their_commit, 2, 0),
+        (give_each_attempt_a_new_key, 2, 0),
+        (replay_in_the_order_asked, 3, 24),
+        (leave_messages_unread, 1, 32),
+        (forget_the_timer_at_eviction, 4, 0),
+        (end_a_run_despite_its_cancel, 1, 39),
+        (undo_oldest_first, 2, 21),
+        (redo_everything_after_an_undone_step, 7, 46),
+        (believe_a_later_fatal_error, "[78]", 26),
+        (forget_what_new_code_does_not_come_to, 8, 22),
+        (forget_an_undo_that_the_code_has_lost, 8, 40),
+        (keep_quiet_about_a_failed_undo, 8, 33),
+        (forget_the_point_of_no_return_at_a_retry, 8, 109),
+        (undo_while_the_thread_is_out, 8, 9),
+        (begin_a_thread_late, "[28]", 0),
+        (let_a_replaced_engine_commit, "[124]", 0),
+        (keep_a_dead_engines_permits, 4, 0),
     ],
 )
-def test_planted_fault_is_caught(monkeypatch, plant, promise):
+def test_planted_fault_is_caught(monkeypatch, plant, promise, likely_seed):
     plant(monkeypatch)
 
     with pytest.raises(Broken, match=f"promise {promise}"):
-        for seed in range(300):
+        for seed in (likely_seed, *range(300)):
             Simulation(seed).run()
