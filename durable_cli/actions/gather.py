@@ -16,7 +16,7 @@ from durable_cli.model.records.runs import Claim
 from durable_cli.store import claims, engines, inbox, operations, payloads, scope, suspects
 from durable_cli.store.claims import Lane
 from durable_cli.store.database import Transaction
-from durable_cli.store.runs import WOKEN
+from durable_cli.store.runs import NEW, WOKEN
 
 # Of inputs, journals and messages, in one commit.
 CLAIMED_BYTES = 8 * 2**20
@@ -91,7 +91,7 @@ class Gathering:
             self._result.to_wake.update(
                 id for name in {lane.workflow for lane in lanes} for id in fleet.peers_for(name)
             )
-        ours = [lane for lane in lanes if fleet.is_ours(lane.workflow)]
+        ours = [lane for lane in lanes if fleet.is_ours(lane.workflow) and not self._would_overtake(lane)]
         found = self._woken([lane for lane in ours if lane.reason in WOKEN], room)
         found += self._others([lane for lane in ours if lane.reason not in WOKEN], room)
         if room.only_small and found:
@@ -99,6 +99,15 @@ class Gathering:
             most_operations = _SMALL_RUN_BYTES // _OPERATION_BYTES
             return claims.with_short_journals(self._tx, found, most_operations, _SMALL_RUN_BYTES)
         return found
+
+    def _would_overtake(self, lane: Lane) -> bool:
+        """Singletons take their keys in start order, so one engine at a time works those out."""
+        return (
+            lane.workflow in self._member.singletons
+            and lane.reason == NEW
+            and len(self._fleet.roster) > 1
+            and claims.is_working_out_keys(self._tx, lane.workflow, other_than=self._member.id)
+        )
 
     def _woken(self, lanes: Sequence[Lane], room: Room) -> list[int]:
         """Each reason has its own part of the room, so that a backlog of timers holds up no cancel."""

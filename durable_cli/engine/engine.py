@@ -217,7 +217,8 @@ class Engine:
         self._is_registered = True
         id, reapings, self.roster = await self.transact(join)
         reach = Reach(self.registry.versions, only)
-        self._member = Member(id, self.clock, self.registry.newest, reach, is_scoped=role.runs is not None)
+        singletons = {workflow.name for workflow in self.registry if workflow.singleton}
+        self._member = Member(id, self.clock, self.registry.newest, reach, role.runs is not None, singletons)
         self._admission = Admission(self.runs, self.steps)
         self._note_reapings(reapings, is_starting=True)
         self.peers.presences.sweep({engine.token for engine in self.roster})

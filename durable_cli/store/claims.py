@@ -67,6 +67,14 @@ def first_in(
     )
 
 
+def is_working_out_keys(tx: Transaction, workflow: str, *, other_than: int) -> bool:
+    """Whether an engine has new runs of this singleton workflow that it has yet to put in line."""
+    sql = """SELECT 1 FROM runs INDEXED BY runs_owned
+             WHERE owner IS NOT NULL AND owner NOT IN (0, ?) AND workflow = ? AND singleton IS NULL
+               AND NOT EXISTS (SELECT 1 FROM operations WHERE run = seq) LIMIT 1"""
+    return bool(tx.value(sql, other_than, workflow))
+
+
 def unowned(tx: Transaction, seqs: Sequence[int], most_bytes: int) -> list[Claim]:
     """Those of these runs that can be claimed, in this order, or the first of them if their inputs are large."""
     columns = ", ".join(f"runs.{name}" if name == "id" else name for name in Claim._fields)

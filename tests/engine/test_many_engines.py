@@ -468,3 +468,23 @@ def test_waiting_command_leaves_a_workflow_to_the_daemon_that_keeps_to_it(fleet,
     fleet.advance("1s", waiting)
     fleet.work()
     assert fleet.owner_of(run) == special.engine.id
+
+
+def test_singletons_take_turns_in_start_order_whichever_engine_is_quicker(fleet, world):
+    def account(what):
+        if what == "a":  # the other engine works while this one is still at its first key
+            other = threading.Thread(target=fleet.work, args=[quick])
+            other.start()
+            other.join()
+        return "the same"
+
+    @workflow(singleton=account)
+    async def sync(ctx, what: str):
+        await ctx.step(world.do, what)
+
+    slow, quick = fleet.add(sync), fleet.add(sync)
+    fleet.client.start_many(sync, "abcd")
+    fleet.work(slow)
+
+    fleet.until(lambda: len(world.calls) == 4)
+    assert world.calls == list("abcd")
