@@ -110,7 +110,7 @@ class Engine:
         self._link.writer = Writer(self.settings.db)
         async with contextlib.AsyncExitStack() as stack:
             await stack.enter_async_context(self._link.writer)
-            self.peers = Peers(self.settings.db, self.settings.lease, lambda: self.last_progress)
+            self.peers = Peers(self.settings, lambda: self.last_progress)
             stack.callback(self._close_presence)
             stack.enter_context(tracking_offshoots(self._loop))
             resources = await stack.enter_async_context(open_resources(self.registry))

@@ -5,24 +5,25 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
 
 from durable_cli.locks.presence import Presence, Presences
 from durable_cli.model.records.engines import EngineRecord
+from durable_cli.settings import Settings
 from durable_cli.store import files
 
 LOOK_SECONDS = 0.2
-# A loop that a step has held up for this long is given up on, and another engine may have its runs.
-_STALLED_SECONDS = 60
 _LONGEST_GAP_SECONDS = 1.0
 # Presences that the process's end is to release.
 _left_to_the_process: list[Presence] = []
 
 
 class Peers:
-    def __init__(self, database: Path, lease: int, last_progress: Callable[[], float]) -> None:
+    def __init__(self, settings: Settings, last_progress: Callable[[], float]) -> None:
+        database = settings.db
         self.presences = Presences(database)
-        self._lease_seconds = lease / 1000
+        self._lease_seconds = settings.lease / 1000
+        # A loop that a step has held up for this long is given up on, and another engine may have its runs.
+        self._hang_seconds = settings.hang_seconds
         self._own = Presence(self.presences, lambda path: files.match_access(path, database))
         self.token = self._own.token
         self._looked_at = time.monotonic()
@@ -68,5 +69,5 @@ class Peers:
     def _beat(self, last_progress: Callable[[], float]) -> None:
         while not self._closed.wait(min(self._lease_seconds / 5, _LONGEST_GAP_SECONDS)):
             with self._beating:
-                if not self._closed.is_set() and time.monotonic() - last_progress() < _STALLED_SECONDS:
+                if not self._closed.is_set() and time.monotonic() - last_progress() < self._hang_seconds:
                     self._own.beat()

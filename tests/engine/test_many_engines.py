@@ -10,6 +10,7 @@ from durable_cli.engine import peers
 from durable_cli.engine.run_cache import RunCache
 from durable_cli.store import queues, workflows
 from tests.engine.fleet import Fleet
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture
@@ -488,3 +489,15 @@ def test_singletons_take_turns_in_start_order_whichever_engine_is_quicker(fleet,
 
     fleet.until(lambda: len(world.calls) == 4)
     assert world.calls == list("abcd")
+
+
+def test_engine_that_is_held_up_shows_life_for_as_long_as_its_settings_allow(fleet, world):
+    engine = fleet.add(doing(world), settings={"lease": 50, "turn_timeout": 300_000}).engine
+    engine._link.last_progress -= 120
+    beats = set()
+
+    def has_beaten_on():
+        beats.add(engine.peers.presences.heartbeat_of(engine.peers.token))
+        return len(beats) > 2
+
+    wait_for(has_beaten_on, "more heartbeats")
