@@ -19,8 +19,9 @@ import struct
 import sys
 import time
 import zlib
+from io import FileIO
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from durable_cli.model.problems import StoreError
 from durable_cli.store import files
@@ -230,8 +231,9 @@ class OpenFiles:
                 return seen
         return b""
 
-    def _open_record(self) -> BinaryIO:
-        return open(files.open_or_make(files.beside(self.path, "seen"), os.O_RDWR, self.path), "r+b")
+    def _open_record(self) -> FileIO:
+        # Not `open`, which is gone by the time that the interpreter's exit closes a client.
+        return FileIO(files.open_or_make(files.beside(self.path, "seen"), os.O_RDWR, self.path), "r+")
 
     def _seal(self, seen: bytes) -> bytes:
         """Tells a record that is half written, or was copied along with the folder."""
@@ -270,7 +272,7 @@ def _lock(descriptor: int, kind: int, where: tuple[int, int]) -> bool:
 
 def _is_in_use(path: Path) -> bool:
     if sys.platform == "linux":
-        with contextlib.suppress(FileNotFoundError), open(path, "rb", buffering=0) as file:
+        with contextlib.suppress(FileNotFoundError), FileIO(path) as file:
             found = fcntl.fcntl(file, fcntl.F_OFD_GETLK, _FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, *_IN_USE, 0))
             return bool(_FLOCK.unpack(found)[0] != fcntl.F_UNLCK)
     return False

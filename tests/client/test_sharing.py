@@ -42,3 +42,27 @@ def test_a_client_that_was_in_use_works_on_both_sides_of_forks(served: Project) 
     result = served.run(script, program=[sys.executable, "-W", "ignore::DeprecationWarning"])
 
     assert (result.stdout.strip(), result.stderr) == (" ".join(str((2 * n, 2 * n)) for n in range(12)), "")
+
+
+def test_a_client_that_is_never_closed_ends_quietly_after_another_process_has_written(
+    project: Project,
+) -> None:
+    script = project.write(
+        "unclosed.py",
+        """
+        import subprocess, sys
+        from durable_cli import Client
+
+        client = Client()
+        client.start("anything", "x")
+        if len(sys.argv) == 1:
+            subprocess.run([sys.executable, __file__, "other"], check=True)
+        else:
+            for _ in range(12):  # enough for a checkpoint
+                client.start("anything", "x" * 1_000_000)
+
+        def keeps_the_globals_until_the_end(): ...
+        """,
+    )
+
+    assert project.run(script, program=[sys.executable]).stderr == ""
