@@ -66,7 +66,7 @@ def apply_declarations(tx: Transaction, now: int, *, removes: bool, sparing: Con
     workflows.register(tx, list(entries.values()), replace_all=True)
     queues.declare(tx, {row[0]: Queue(*row) for each in stored for row in each.get("queues", ())}.values())
     specs = {row[0]: Spec(*row) for each in stored for row in each.get("schedules", ())}
-    reconcile(tx, now, list(specs.values()), removes=False, is_start=False)
+    reconcile(tx, now, list(specs.values()), is_start=False)
     for schedule in schedules.everything(tx):
         if schedule.declared and schedule.name not in specs and may_go(schedule.workflow):
             schedules.delete(tx, schedule.name)
@@ -75,4 +75,4 @@ def apply_declarations(tx: Transaction, now: int, *, removes: bool, sparing: Con
 def restart_one_shots(tx: Transaction, now: int, declared: Declarations, only: Container[str] | None) -> None:
     """At a daemon's start, those that it declares and runs count anew. Those of other daemons do not."""
     own = [spec for spec in declared.schedules if only is None or spec.workflow in only]
-    reconcile(tx, now, own, removes=False, is_start=True)
+    reconcile(tx, now, own, is_start=True)

@@ -101,18 +101,15 @@ def without_runs(tx: Transaction, name: str, slots: Sequence[int]) -> list[int]:
     return [slot for slot in slots if slot not in had]
 
 
-def reconcile(tx: Transaction, now: int, declared: Sequence[Spec], *, removes: bool, is_start: bool) -> None:
-    """Make the stored schedules agree with the declared ones. One-shots count anew from a daemon's start."""
+def reconcile(tx: Transaction, now: int, declared: Sequence[Spec], *, is_start: bool) -> None:
+    """Store these declared schedules. One-shots count anew from a daemon's start."""
     stored = {schedule.name: schedule for schedule in schedules.everything(tx)}
     for spec in declared:
-        old, when = stored.pop(spec.name, None), load_trigger(spec.trigger)
+        old, when = stored.get(spec.name), load_trigger(spec.trigger)
         slot: int | None = first_slot(when, now)
         if old and old.trigger_text == spec.trigger and not (is_start and isinstance(when, Delay)):
             slot = old.next_slot
         _save(tx, spec, slot, declared=True)
-    for schedule in stored.values():
-        if schedule.declared and removes:
-            schedules.delete(tx, schedule.name)
 
 
 def _save(tx: Transaction, spec: Spec, slot: int | None, *, declared: bool) -> None:
