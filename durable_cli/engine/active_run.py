@@ -237,7 +237,7 @@ class ActiveRun:
         child.priority, child.parent, child.detached = run.priority, run.seq, request.detach
         # A default id is taken only if a crash came between the child's creation and this spawn's outcome.
         is_ours = request.child_id is None or request.role is not None
-        child.same_input = _always if is_ours else request.workflow.input_codec.same
+        child.same_input = _always if is_ours else request.same_input
         self._spawning += 1
         self._transitions.spawn(request.op, child.id)
         self._services.outbox.changes.spawns.append(Spawn(run.seq, number, child))

@@ -162,3 +162,15 @@ def test_a_repeated_start_matches_although_a_dataclass_generates_a_field(durable
     first, second = (durable.start(sale, {"quantity": 1}, id="sale") for _ in range(2))
 
     assert first.output == second.output
+
+
+def test_a_child_with_an_id_is_found_again_although_its_input_generates_a_field(durable):
+    @workflow
+    async def sale(ctx, line: Line) -> UUID:
+        return line.id
+
+    @workflow
+    async def parent(ctx) -> int:
+        return len({await ctx.child(sale, {"quantity": 1}, id="sale") for _ in range(2)})
+
+    assert durable.run(parent) == 1
