@@ -227,7 +227,7 @@ def changed(model, **fields):
         (set[datetime], {datetime(2020, 1, 1, tzinfo=NEW_YORK), datetime(2021, 1, 1)}),
         (dict[datetime, int], {datetime(2020, 1, 1, tzinfo=NEW_YORK): 1}),
     ],
-    ids=lambda each: str(each)[:30],
+    ids=lambda each: type(each).__name__,
 )
 def test_value_comes_back_exactly(hint, value):
     assert picture(back(hint, value)) == picture(value)
