@@ -7,13 +7,13 @@ its lock file as a heartbeat, so one that is frozen is known after a lease.
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
 import platform
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from durable_cli.locks.probe import is_locked
 from durable_cli.locks.wakeup import notify
 from durable_cli.model.problems import StoreError
 from durable_cli.model.records.engines import EngineRecord
@@ -95,12 +95,9 @@ class Presences:
         except OSError:
             return None
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
+            return is_locked(descriptor)
         finally:
             os.close(descriptor)
-        return False
 
 
 class Presence:

@@ -14,6 +14,8 @@ import stat
 import sys
 from pathlib import Path
 
+from durable_cli.locks.probe import is_locked
+
 _IN_CLOSE_WRITE = 0x8
 
 
@@ -28,12 +30,9 @@ def notify(path: Path | str) -> bool:
             with contextlib.suppress(OSError):  # a full pipe has said enough
                 os.write(descriptor, b"!")
             return True
-        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
+        return is_locked(descriptor)
     finally:
         os.close(descriptor)
-    return False
 
 
 class Wakeup:
