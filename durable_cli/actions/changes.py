@@ -92,6 +92,8 @@ class Survivor(NamedTuple):
 class Changes:
     # The journals.
     added: list[operations.Row] = field(default_factory=list)
+    new_steps: list[operations.Row] = field(default_factory=list)
+    started: list[operations.Row] = field(default_factory=list)
     changed: list[operations.Row] = field(default_factory=list)
     completed: list[operations.Row] = field(default_factory=list)
     payloads: list[NewPayload] = field(default_factory=list)

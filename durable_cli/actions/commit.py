@@ -91,6 +91,8 @@ def _store_own_state(tx: Transaction, member: Member, request: CommitRequest, no
 
 def _store_journals(tx: Transaction, changes: Changes) -> None:
     operations.insert(tx, changes.added)
+    operations.insert_steps(tx, changes.new_steps)
+    operations.start(tx, changes.started)
     operations.complete(tx, changes.completed)
     operations.update(tx, changes.changed)
     payloads.insert(tx, changes.payloads)

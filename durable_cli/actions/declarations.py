@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Container
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from durable_cli.model.inputs import describe_type, without_secret_values
 from durable_cli.model.records.failures import storable
 from durable_cli.model.scheduling.queues import Queue
 from durable_cli.model.scheduling.schedules import Spec
+from durable_cli.model.values import Codec
 from durable_cli.store import engines, queues, schedules, workflows
 from durable_cli.store.database import Transaction
 
@@ -33,17 +35,24 @@ class Declarations(NamedTuple):
 
 
 def catalog_entry(workflow: Workflow[Any, Any]) -> workflows.Entry:
+    input_schema, output_schema, input_type = _types_of(workflow.input_codec, workflow.output_codec)
     return workflows.Entry(
         workflow.name,
         workflow.version,
         storable((workflow.__doc__ or "").strip().partition("\n")[0]),
         storable(workflow.source),
-        compact(without_secret_values(workflow.input_codec.schema())),
-        compact(workflow.output_codec.schema()),
+        input_schema,
+        output_schema,
         workflow.is_alarm,
-        describe_type(workflow.input_codec.hint),
+        input_type,
         workflow.on_event,
     )
+
+
+@functools.lru_cache(maxsize=1024)
+def _types_of(input: Codec, output: Codec) -> tuple[str, str, str | None]:
+    """Kept, since a test suite starts an engine for each test, and this would be a third of that."""
+    return compact(without_secret_values(input.schema())), compact(output.schema()), describe_type(input.hint)
 
 
 def apply_declarations(tx: Transaction, now: int, *, removes: bool, sparing: Container[str] = ()) -> None:

@@ -36,14 +36,10 @@ class Phase(enum.Enum):
 
 
 REPLAYING, LIVE, GONE = Phase
+_RUNNING: tuple[str, str | None] = (Status.RUNNING, None)
 
 
 class ActiveRun:
-    # Made on first use: a run of nothing but steps needs none of it.
-    _waits: Waits | None = None
-    _spawning = 0
-    _standing: tuple[str, str | None] = (Status.RUNNING, None)
-
     def __init__(
         self,
         services: Services,
@@ -57,6 +53,10 @@ class ActiveRun:
         self.phase = REPLAYING
         # The bytes that it was loaded with.
         self.size = arrival.size
+        # Made on first use: a run of nothing but steps needs none of it.
+        self._waits: Waits | None = None
+        self._spawning = 0
+        self._standing = _RUNNING
         self._on_runnable = on_runnable
         execution.on_halt = schedule_turn = self.schedule_turn
         self._transitions = Transitions(services.outbox, services.clock, schedule_turn)
@@ -76,7 +76,8 @@ class ActiveRun:
 
     @property
     def next_timer(self) -> float:
-        return min(self._waits.timers.first_time() if self._waits else math.inf, self.steps.next_back_off)
+        first = self._waits.timers.first_time() if self._waits else math.inf
+        return min(first, self.steps.back_offs.first_time()) if self.steps.back_offs else first
 
     @property
     def has_outcomes(self) -> bool:
@@ -149,23 +150,25 @@ class ActiveRun:
 
     def take_turns(self, until: float) -> bool:
         """Go on as far as possible. False if time ran out first, by `perf_counter`."""
-        execution, settled = self.execution, self._transitions.settled
         if self.phase is REPLAYING and not self._replay(until):
             return False
-        while not execution.loop.dead:
+        execution, settled, steps = self.execution, self._transitions.settled, self.steps
+        loop = execution.loop
+        while not loop.dead:
             if settled:
                 execution.deliver(settled[0], self._services.clock())
-                if not execution.loop.dead:
+                if not loop.dead:
                     settled.popleft()
             elif not (self._waits and self._waits.take_turn()):
-                self.steps.end_back_offs(self._services.watermark)
+                if steps.back_offs:
+                    steps.end_back_offs(self._services.watermark)
                 break
             self._carry_out()
             if perf_counter() > until:
                 return False
-        if self.steps.exhausted:
+        if steps.exhausted:
             self._block_if_exhausted()
-        if execution.loop.dead:
+        if loop.dead:
             self._stand_still()
         elif not execution.ending:
             self._report_standing()
@@ -207,22 +210,22 @@ class ActiveRun:
     def _carry_out(self) -> None:
         execution = self.execution
         self._transitions.record_turn(execution, self.run)
-        asked, abandoned, execution.asked, execution.abandoned = execution.asked, execution.abandoned, [], []
+        asked, execution.asked = execution.asked, []
         for request in asked:
-            if request.op.status not in SETTLED and request.op.number in execution.open:
-                self._begin(request)
-                if request.abandoned_in is not None:
-                    abandoned.append(request)
-        for request in dict.fromkeys(abandoned) if abandoned else ():
-            self._give_up(request)
-
-    def _begin(self, request: Request) -> None:
-        if isinstance(request, StepRequest):
-            self.steps.begin(request)
-        elif isinstance(request, SpawnRequest):
-            self._spawn(request)
-        else:
-            self.waits.begin(request)
+            if request.op.status in SETTLED or request.op.number not in execution.open:
+                continue
+            if isinstance(request, StepRequest):
+                self.steps.begin(request)
+            elif isinstance(request, SpawnRequest):
+                self._spawn(request)
+            else:
+                self.waits.begin(request)
+            if request.abandoned_in is not None:
+                execution.abandoned.append(request)
+        if execution.abandoned:
+            abandoned, execution.abandoned = execution.abandoned, []
+            for request in dict.fromkeys(abandoned):
+                self._give_up(request)
 
     def _give_up(self, request: Request) -> None:
         if not isinstance(request, StepRequest):
@@ -257,18 +260,16 @@ class ActiveRun:
         self._transitions.keep_undelivered()
 
     def _report_standing(self) -> None:
-        changes, is_working = self._services.outbox.changes, self.steps.is_working or self._spawning
-        if self.execution.finalizer.cancelled == CANCELLED:
-            status: str = Status.CANCELLING
-        else:
-            status = Status.RUNNING if is_working else Status.SUSPENDED
-        standing = (status, None if is_working else storable(self.execution.location()))
+        is_working = self.steps.in_line or self.steps.is_working or self._spawning
+        standing = _RUNNING if is_working else (Status.SUSPENDED, storable(self.execution.location()))
+        if (cancelled := self.execution.finalizer.cancelled) and cancelled == CANCELLED:
+            standing = Status.CANCELLING, standing[1]
         if standing != self._standing:
             self._standing = standing
-            changes.standings.append(Standing(self.run.seq, *standing))
+            self._services.outbox.changes.standings.append(Standing(self.run.seq, *standing))
         if self.steps.cut_off is not None and not self.steps.cut_off:
             self.steps.cut_off = None
-            changes.survivors.append(Survivor(self.run.seq))
+            self._services.outbox.changes.survivors.append(Survivor(self.run.seq))
 
 
 def _always(*_: str) -> bool:

@@ -26,6 +26,7 @@ from durable_cli.model.records.operations import Role, key_of
 from durable_cli.model.records.progress import progress_text
 from durable_cli.model.records.runs import Claim
 from durable_cli.model.times import describe
+from durable_cli.model.values.signatures import Call
 from durable_cli.replay.requests import StepRequest
 
 # How long a timed-out coroutine may take to unwind before the time-out is recorded without it.
@@ -63,12 +64,8 @@ class Executors:
         )
 
 
-class Outcome(NamedTuple):
-    """With neither output nor error, the attempt was cancelled."""
-
-    output: str | None = None
-    value: Any = None
-    error: ErrorInfo | None = None
+class AttemptFailure(NamedTuple):
+    error: ErrorInfo
     # Trying again cannot help.
     final: bool = False
     retry_after: int | None = None
@@ -77,39 +74,31 @@ class Outcome(NamedTuple):
 class Listener(Protocol):
     def attempt_progressed(self, attempt: RunningAttempt, text: str) -> None: ...
 
-    def attempt_ended(self, attempt: RunningAttempt, outcome: Outcome) -> None: ...
+    def attempt_succeeded(self, attempt: RunningAttempt, output: str, value: Any) -> None: ...
+
+    def attempt_failed(self, attempt: RunningAttempt, failure: AttemptFailure) -> None: ...
+
+    def attempt_cancelled(self, attempt: RunningAttempt) -> None: ...
 
 
 class RunningAttempt:
     """Also what `current_step()` returns; `CurrentStep` documents that side."""
 
-    cancelled = False
-    launched = False
-    task: asyncio.Task[None] | None = None
-    on_thread = False
-    latest_progress: str | None = None
-    _offshoots: Offshoots | None = None
-    # How many of its tasks, threads and processes may still act.
-    _out = 0
-    _is_straggling = False
-    _entered = False
-    _timed_out = False
-    _timer: asyncio.TimerHandle | None = None
-    _progress_is_due = False
-
-    def __init__(
-        self,
-        executors: Executors,
-        run: Claim,
-        request: StepRequest,
-        listener: Listener,
-    ) -> None:
+    def __init__(self, executors: Executors, run: Claim, request: StepRequest, listener: Listener) -> None:
         self._executors = executors
         self.run = run
         self.request = request
         self.attempt = request.op.attempts
         # None once it is over.
         self._listener: Listener | None = listener
+        self.cancelled = self.launched = self.on_thread = False
+        self._entered = self._timed_out = self._is_straggling = self._progress_is_due = False
+        self.task: asyncio.Task[None] | None = None
+        self.latest_progress: str | None = None
+        self._offshoots: Offshoots | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        # How many of its tasks, threads and processes may still act.
+        self._out = 0
 
     @property
     def run_id(self) -> str:
@@ -157,34 +146,34 @@ class RunningAttempt:
 
     def launch(self) -> None:
         if (size := len(self.request.input)) >= LARGE:
-            self._executors.pacer.add_launch(
-                self.name, size, functools.partial(self._launch, loads_first=True)
-            )
+            self._executors.pacer.add_launch(self.name, size, self._load_and_launch)
         else:
-            self._launch()
+            self._launch(self._executors.context.copy())
 
-    def _launch(self, loads_first: bool = False) -> None:
-        if self.cancelled:
-            self._end(Outcome())
-            return
-        executors, step = self._executors, self.request.step
-        self.launched = True
-        context = executors.context.copy()
-        context.run(self._set_up_context)
-        if loads_first and not step.isolate:
+    def _load_and_launch(self) -> None:
+        context = self._executors.context.copy()
+        if not (self.cancelled or self.request.step.isolate):
+            context.run(self._set_up_context)
             # If a type's own code raises, the attempt tries again and reports that.
             with contextlib.suppress(BaseException):
                 context.run(self.request.load_call)
+        self._launch(context)
+
+    def _launch(self, context: contextvars.Context) -> None:
+        if self.cancelled:
+            self._fail(None)
+            return
+        executors, step = self._executors, self.request.step
+        self.launched = True
         if step.timeout and not step.isolate:
             self.start_timeout()
         if step.is_async or step.isolate or executors.middleware:
-            self._start_task(None, context)
+            self.task = asyncio.Task(self._run(None), loop=executors.loop, name="step", context=context)
         else:
             self.on_thread = True
             self._out += 1
-            self.submit(
-                functools.partial(context.run, self._call), functools.partial(self._thread_ended, context)
-            )
+            job = functools.partial(context.run, call_in, executors.pid, self._call)
+            executors.threads.submit(job, functools.partial(self._thread_ended, context), self.run.priority)
 
     def submit(self, job: Callable[[], Any], done: Done) -> None:
         call = functools.partial(call_in, self._executors.pid, job)
@@ -238,9 +227,6 @@ class RunningAttempt:
             self._executors.stragglers.discard(self.key, self)
             self._executors.request_commit()
 
-    def _start_task(self, started: CoroutineType[Any, Any, Any] | None, context: contextvars.Context) -> None:
-        self.task = asyncio.Task(self._run(started), loop=self._executors.loop, name="step", context=context)
-
     async def _run(self, started: CoroutineType[Any, Any, Any] | None) -> None:
         self._entered = True
         self._out += 1
@@ -248,18 +234,20 @@ class RunningAttempt:
             if started is not None:
                 result = await self._unless_cancelled(started)
             else:
-                self._refuse_if_cancelled()
-                args, kwargs = self.request.take_call()
+                args, kwargs = self._prepare()
                 result = await self._proceed(0, args, kwargs)
         except BaseException as error:
-            self._task_ended(None, error)
+            end_if_forked(self._executors.pid, error)
+            self._conclude(None, error)
         else:
-            self._task_ended(result, None)
+            end_if_forked(self._executors.pid, None)
+            self._conclude(result, None)
 
-    def _task_ended(self, result: Any, error: BaseException | None) -> None:
-        end_if_forked(self._executors.pid, error)
-        self._release()
-        self._conclude(result, error)
+    def _prepare(self) -> Call:
+        """In the attempt's own context."""
+        self._refuse_if_cancelled()
+        self._set_up_context()
+        return self.request.take_call()
 
     def _refuse_if_cancelled(self) -> None:
         """The last look before the step's own code, which never begins after a time-out or a cancel."""
@@ -274,7 +262,7 @@ class RunningAttempt:
 
     def _proceed(self, depth: int, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Awaitable[Any]:
         step, middleware = self.request.step, self._executors.middleware
-        if depth < len(middleware):
+        if middleware and depth < len(middleware):
             call = StepCall(self.run_id, self.workflow, self.name, args, kwargs, self.attempt, self.key)
             return middleware[depth].function(call, functools.partial(self._proceed, depth + 1, args, kwargs))
         self._refuse_if_cancelled()
@@ -312,17 +300,19 @@ class RunningAttempt:
         decimal.setcontext(self._executors.decimals.copy())
 
     def _call(self) -> Any:
-        self._refuse_if_cancelled()
-        args, kwargs = self.request.take_call()
+        args, kwargs = self._prepare()
         return self.request.step.function(*args, **kwargs)
 
     def _thread_ended(self, context: contextvars.Context, result: Any, error: BaseException | None) -> None:
         self.on_thread = False
-        self._release()
         if type(result) is not CoroutineType:
             self._conclude(result, error)
-        elif self._listener:  # an `async def` behind a plain decorator
-            self._start_task(result, context)
+            return
+        self._release()
+        if self._listener:  # an `async def` behind a plain decorator
+            self.task = asyncio.Task(
+                self._run(result), loop=self._executors.loop, name="step", context=context
+            )
         else:
             result.close()
 
@@ -331,23 +321,16 @@ class RunningAttempt:
         self._cut_short()
         if self.task:
             self.task.cancel()
-            self._timer = self._executors.loop.call_later(_UNWIND_SECONDS, self._conclude, None, None)
+            self._timer = self._executors.loop.call_later(_UNWIND_SECONDS, self._fail, None)
         else:
-            self._conclude(None, None)
+            self._fail(None)
 
     def _conclude(self, result: Any, error: BaseException | None) -> None:
-        if self._listener is None:
-            return  # a result that comes after the time-out is dropped
-        if self._timed_out:
-            message = (
-                f"the attempt took longer than its time-out of {describe(self.request.step.timeout or 0)}"
-            )
-            where = None if error is None else ErrorInfo.capture(error).traceback
-            message = storable("\n".join([message, *notes_of(error)]).rstrip())
-            self._end(Outcome(error=ErrorInfo("TimeoutError", message, "timeout", None, self.name, where)))
-        elif error is not None:
-            self._end(self._outcome_of(error))
-        elif self.name in self._executors.pacer.large_steps:
+        """The step's own task or thread has ended. A result that comes after the time-out is dropped."""
+        self._release()
+        if error is not None or self._timed_out:
+            self._fail(error)
+        elif self.request.name in self._executors.pacer.large_steps:
             if self._timer:
                 self._timer.cancel()
             self._executors.pacer.add(functools.partial(self._succeed, [result]))
@@ -355,36 +338,59 @@ class RunningAttempt:
             self._succeed([result])
 
     def _succeed(self, box: list[Any]) -> None:
-        if self._listener is None:
+        if (listener := self._listener) is None:
             return
+        executors, request = self._executors, self.request
         try:
-            text, value = self.request.step.signature.result.hand_over(box, self._executors.max_value_size)
+            text, value = request.step.signature.result.hand_over(box, executors.max_value_size)
         except BaseException as refusal:  # a value's own code may raise anything
-            self._end(Outcome(error=ErrorInfo.capture(refusal, self.name), final=True))
-        else:
-            self._executors.pacer.note_result(self.name, len(text))
-            if len(text) >= LARGE and self.request.item is not None and not isinstance(value, str | bytes):
-                self._executors.pacer.free_later(value)
-            self._end(Outcome(text, value))
+            self._report(AttemptFailure(ErrorInfo.capture(refusal, self.name), final=True))
+            return
+        if executors.pacer.large_steps or len(text) >= LARGE:
+            executors.pacer.note_result(request.name, len(text))
+            if len(text) >= LARGE and request.item is not None and not isinstance(value, str | bytes):
+                executors.pacer.free_later(value)
+        self._end()
+        listener.attempt_succeeded(self, text, value)
 
-    def _outcome_of(self, error: BaseException) -> Outcome:
-        if self.cancelled and is_a(error, asyncio.CancelledError):
-            return Outcome()
+    def _fail(self, error: BaseException | None) -> None:
+        """With no `error`, it has timed out or was cancelled before it began."""
+        if self._listener:
+            self._report(self._timeout_failure(error) if self._timed_out else self._failure_of(error))
+
+    def _timeout_failure(self, error: BaseException | None) -> AttemptFailure:
+        message = f"the attempt took longer than its time-out of {describe(self.request.step.timeout or 0)}"
+        where = None if error is None else ErrorInfo.capture(error).traceback
+        message = storable("\n".join([message, *notes_of(error)]).rstrip())
+        return AttemptFailure(ErrorInfo("TimeoutError", message, "timeout", None, self.name, where))
+
+    def _failure_of(self, error: BaseException | None) -> AttemptFailure | None:
+        """None if the attempt was cancelled."""
+        if error is None or (self.cancelled and is_a(error, asyncio.CancelledError)):
+            return None
         if (millis := wait_asked_by(error)) is not None:
             asked = ErrorInfo("RetryAfter", f"asked to wait {describe(millis)}", "retry_after")
-            return Outcome(error=asked, retry_after=millis)
+            return AttemptFailure(asked, retry_after=millis)
         info = recorded_form(error) or ErrorInfo.capture(error, self.name)
-        return Outcome(error=info, final=info.fatal or is_a(error, DefinitionError, InvalidValue))
+        return AttemptFailure(info, final=info.fatal or is_a(error, DefinitionError, InvalidValue))
 
-    def _end(self, outcome: Outcome) -> None:
-        if self._offshoots and outcome.output is None:
+    def _report(self, failure: AttemptFailure | None) -> None:
+        listener = self._listener
+        assert listener is not None
+        if self._offshoots:
             self._offshoots.hold_tasks()
-        listener, self._listener, self.task = self._listener, None, None
+        self._end()
+        if failure:
+            listener.attempt_failed(self, failure)
+        else:
+            listener.attempt_cancelled(self)
+
+    def _end(self) -> None:
+        self._listener = self.task = None
         if self._timer:
             self._timer.cancel()
-        if listener:
+        if self._out:
             self.straggle()
-            listener.attempt_ended(self, outcome)
 
     def _store_progress(self) -> None:
         self._progress_is_due = False

@@ -92,7 +92,6 @@ class Engine:
         self._next_wake: int | None = None
         self._commit_is_wanted = asyncio.Event()
         self._committing = False
-        self._turns_are_scheduled = False
         self._totals_stored_at = 0
         # None while the database may have others than these.
         self._stored_pins: set[int] | None = set()
@@ -133,7 +132,8 @@ class Engine:
         """Work until `drain` has been called and the running steps are recorded, or its time is up."""
         self.request_commit()
         while True:
-            await self._commit_is_wanted.wait()
+            # A commit in place gives nothing else a turn, and nor does an event that is set.
+            await (asyncio.sleep(0) if self._commit_is_wanted.is_set() else self._commit_is_wanted.wait())
             self._commit_is_wanted.clear()
             if self._failure:
                 raise self._failure
@@ -269,17 +269,18 @@ class Engine:
     async def _commit(self) -> None:
         services, now = self._services, self.clock()
         self._committing = True
+        is_alone = not (self.steps.running or self.steps.stragglers or self.runs.runnable)
+        write = self._link.write_in_place if is_alone else self._link.write
         starting = [] if self.is_draining else self.steps.reserve(now)
         ending = self.runs.collect(now, hands_over=self.is_draining)
         callbacks, services.after_commit = services.after_commit, []
         request = self._request(now)
 
-        result = await self._link.write(commit, self._member, request)
+        result = await write(commit, self._member, request)
 
         if starting and self.clock() - result.now > self.settings.lease / 2:
-            await self._link.write(
-                Fleet, self._member
-            )  # it may have been frozen, and replaced, since the commit
+            # It may have been frozen, and replaced, since the commit.
+            await self._link.write(Fleet, self._member)
         services.watermark, self._next_wake, self.roster = result.watermark, result.next_wake, result.roster
         self._act_on(request, result, ending, callbacks, starting)
         self._committing = False
@@ -317,12 +318,12 @@ class Engine:
             self.request_commit()
         self._admission.note(request.room, result)
         # Steps go first, so that quick ones have ended by the time that the runs take their turns.
-        scheduled, self._turns_are_scheduled = self._turns_are_scheduled, True
+        scheduled, self.runs.turns_are_scheduled = self.runs.turns_are_scheduled, True
         self.runs.apply(request.changes, ending, result)
         for callback in callbacks:
             callback()
         self.steps.launch(starting)
-        self._turns_are_scheduled = scheduled
+        self.runs.turns_are_scheduled = scheduled
 
     def _go_on(self) -> None:
         """Arrange for whatever is next: turns, another commit, or a wait."""
@@ -348,8 +349,8 @@ class Engine:
         self.request_commit()
 
     def _schedule_turns(self) -> None:
-        if not self._turns_are_scheduled:
-            self._turns_are_scheduled = True
+        if not self.runs.turns_are_scheduled:
+            self.runs.turns_are_scheduled = True
             self._loop.call_soon(self._take_turns, context=contextvars.Context())
 
     def _take_turns(self) -> None:
@@ -359,7 +360,7 @@ class Engine:
                 goes_on = self.runs.take_turns()
         except BaseException as error:
             self._failure = error
-        self._turns_are_scheduled = False
+        self.runs.turns_are_scheduled = False
         self.request_commit()
         if self.runs.runnable and goes_on:
             self._schedule_turns()

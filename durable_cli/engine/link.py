@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import logging
 import math
 import time
@@ -29,6 +30,17 @@ class Link:
         # when it is to stop trying.
         self.last_progress = time.monotonic()
         self.deadline = math.inf
+
+    async def write_in_place(
+        self, action: Callable[Concatenate[Transaction, P], R], *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        """For when the loop has nothing else to do. Two changes of thread cost more than a small commit does."""
+        if self.writer.is_free and not self.is_held_back:
+            with contextlib.suppress(StoreUnavailable):
+                result = self.writer.write_in_place(action, *args, **kwargs)
+                self.last_progress = time.monotonic()
+                return result
+        return await self.write(action, *args, **kwargs)
 
     async def write(
         self, action: Callable[Concatenate[Transaction, P], R], *args: P.args, **kwargs: P.kwargs

@@ -6,7 +6,7 @@ from collections.abc import Set
 
 from durable_cli.actions.changes import Changes
 from durable_cli.model.records.operations import Kind, Operation, State
-from durable_cli.store.operations import changed_row, completed_row, new_row
+from durable_cli.store.operations import changed_row, completed_row, new_row, new_step_row, started_row
 
 
 class Outbox:
@@ -19,6 +19,10 @@ class Outbox:
     def touch(self, op: Operation) -> None:
         if op not in self.added:
             self.changed[op] = None
+
+    def started(self, op: Operation) -> None:
+        if op not in self.added:
+            self.changes.started.append(started_row(op))
 
     def delivered(self, op: Operation) -> None:
         """The body has been given this outcome. Anything else that has changed must be touched too."""
@@ -35,7 +39,12 @@ class Outbox:
     def seal(self) -> Changes:
         """Everything so far, as rows that later turns cannot change while they are being written."""
         changes, self.changes = self.changes, Changes()
-        changes.added, changes.changed = list(map(new_row, self.added)), list(map(changed_row, self.changed))
+        for op in self.added:
+            if op.kind == Kind.STEP and op.ended_at is None and not (op.queue or op.progress):
+                changes.new_steps.append(new_step_row(op))
+            else:
+                changes.added.append(new_row(op))
+        changes.changed = list(map(changed_row, self.changed))
         self.added.clear()
         self.changed.clear()
         return changes

@@ -46,7 +46,6 @@ class RunCache:
     most_idle_bytes = 64 * 2**20
     stay: float = 2 * SECOND
     stay_for_each_operation = 10
-    _commits_to_sit_out = 0
 
     def __init__(self, services: Services, config: ReplayConfig, on_runnable: Callable[[], None]) -> None:
         self._on_runnable = on_runnable
@@ -55,6 +54,8 @@ class RunCache:
         self.tracing: Tracing | None = None
         self.by_seq: dict[int, ActiveRun] = {}
         self.runnable: dict[ActiveRun, None] = {}
+        self.turns_are_scheduled = False
+        self._commits_to_sit_out = 0
         self._ending: dict[ActiveRun, None] = {}
         self._timers: TimerHeap[ActiveRun] = TimerHeap()
         self._idle: TimerHeap[ActiveRun] = TimerHeap()
@@ -183,7 +184,8 @@ class RunCache:
 
     def _make_runnable(self, active: ActiveRun) -> None:
         self.runnable[active] = None
-        self._on_runnable()
+        if not self.turns_are_scheduled:
+            self._on_runnable()
 
     def _take_in(self, arrival: Arrival, now: int) -> None:
         run = arrival.run
@@ -252,10 +254,10 @@ class RunCache:
         wake_at = active.next_timer
         if wake_at < math.inf and not active.has_unstored_waits:
             self._timers.set(active, wake_at)
-        else:
+        elif active in self._timers.times:
             self._timers.drop(active)
-        if not active.is_idle:
-            if self._idle:
+        if active.steps.in_line or not active.is_idle:
+            if active in self._idle.times:
                 self._idle.drop(active)
                 self._idle_bytes.pop(active, None)
         else:

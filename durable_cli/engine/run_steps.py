@@ -6,8 +6,9 @@ import functools
 import logging
 import math
 from collections import deque
+from typing import Any
 
-from durable_cli.engine.attempts import Outcome, RunningAttempt
+from durable_cli.engine.attempts import AttemptFailure, RunningAttempt
 from durable_cli.engine.services import Services
 from durable_cli.engine.timer_heap import TimerHeap
 from durable_cli.engine.transitions import Transitions
@@ -25,14 +26,6 @@ _HELD = "waiting for a timed-out or cancelled attempt of the step that it undoes
 
 
 class RunSteps:
-    # Most runs need none of these, so each is made on first use.
-    _back_offs: TimerHeap[StepRequest] | None = None
-    # Undos that wait for the step that they undo to return.
-    held: tuple[StepRequest, ...] = ()
-    # Steps whose retries are used up, and which want a person.
-    exhausted: tuple[StepRequest, ...] = ()
-    _is_closed = False
-
     def __init__(self, services: Services, run: Claim, transitions: Transitions) -> None:
         self._services = services
         self.run = run
@@ -43,14 +36,17 @@ class RunSteps:
         self.permits: dict[int, str] = {}
         # Steps that a crash cut off. Once all have come to an end, the run is cleared of that crash.
         self.cut_off: set[int] | None = set() if run.crashes else None
+        # Made on first use.
+        self.back_offs: TimerHeap[StepRequest] | None = None
+        # Undos that wait for the step that they undo to return.
+        self.held: tuple[StepRequest, ...] = ()
+        # Steps whose retries are used up, and which want a person.
+        self.exhausted: tuple[StepRequest, ...] = ()
+        self._is_closed = False
 
     @property
     def is_working(self) -> bool:
         return bool(self.attempts or self.in_line or self.held)
-
-    @property
-    def next_back_off(self) -> float:
-        return self._back_offs.first_time() if self._back_offs else math.inf
 
     # What the body asks for.
 
@@ -59,7 +55,9 @@ class RunSteps:
         op = request.op
         if op.attempts and not self._resume(request):
             return
-        if op.status == State.RETRYING:
+        if op.status == State.PENDING and not (op.role or request.step.queue):
+            self._line_up(request)
+        elif op.status == State.RETRYING:
             self._wait_until(request, op.wake_at or 0)
         elif op.status == State.BLOCKED:
             self.exhausted += (request,)
@@ -73,8 +71,8 @@ class RunSteps:
             if request.interrupt:
                 attempt.interrupt()
             return
-        if self._back_offs:
-            self._back_offs.drop(request)
+        if self.back_offs:
+            self.back_offs.drop(request)
         self._return_permit(op.number, started=False)
         self._note_survived(op)
         self._stop_holding(request)
@@ -114,8 +112,8 @@ class RunSteps:
         return attempt
 
     def end_back_offs(self, until: float = math.inf) -> None:
-        while self._back_offs and self._back_offs.first_time() <= until:
-            self._offer(self._back_offs.pop())
+        while self.back_offs and self.back_offs.first_time() <= until:
+            self._offer(self.back_offs.pop())
 
     # What an attempt reports.
 
@@ -124,36 +122,45 @@ class RunSteps:
             self._transitions.set_progress(attempt.request.op, text)
             self._services.request_commit()
 
-    def attempt_ended(self, attempt: RunningAttempt, outcome: Outcome) -> None:
-        services, request = self._services, attempt.request
-        op = request.op
-        services.slots.release(attempt, outcome, services.clock())
+    def attempt_succeeded(self, attempt: RunningAttempt, output: str, value: Any) -> None:
+        request, now = attempt.request, self._services.clock()
+        if self._let_go_of(attempt, State.COMPLETED, now):
+            request.value = value
+            self._transitions.succeed(request.op, output, now)
+
+    def attempt_failed(self, attempt: RunningAttempt, failure: AttemptFailure) -> None:
+        result = State.FAILED if failure.retry_after is None else "postponed"
+        if self._let_go_of(attempt, result, self._services.clock()):
+            self._fail(attempt.request, failure)
+
+    def attempt_cancelled(self, attempt: RunningAttempt) -> None:
+        if self._let_go_of(attempt, State.CANCELLED, self._services.clock()):
+            if not attempt.launched:
+                self._transitions.take_back_start(attempt.request.op)
+            self._transitions.settle(attempt.request.op, State.CANCELLED, error=_CANCELLED)
+
+    def _let_go_of(self, attempt: RunningAttempt, result: str, now: int) -> bool:
+        """False if the run has left memory, so that nothing more is to be recorded."""
+        op = attempt.request.op
+        self._services.slots.release(attempt, result, now)
         del self.attempts[op.number]
         if self.permits:
             self._return_permit(op.number, started=True)
         if self._is_closed:
-            services.request_commit()
-            return
+            self._services.request_commit()
+            return False
         if self.cut_off:
             self._note_survived(op)
         if attempt.latest_progress:
             self._transitions.set_progress(op, attempt.latest_progress)
-        if outcome.output is not None:
-            request.value = outcome.value
-            self._transitions.settle(op, State.COMPLETED, outcome.output)
-        elif outcome.error is not None:
-            self._fail(request, outcome.error, outcome)
-        else:
-            if not attempt.launched:
-                self._transitions.take_back_start(op)
-            self._transitions.settle(op, State.CANCELLED, error=_CANCELLED)
+        return True
 
     # Stopping.
 
     def drop_waiting(self) -> None:
         """Start nothing more."""
         self.in_line.clear()
-        self._back_offs = None
+        self.back_offs = None
         for request in self.held:
             self._stop_holding(request)
         self._services.slots.leave(self)
@@ -194,14 +201,18 @@ class RunSteps:
             self._transitions.enqueue(op, queue.name, self.run.priority)
             return
         self._transitions.await_slot(op)
+        self._line_up(request)
+
+    def _line_up(self, request: StepRequest) -> None:
         if not self.in_line:
             self._services.slots.join(self)
         self.in_line.append(request)
 
-    def _fail(self, request: StepRequest, error: ErrorInfo, outcome: Outcome) -> None:
+    def _fail(self, request: StepRequest, failure: AttemptFailure) -> None:
         """Schedule the next attempt, park the step for a person, or hand the failure to the workflow."""
-        op, policy, wait, text = request.op, request.step.retry, outcome.retry_after, error.dumps()
-        now, may_retry = self._services.clock(), not outcome.final and request.abandoned_in is None
+        op, policy, error, wait = request.op, request.step.retry, failure.error, failure.retry_after
+        text = error.dumps()
+        now, may_retry = self._services.clock(), not failure.final and request.abandoned_in is None
         self._transitions.fail_attempt(op, text, ended_at=now, counts=wait is None)
         if wait is None and may_retry and policy and policy.allows_another(op.failures):
             wait = policy.wait_after(op.failures)
@@ -223,9 +234,9 @@ class RunSteps:
         self._transitions.schedule_turn()
 
     def _wait_until(self, request: StepRequest, time: int) -> None:
-        if self._back_offs is None:
-            self._back_offs = TimerHeap()
-        self._back_offs.set(request, time)
+        if self.back_offs is None:
+            self.back_offs = TimerHeap()
+        self.back_offs.set(request, time)
 
     def _hold_back(self, request: StepRequest) -> bool:
         """Keep an undo from its queue and from a slot while the step that it undoes may still act."""

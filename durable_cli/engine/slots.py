@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from durable_cli.engine.attempts import Executors, Outcome, RunningAttempt
-from durable_cli.model.records.operations import State
+from durable_cli.engine.attempts import Executors, RunningAttempt
 from durable_cli.model.records.runs import Claim
 from durable_cli.replay.requests import StepRequest
 
@@ -31,8 +30,8 @@ class Slots:
         self.held: set[StepRequest] = set()
         # By priority. Runs take turns, so a fan holds up nobody.
         self._line: dict[int, dict[Contender, None]] = {}
-        # Attempts and their milliseconds since they were last stored, by step, outcome and length.
-        self._totals: dict[tuple[str, str, int], list[int]] = {}
+        # How many attempts have ended, by step, result and milliseconds.
+        self._ended: defaultdict[tuple[str, str, int], int] = defaultdict(int)
 
     @property
     def free(self) -> int:
@@ -66,10 +65,11 @@ class Slots:
         free = self.free
         for priority in sorted(self._line, reverse=True) if free > 0 else ():
             rotation = deque(self._line.pop(priority))
-            while rotation and len(starting) < free:
+            while rotation and free:
                 contender = rotation.popleft()
                 if attempt := contender.start_next(now):
                     starting.append(attempt)
+                    free -= 1
                 if contender.in_line:
                     rotation.append(contender)
             if rotation:
@@ -82,18 +82,17 @@ class Slots:
             attempt.launch()
         self._executors.pacer.go_on()
 
-    def release(self, attempt: RunningAttempt, outcome: Outcome, now: int) -> None:
+    def release(self, attempt: RunningAttempt, result: str, now: int) -> None:
         self.running.discard(attempt)
         op = attempt.request.op
-        took = max(now - (op.started_at or 0), 0)
-        if outcome.error:
-            result = "postponed" if outcome.retry_after is not None else State.FAILED
-        else:
-            result = State.COMPLETED if outcome.output else State.CANCELLED
-        total = self._totals.setdefault((op.name, result, took.bit_length()), [0, 0])
-        total[0] += 1
-        total[1] += took
+        self._ended[op.name, result, now - (op.started_at or 0)] += 1
 
     def take_totals(self) -> list[tuple[str, str, int, int, int]]:
-        totals, self._totals = self._totals, {}
-        return [(*key, count, millis) for key, (count, millis) in totals.items()]
+        """The attempts and their milliseconds since the last call, by step, result and length."""
+        totals: dict[tuple[str, str, int], tuple[int, int]] = {}
+        for (step, result, took), count in self._ended.items():
+            key = step, result, max(took, 0).bit_length()
+            attempts, millis = totals.get(key, (0, 0))
+            totals[key] = attempts + count, millis + count * max(took, 0)
+        self._ended.clear()
+        return [(*key, *total) for key, total in totals.items()]

@@ -38,7 +38,7 @@ class Transitions:
     def start(self, op: Operation, now: int) -> None:
         op.status, op.started_at, op.progress, op.error = State.RUNNING, now, None, None
         op.attempts += 1
-        self._outbox.touch(op)
+        self._outbox.started(op)
 
     def take_back_start(self, op: Operation) -> None:
         """The attempt was given up before it began."""
@@ -82,6 +82,11 @@ class Transitions:
         self.settled.append(op)
         self.schedule_turn()
 
+    def succeed(self, op: Operation, output: str, now: int) -> None:
+        op.status, op.ended_at, op.output = State.COMPLETED, now, output
+        self.settled.append(op)
+        self.schedule_turn()
+
     def deliver_now(
         self,
         execution: Execution,
@@ -111,17 +116,22 @@ class Transitions:
             outbox.changes.payloads.append(NewPayload(run.seq, journal.texts.new.pop()))
         for op in execution.added:
             outbox.added[op] = None
-        for op in execution.changed:
-            outbox.touch(op)
+        execution.added.clear()
+        if execution.changed:
+            for op in execution.changed:
+                outbox.touch(op)
+            execution.changed.clear()
         while execution.delivered:
             outbox.delivered(execution.delivered.pop())
-        execution.added, execution.changed = [], []
-        if execution.loop.dead:
-            return
-        if execution.context.state_changed:
+        if execution.context.state_changed and not execution.loop.dead:
             outbox.changes.states.append(RunText(run.seq, execution.context.take_state()))
+        if (journal.rewritten or execution.revived) and not execution.loop.dead:
+            self._record_retry(execution, run)
+
+    def _record_retry(self, execution: Execution, run: Claim) -> None:
+        changes = self._outbox.changes
         while execution.revived:
-            outbox.changes.revivals.append(Revival(run.seq, execution.revived.pop(), run.cut))
-        while journal.rewritten:
-            op = journal.rewritten.pop()
-            outbox.changes.new_inputs.append(NewInput(op.run, op.number, op.input))
+            changes.revivals.append(Revival(run.seq, execution.revived.pop(), run.cut))
+        while execution.journal.rewritten:
+            op = execution.journal.rewritten.pop()
+            changes.new_inputs.append(NewInput(op.run, op.number, op.input))

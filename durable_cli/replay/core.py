@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from durable_cli.authoring.registry import Registry
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.formats.documents import compact
+from durable_cli.model.formats.payloads import LARGE
 from durable_cli.model.problems import NestedWorkflowCall
 from durable_cli.model.records.failures import ErrorInfo
 from durable_cli.model.records.operations import NO_RETURN, PATCH, Kind, Operation, State
@@ -173,18 +174,6 @@ class RunCore:
 
     # For whoever takes the turns.
 
-    def end_turn(self) -> None:
-        """Bind what the turn asked for, and withdraw what it gave up. Raises `Mismatch`."""
-        if self._requests or self.in_history:
-            self._bind()
-        if self._given_up:
-            self._withdraw()
-
-    def take_open(self, number: int) -> Request:
-        """The request whose outcome has come. It is open no longer."""
-        self.unsettled -= 1
-        return self.open.pop(number)
-
     def leave_history(self) -> None:
         self.in_history = False
         self.asked = list(self.open.values())
@@ -196,26 +185,25 @@ class RunCore:
         return op
 
     def _bind(self) -> None:
+        """Give each request of the turn its operation. Raises `Mismatch`."""
         requests, self._requests = self._requests, []
-        found: Sequence[Operation | None]
         if self.in_history:
-            found = self.journal.match_turn(self.turn, requests)
+            for request, op in zip(requests, self.journal.match_turn(self.turn, requests), strict=True):
+                self._open(request, op)
         elif self.journal.spare:
-            found = self.journal.match_spares(requests)
+            spares = self.journal.match_spares(requests)
             self.changed += self.journal.take_replaced()
+            for request, spare in zip(requests, spares, strict=True):
+                self._record(request, spare)
         else:
-            found = [None] * len(requests)
-        for request, op in zip(requests, found, strict=True):
-            request.op = op = op if op and self.in_history else self._record(request, op)
-            if request.kind != Kind.MARK:
-                self.open[op.number] = request
-            if isinstance(request, StepRequest) and request.step.undo and op.undoable is None:
-                op.undoable = 1
-                self.changed.append(op)
+            for request in requests:
+                self._record(request, None)
 
-    def _record(self, request: Request, spare: Operation | None) -> Operation:
+    def _record(self, request: Request, spare: Operation | None) -> None:
+        kind = request.kind
         if spare is None:
-            op = self._new_operation(request.kind, request.name, self.journal.held_input(request))
+            input = request.input if len(request.input) <= LARGE else self.journal.held_input(request)
+            op = self._new_operation(kind, request.name, input)
         else:
             op = spare
             op.turn = self.turn
@@ -223,17 +211,25 @@ class RunCore:
         if request.parent or request.role:
             op.role, op.item = request.role, request.item
             op.parent = request.parent.op.number if request.parent else None
-        if request.kind == Kind.MARK:
+        if kind == Kind.MARK:
             op.settle(State.COMPLETED, op.asked_at)
         else:
             self.asked.append(request)
             if spare:
                 self.journal.take_over(op)
-        return op
+        self._open(request, op)
+
+    def _open(self, request: Request, op: Operation) -> None:
+        request.op = op
+        if op.kind != Kind.MARK:
+            self.open[op.number] = request
+        if isinstance(request, StepRequest) and request.step.undo and op.undoable is None:
+            op.undoable = 1
+            self.changed.append(op)
 
     def _new_operation(self, kind: str, name: str, input: str) -> Operation:
-        self.journal.last_number += 1
-        op = Operation(self.run.seq, self.journal.last_number, kind, name, input, self.clock, self.turn)
+        number = self.journal.last_number = self.journal.last_number + 1
+        op = Operation(self.run.seq, number, kind, name, input, self.clock, self.turn)
         self.added.append(op)
         return op
 

@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from durable_cli.authoring.workflows import Workflow
+from durable_cli.model.formats.payloads import LARGE
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.records.failures import ErrorInfo
 from durable_cli.model.records.operations import TIMEOUT, Kind, Operation, State
@@ -82,7 +83,8 @@ class Execution(RunCore):
         """Take the turn for an operation that has just settled."""
         self.clock = now
         self.repeating = False
-        op.output = op.output and self.journal.texts.store(op.output, op.name)
+        if op.output and len(op.output) > LARGE:
+            op.output = self.journal.texts.store(op.output, op.name)
         try:
             with self.loop:
                 self._take_new_turn(op)
@@ -141,8 +143,9 @@ class Execution(RunCore):
         return True
 
     def _take_new_turn(self, op: Operation, seen_at: int | None = None) -> None:
-        now = seen_at or max(self.clock, self.now)  # a run's time does not go back with the clock
-        op.position, op.seen_at = self.turn + 1, now
+        # A run's time does not go back with the clock.
+        now = op.seen_at = seen_at or (self.clock if self.clock > self.now else self.now)
+        op.position = self.turn + 1
         if op.kind == Kind.CANCEL:
             op.turn = self.turn
         self.delivered.append(op)
@@ -153,7 +156,8 @@ class Execution(RunCore):
         if op.kind == Kind.CANCEL:
             self.finalizer.cancel(ErrorInfo.loads(op.error or ""))
         else:
-            self._hand_over(self.take_open(op.number), op)
+            self.unsettled -= 1
+            self._hand_over(self.open.pop(op.number), op)
         self._finish_turn()
 
     def _hand_over(self, request: Request, op: Operation) -> None:
@@ -184,17 +188,22 @@ class Execution(RunCore):
             self.trace.last_success = self.turn
         elif op.name == TIMEOUT and op.kind == Kind.TIMER:
             self.trace.last_timeout = FailureSource(op.number, self.turn, op.name)
-        self._body.note_outcome(request)
+        if op.undoable or self._body.children:
+            self._body.note_outcome(request)
         waiter.succeed(request, value)
 
     def _finish_turn(self) -> None:
         loop = self.loop
-        loop.drain()
+        if loop.ready:
+            loop.drain()
         while not loop.dead and self.finalizer.advance():
             loop.drain()
         if loop.dead:
             return
-        self.end_turn()
+        if self._requests or self.in_history:
+            self._bind()
+        if self._given_up:
+            self._withdraw()
         if self.finalizer.finished:
             self.ending = self.finalizer.ending()
         elif not self.unsettled:

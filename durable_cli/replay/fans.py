@@ -17,7 +17,7 @@ from durable_cli.model.errors import FatalError, GatherError, RecordedError
 from durable_cli.model.formats.documents import compact
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.records.fans import Fulfilled, Rejected
-from durable_cli.model.records.operations import FAN, Operation, key_of
+from durable_cli.model.records.operations import FAN, Kind, Operation, key_of
 from durable_cli.replay.calls import spawn_request, step_request
 from durable_cli.replay.children import ChildCall
 from durable_cli.replay.core import RunCore
@@ -90,7 +90,8 @@ class Fan:
         recorded = core.journal.last_item(core.turn, self._recorded) if core.in_history else -1
         first, bytes_before = self._next, self._bytes
         while (index := self._next) < total and (
-            index <= recorded or self._has_room(index - first, bytes_before)
+            index <= recorded
+            or (len(self._open) < self._window and self._has_room(index - first, bytes_before))
         ):
             try:
                 request = self._request(index)
@@ -108,23 +109,22 @@ class Fan:
 
     def _has_room(self, asked: int, bytes_before: int) -> bool:
         """A turn may always ask for two items, so that the window opens however large they are."""
-        if len(self._open) >= self._window or self._spawning >= SPAWNS_AT_ONCE or self._bytes >= _OPEN_BYTES:
+        if self._spawning >= SPAWNS_AT_ONCE or self._bytes >= _OPEN_BYTES:
             return False
         return asked < 2 or (self._bytes - bytes_before) * (asked + 1) <= _BYTES_IN_A_TURN * asked
 
     def _request(self, index: int) -> StepRequest | SpawnRequest:
         core, target, input = self._core, self._target, self._inputs[index]
-
-        def recorded() -> Sequence[Operation]:
-            return self._recorded_items.get(index, ())
-
         request: StepRequest | SpawnRequest
         if isinstance(target, Step):
-            request = step_request(core, target, (input,), {}, recorded)
+            request = step_request(core, target, (input,), {}, self._recorded_as_next)
         else:
-            request = spawn_request(core, target, input, recorded=recorded)
+            request = spawn_request(core, target, input, recorded=self._recorded_as_next)
         request.parent, request.item = self._header, index
         return request
+
+    def _recorded_as_next(self) -> Sequence[Operation]:
+        return self._recorded_items.get(self._next, ())
 
     @functools.cached_property
     def _recorded_items(self) -> dict[int, list[Operation]]:
@@ -151,10 +151,9 @@ class Fan:
 
     def _close(self, request: Request) -> None:
         """Its arguments leave memory. A child's did when it was spawned."""
-        if isinstance(request, SpawnRequest):
-            self._spawning -= 1
-        if not isinstance(request, JoinRequest):
+        if request.op.kind != Kind.JOIN:
             self._bytes -= len(request.input)
+            self._spawning -= request.op.kind == Kind.SPAWN
 
     def _reject(self, index: int, id: str, error: BaseException) -> None:
         if isinstance(error, FatalError | RecordedError):

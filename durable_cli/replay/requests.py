@@ -84,18 +84,19 @@ class StepRequest(Request):
     ) -> None:
         self.step = step
         self.name = step.name
-        self._take: Callable[[], Call] | None
-        self.input, self._take = step.signature.prepare(args, kwargs, limit, skip, copies)
+        self._call: Call | Callable[[], Call] | None
+        self.input, self._call = step.signature.prepare(args, kwargs, limit, skip, copies)
 
     def load_call(self) -> None:
         """Do the work of the next `take_call` now."""
-        call = self.take_call()
-        self._take = lambda: call
+        self._call = self.take_call()
 
     def take_call(self) -> Call:
         """Arguments that nothing else holds, so that one attempt's changes cannot reach the next."""
-        take, self._take = self._take, None
-        return take() if take else self.step.signature.decode(self.input)
+        call, self._call = self._call, None
+        if type(call) is tuple:
+            return call
+        return call() if callable(call) else self.step.signature.decode(self.input)
 
     def fits(self, recorded: str) -> bool:
         return self.step.signature.same(recorded, self.input)

@@ -58,8 +58,10 @@ class FailureTrace:
 
     def body_ended(self, error: BaseException | None, turn: int) -> None:
         """Find the failure's sources now, before later outcomes move the marks that they depend on."""
-        self._sources = list(self._follow(error)) if error is not None else []
-        self._position = min([turn, *(source.position for source in self._sources)])
+        self._position = turn
+        if error is not None:
+            self._sources = list(self._follow(error))
+            self._position = min([turn, *(source.position for source in self._sources)])
 
     @property
     def failed_name(self) -> str | None:

@@ -8,6 +8,7 @@ import fcntl
 import functools
 import itertools
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -25,10 +26,14 @@ R = TypeVar("R")
 BUSY_SECONDS = 30.0
 OLDEST_SQLITE = (3, 35)
 _CACHED_STATEMENTS = 256
+_MOST_ROWS = 64
+_SIZES = {left: next(size for size in (64, 16, 4, 2, 1) if size <= left) for left in range(1, _MOST_ROWS + 1)}
+_FROM_VALUES = "FROM (VALUES ...) AS new"
 _CHECKPOINT_FRAMES = 1000
 # How long a checkpoint waits for readers: for each `_CHECKPOINT_FRAMES` in the WAL, and at most.
 _READERS_SECONDS, _MOST_READERS_SECONDS = 0.025, 1.0
 _TIDY_SECONDS = 0.25
+_LET_GO_SECONDS = 10.0
 _PRAGMAS = (
     "wal_autocheckpoint = 0",
     "synchronous = FULL",
@@ -133,15 +138,20 @@ class Database(sqlite3.Connection):
         """
         if not rows:
             return
+        values, count = list(itertools.chain.from_iterable(rows)), len(rows)
         # Binding a None costs several times as much as a number, so a column of nothing else is not bound.
-        bound = tuple([column.count(None) < len(rows) for column in zip(*rows, strict=True)])
-        values = list(itertools.compress(itertools.chain.from_iterable(rows), itertools.cycle(bound)))
-        start, width = 0, sum(bound)
-        # Few different sizes, so that the prepared statements stay cached.
-        for size in (64, 16, 4, 2, 1):
-            while len(rows) - start >= size:
-                self.execute(_with_values(sql, size, bound), values[start * width : (start + size) * width])
-                start += size
+        width, nulls = len(rows[0]), []
+        for place in reversed([place for place, value in enumerate(rows[0]) if value is None]):
+            if values[place::width].count(None) == count:
+                del values[place::width]
+                width -= 1
+                nulls.append(place)
+        start, columns = 0, (len(rows[0]), *nulls)
+        while start < count:
+            # Few different sizes, so that the prepared statements stay cached.
+            size = _SIZES[min(count - start, _MOST_ROWS)]
+            self.execute(_with_values(sql, size, *columns), values[start * width : (start + size) * width])
+            start += size
 
     def _keep_trying(self, attempt: Callable[[float], R]) -> R:
         if not self._is_open or self._files.is_inherited:
@@ -225,10 +235,10 @@ class Database(sqlite3.Connection):
         """Save what was acknowledged into the file that it belongs to, and spare the one that replaces it."""
         if not self._files.loss:
             return
-        deadline = time.monotonic() + self.busy_seconds
+        deadline = time.monotonic() + _LET_GO_SECONDS
         with contextlib.suppress(Busy, OSError), self._locks.write.held(fcntl.LOCK_EX, deadline):
             if self._files.needs_checkpoint:
-                self._checkpoint(self.busy_seconds)
+                self._checkpoint(_LET_GO_SECONDS)
             self._files.clear_away()
 
     def _close_last(self) -> None:
@@ -390,9 +400,14 @@ def _patience_with_readers(before: Wal, after: Wal) -> float:
 
 
 @functools.lru_cache(maxsize=_CACHED_STATEMENTS)
-def _with_values(sql: str, count: int, bound: tuple[bool, ...]) -> str:
-    row = ",".join("?" if each else "NULL" for each in bound)
-    return sql.replace("VALUES ...", "VALUES " + ",".join([f"({row})"] * count))
+def _with_values(sql: str, count: int, width: int, *nulls: int) -> str:
+    places = itertools.count(1)
+    row = ["NULL" if place in nulls else f"?{next(places) if count == 1 else ''}" for place in range(width)]
+    if count == 1 and _FROM_VALUES in sql:  # which would build two temporary tables
+        return re.sub(
+            r"new\.column(\d+)", lambda found: row[int(found[1]) - 1], sql.replace(_FROM_VALUES, "")
+        )
+    return sql.replace("VALUES ...", "VALUES " + ",".join([f"({','.join(row)})"] * count))
 
 
 def _code_of(error: Exception) -> int:

@@ -34,12 +34,36 @@ _NUMBER = attrgetter("number")
 new_row = attrgetter(*_ALL)
 # A stored one keeps its input, so something small stands in for that.
 changed_row = attrgetter(*("number" if name == "input" else name for name in _ALL))
-# All that the success of a running step changes. Most rows are these, and a narrow row is twice as quick.
+# Most rows are of these three kinds, and a narrow row is twice as quick: a new step that has done no more than
+# start, and all that its start and its success change.
+_OF_NEW_STEP = [
+    *_ALL[: _ALL.index("position")],
+    "attempts",
+    "failures",
+    "started_at",
+    "undoable",
+    "superseded",
+]
+_INSERT_STEPS = f"INSERT INTO operations ({', '.join(_OF_NEW_STEP)}) VALUES ..."
+new_step_row = attrgetter(*_OF_NEW_STEP)
+started_row = attrgetter("run", "number", "attempts", "started_at")
 completed_row = attrgetter("run", "number", "position", "seen_at", "ended_at", "output")
 
 
 def insert(tx: Transaction, rows: Sequence[Row]) -> None:
     tx.run_for(_INSERT, rows)
+
+
+def insert_steps(tx: Transaction, rows: Sequence[Row]) -> None:
+    tx.run_for(_INSERT_STEPS, rows)
+
+
+def start(tx: Transaction, rows: Sequence[Row]) -> None:
+    tx.run_for(
+        """UPDATE operations SET status = 'running', attempts = new.column3, started_at = new.column4,
+           progress = NULL, error = NULL FROM (VALUES ...) AS new WHERE run = new.column1 AND number = new.column2""",
+        rows,
+    )
 
 
 def update(tx: Transaction, rows: Sequence[Row]) -> None:

@@ -15,6 +15,7 @@ R = TypeVar("R")
 
 # Short, so that the engine can say that it is being held up. It then tries again.
 _BUSY_SECONDS = 2.0
+_BUSY_SECONDS_IN_PLACE = 0.005
 
 
 class Writer(aiosqlite.Connection):
@@ -27,10 +28,39 @@ class Writer(aiosqlite.Connection):
             return database
 
         super().__init__(connect, iter_chunk_size=64)
+        # How many transactions the thread has been given, and how many of them it is done with.
+        self._given = self._done = 0
+
+    @property
+    def is_free(self) -> bool:
+        return self._given == self._done
 
     async def write(
         self, action: Callable[Concatenate[Database, P], R], *args: P.args, **kwargs: P.kwargs
     ) -> R:
-        database = cast(Database, self._conn)
         # A closure, because aiosqlite's debug log prints the arguments that it is given.
-        return await self._execute(lambda: database.write(action, *args, **kwargs))  # type: ignore[no-untyped-call,no-any-return]
+        def transact() -> R:
+            try:
+                return self._write(_BUSY_SECONDS, action, *args, **kwargs)
+            finally:
+                self._done += 1
+
+        self._given += 1
+        return await self._execute(transact)  # type: ignore[no-untyped-call,no-any-return]
+
+    def write_in_place(
+        self, action: Callable[Concatenate[Database, P], R], *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        """With no hop at all, while it `is_free`. This hardly waits for another writer."""
+        return self._write(_BUSY_SECONDS_IN_PLACE, action, *args, **kwargs)
+
+    def _write(
+        self,
+        busy_seconds: float,
+        action: Callable[Concatenate[Database, P], R],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> R:
+        database = cast(Database, self._conn)
+        database.busy_seconds = busy_seconds
+        return database.write(action, *args, **kwargs)

@@ -110,6 +110,8 @@ def in_one_process(simulation, nodes):
 
 
 class _Writer:
+    is_free = False
+
     def __init__(self, simulation, path):
         self._simulation = simulation
         self._db = open_database(path)

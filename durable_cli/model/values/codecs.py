@@ -90,6 +90,8 @@ class Codec:
     def hand_over(self, box: list[Any], limit: int) -> tuple[str, Any]:
         """Like `encode` for the one value in `box`. A large one that nothing else refers to is its own copy."""
         text, copy = self._store(box[0], limit, self._skip)
+        if copy is box[0]:
+            return text, copy
         if copy is _IF_SHARED and len(text) >= _LARGE and self._forms.shape.is_unshared(box.copy()):
             return text, box[0]
         if copy is _IF_SHARED or copy is _COPYABLE:
@@ -97,7 +99,7 @@ class Codec:
         return text, self.decode(text) if copy is LATER else copy
 
     def store(
-        self, value: Any, limit: int, *, copies: bool = False, skip: Skip | None = None
+        self, value: Any, limit: int, copies: bool = False, skip: Skip | None = None
     ) -> tuple[str, Any]:
         """Like `encode`, with `LATER` for a copy that would take a load, or without `copies`, any work."""
         text, copy = self._store(value, limit, self._skip if skip is None else skip)
@@ -199,10 +201,10 @@ class Codec:
             return {}
 
     def _store(self, value: Any, limit: int, skip: Skip) -> tuple[str, Any]:
-        if value is None and self._plain_none:
-            return "null", None
         if type(value) is int and self._plain_int and value.bit_length() < 64:
             return str(value), value
+        if value is None and self._plain_none:
+            return "null", None
         plain, note, validated, copy = self.write(value, limit, skip)
         if note is None and not validated:
             return plain, copy

@@ -69,7 +69,13 @@ class Signature:
         self.result = Codec(
             resolve_hint(function, self._signature.return_annotation, label), label
         ).storable()
-        self._all_positional = all(each.kind <= Parameter.POSITIONAL_OR_KEYWORD for each in parameters)
+        is_positional = all(each.kind <= Parameter.POSITIONAL_OR_KEYWORD for each in parameters)
+        self._usual_count = len(self.codecs) if is_positional else None
+        # Most steps take one argument, and all that feed a fan do.
+        self._only: Codec | None = None
+        if self._usual_count == 1:
+            [(name, self._only)] = self.codecs.items()
+            self._opening = f'{{"{name}":'
 
     @property
     def hints_for_undo(self) -> list[Any]:
@@ -97,8 +103,8 @@ class Signature:
 
     def encode(self, args: tuple[Any, ...], kwargs: Mapping[str, Any], limit: int) -> tuple[str, Call]:
         """The arguments' text, and the copies that loading that text gives."""
-        text, take = self.prepare(args, kwargs, limit)
-        return text, take()
+        text, call = self.prepare(args, kwargs, limit)
+        return text, call if isinstance(call, tuple) else call()
 
     def prepare(
         self,
@@ -107,16 +113,20 @@ class Signature:
         limit: int,
         skip: Skip | None = None,
         is_eager: bool = False,
-    ) -> tuple[str, Callable[[], Call]]:
-        """Like `encode`, with a function to call once for the copies. With `is_eager`, most are made now."""
+    ) -> tuple[str, Call | Callable[[], Call]]:
+        """Like `encode`, but the copies may be left to a function to call once. With `is_eager`, few are."""
         # Binding costs more than the rest of a small step's bookkeeping, so the usual call skips it.
-        is_usual = self._all_positional and not kwargs and len(args) == len(self.codecs)
+        is_usual = len(args) == self._usual_count and not kwargs
+        if is_usual and self._only:
+            text, copy = self._only.store(args[0], limit, is_eager, skip)
+            text = f"{self._opening}{text}}}"
+            return text, functools.partial(self._load_only, text) if copy is LATER else ((copy,), {})
         given = (
             zip(self.codecs, args, strict=True) if is_usual else self._bind(args, kwargs).arguments.items()
         )
         texts, copies, later, end = [], {}, [], 0
         for name, value in given:
-            text, copies[name] = self.codecs[name].store(value, limit, copies=is_eager, skip=skip)
+            text, copies[name] = self.codecs[name].store(value, limit, is_eager, skip)
             texts.append(member := f'"{name}":{text}')
             end += len(member) + 1
             if copies[name] is LATER:
@@ -158,6 +168,10 @@ class Signature:
         for call in calls:
             call.apply_defaults()
         return are_equal(calls[0].arguments, calls[1].arguments)
+
+    def _load_only(self, text: str) -> Call:
+        assert self._only is not None
+        return (self._only.decode(text[len(self._opening) : -1]),), {}
 
     def _take(
         self, text: str, copies: dict[str, Any], later: list[tuple[str, slice]], is_usual: bool
