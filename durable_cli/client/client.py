@@ -170,8 +170,10 @@ class Client:
         wanted = builtins.list(runs)
         ids, found = [id_of(run) for run in wanted], builtins.list[Run[R]]()
 
-        def fetch(part: slice) -> None:  # as they end, while the daemon is busy with the rest
-            found.extend(self.session.read(current, wanted[part]))
+        def fetch(
+            tx: Transaction, part: slice
+        ) -> None:  # as they end, while the daemon is busy with the rest
+            found[part] = current(tx, wanted[part])
 
         self._link.before_waiting(ids, timeout)
         for pause in pauses_until_at_rest(self.session, ids, timeout, fetch):

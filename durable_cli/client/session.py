@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 import weakref
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
@@ -26,7 +27,6 @@ class _Connection:
         self._settings = settings
         self._has_opened = has_opened
         self._database: Database | None = None
-        self.times_opened = 0
         self.lock = threading.RLock()
         with _forking:
             _connections.add(self)
@@ -37,7 +37,6 @@ class _Connection:
                 raise replaced(f"{self._settings.db} was deleted or moved")
             self._database = open_current(self._settings, create=create)
             self._has_opened.set()
-            self.times_opened += 1
         return self._database
 
     def close(self) -> None:
@@ -81,10 +80,10 @@ class Session:
         self.wake_engines()
         return result
 
-    def change_stamp(self) -> tuple[int, int]:
-        """Differs from an earlier one if anybody has committed since."""
-        # Each new connection counts from the same number.
-        return self.read(lambda tx: (self._reader.times_opened, tx.change_stamp()))
+    def change_stamp(self) -> object:
+        """Differs from an earlier one if anybody has committed since, and anyway after a second."""
+        with self._reader.lock:
+            return self._reader.get().change_stamp(), int(time.monotonic())
 
     def wake_engines(self) -> bool:
         """True if an engine is running on the database."""

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from durable_cli.client.session import Session
 from durable_cli.model.times import Duration, describe, to_millis
 from durable_cli.store import listing
+from durable_cli.store.database import Transaction
 
 _SHORTEST_PAUSE = 0.00005
 _LONGEST_PAUSE = 0.05
@@ -18,27 +19,29 @@ def pauses_until_at_rest(
     session: Session,
     ids: Sequence[str],
     timeout: Duration | None,
-    on_rest: Callable[[slice], object] | None = None,
+    on_rest: Callable[[Transaction, slice], object] | None = None,
 ) -> Iterator[float]:
     """Yields the seconds to sleep, until each run has ended or is blocked.
 
     A pause is a small share of the time waited so far: a quick run is seen at once, and a long wait is cheap.
-    `on_rest` is told of each further stretch of `ids` that has come to rest.
+    `on_rest` is told of each further stretch of `ids` that has come to rest, in the transaction that saw it.
     """
     limit = None if timeout is None else to_millis(timeout)
     started, done, seen = time.monotonic(), 0, None
+
+    def look(tx: Transaction) -> int:
+        some = ids[done : done + _LOOKED_AT_AT_ONCE]
+        count = len(some) if (live := listing.first_live(tx, some)) is None else live
+        if on_rest and count:
+            on_rest(tx, slice(done, done + count))
+        return count
+
     while True:
         if (stamp := session.change_stamp()) != seen:
-            seen = stamp
-            while done < len(ids):
-                some = ids[done : done + _LOOKED_AT_AT_ONCE]
-                live = session.read(listing.first_live, some)
-                rested = slice(done, done + (len(some) if live is None else live))
-                done = rested.stop
-                if on_rest and done > rested.start:
-                    on_rest(rested)
-                if live is not None:
-                    break
+            seen, count = stamp, _LOOKED_AT_AT_ONCE
+            while done < len(ids) and count == _LOOKED_AT_AT_ONCE:
+                count = session.read(look)
+                done += count
         if done == len(ids):
             return
         waited = time.monotonic() - started

@@ -27,7 +27,7 @@ class Collector:
         # What is loaded by now stays for good, so the collector need not walk it again and again.
         gc.collect()
         gc.freeze()
-        gc.set_threshold(20_000, 4, _NEVER)
+        gc.set_threshold(100_000, 1, _NEVER)
         self._frozen = sys.getallocatedblocks()
         # As of the last pass.
         self._kept, self._passed_at, self._was_worthwhile = 0, clock(), False

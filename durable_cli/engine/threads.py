@@ -81,8 +81,7 @@ class Threads:
             self._wait_for_interpreter()
             self._one_is_waking = False
             self._at_work.add(alarm)
-            while self._run_next():
-                pass
+            self._run_jobs()
             self._at_work.discard(alarm)
             if not self._sleep(alarm):
                 return
@@ -96,28 +95,40 @@ class Threads:
                 return
             pause = min(pause * 1.5, _LONGEST_PAUSE)
 
-    def _run_next(self) -> bool:
-        """False if there is no job, or the next is better left to a thread that is already at work."""
-        try:
-            job, done = self._jobs.popleft()
-        except IndexError:
-            return False
-        if self._jobs and not self._one_is_waking:
-            self._wake_one()
-        began = time.thread_time()
-        try:
-            self._results.append((done, job(), None))
-        except BaseException as error:
-            self._results.append((done, None, error))
-        if not self._loop_is_called:
+    def _run_jobs(self) -> None:
+        """Until there is none, or the next is better left to a thread that is already at work."""
+        used, began = time.thread_time(), time.perf_counter()
+        while True:
+            try:
+                job, done = self._jobs.popleft()
+            except IndexError:
+                return self._call_loop()
+            if self._jobs and not self._one_is_waking:
+                self._wake_one()
+            # This job may take long. Results can be left to gather only if another thread is sure to come by.
+            if not (self._jobs and self._one_is_waking) or began < self._computing_until:
+                self._call_loop()
+            try:
+                self._results.append((done, job(), None))
+            except BaseException as error:
+                self._results.append((done, None, error))
+            del job, done
+            if (now := time.perf_counter()) - began < _COMPUTING_SECONDS:
+                began = now
+                continue
+            self._call_loop()
+            before, used, began = used, time.thread_time(), now
+            if used - before >= _COMPUTING_SECONDS:
+                self._computing_until = now + _EXPECTED_FOR_SECONDS
+                # A job that waits has a thread on its way.
+                if len(self._at_work) > 1:
+                    return None
+
+    def _call_loop(self) -> None:
+        if self._results and not self._loop_is_called:
             self._loop_is_called = True
             with contextlib.suppress(RuntimeError):  # the loop has closed
                 self._loop.call_soon_threadsafe(self._hand_back)
-        if time.thread_time() - began < _COMPUTING_SECONDS:
-            return True
-        self._computing_until = time.perf_counter() + _EXPECTED_FOR_SECONDS
-        # A job that waits has a thread on its way.
-        return len(self._at_work) == 1
 
     def _sleep(self, alarm: threading.Lock) -> bool:
         """False if the thread has not been needed for a while."""

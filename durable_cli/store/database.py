@@ -106,11 +106,9 @@ class Database(sqlite3.Connection):
             if self.in_transaction:
                 self.execute("RELEASE part")
 
-    def change_stamp(self) -> int:
-        """A number that changes whenever another connection commits."""
-        if not self.in_transaction:
-            return self.read(Database.change_stamp)
-        return int(self.value("PRAGMA data_version"))
+    def change_stamp(self) -> object:
+        """Differs after any commit. It takes no lock, and so does not notice that the files have gone."""
+        return self._files.wal()
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         # Always read to the end: a half-read cursor would keep the WAL from being reset.

@@ -195,7 +195,7 @@ class OpenFiles:
                 found = os.stat(file.path)
             except (FileNotFoundError, NotADirectoryError):
                 return f"{file.path} was deleted or moved"
-            if not os.path.samestat(found, file.identity):
+            if found.st_ino != file.identity.st_ino or found.st_dev != file.identity.st_dev:
                 return f"{file.path} was replaced"
             # The index is read again, here and below, in case another program has just made a checkpoint.
             if file is self._wal and found.st_size < wal.size and self.wal() == wal:

@@ -85,7 +85,7 @@ def _listen(host: str, port: int) -> socket.socket:
 def _check_database(site: Site) -> None:
     """One that cannot be used is an error now. One that is missing may be made by a daemon a moment later."""
     try:
-        site.session.change_stamp()
+        site.session.read(lambda tx: None)
     except NoDatabase:
         _remark(f"there is no database at {site.settings.db} yet; the daemon or the first run will make it")
 

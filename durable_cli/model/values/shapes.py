@@ -38,7 +38,7 @@ _TESTS: dict[type, str] = {
     NoneType: "part is None",
     str: "type(part) is str",
     bool: "type(part) is bool",
-    int: "type(part) is int and LEAST_INT < part < SAFE_INT",
+    int: f"type(part) is int and part.bit_length() < {SAFE_INT.bit_length()}",
     float: "type(part) is float and part - part == 0.0",
     Decimal: "type(part) is Decimal and part.is_finite()",
     UUID: "type(part) is UUID",
@@ -60,8 +60,6 @@ _SCOPE = {
     "date": date,
     "datetime": datetime,
     "TzInfo": TzInfo,
-    "LEAST_INT": -SAFE_INT,
-    "SAFE_INT": SAFE_INT,
     "ABSENT": _ABSENT,
     "ANY": ANY,
     "survey_stranger": survey_stranger,
@@ -240,7 +238,8 @@ class Items(Shape):
             found.needs_lowering = found.needs_load = True
             found.in_doubt |= not isinstance(self._item, Scalar)
             value = ordered(value)
-        return items_note(None, self._survey_each(value, found))
+        notes = self._survey_each(value, found)
+        return items_note(None, notes) if any(notes) else None
 
     def copy(self, value: Any) -> Any:
         if len(value) > _FEW:
@@ -334,6 +333,11 @@ class Record(Shape):
         }
         vars(self)["survey"] = _function("value, found", self._survey_lines(), scope)
         vars(self)["copy"] = _function("value", self._copy_lines(), scope)
+        if self._is_model and is_simple and all(shape.test != Shape.test for shape in fields.values()):
+            scope["note_of"] = functools.lru_cache(maxsize=64)(lambda given: self._note(given, None))
+            vars(self)["survey_each"] = _function(
+                "values, found", self._survey_each_lines(), scope | {"each": self}
+            )
 
     def part(self, kind: type, key: str | int | None) -> Shape | None:
         return self._fields.get(key) if isinstance(key, str) else None
@@ -400,6 +404,30 @@ class Record(Shape):
             f"if {' or '.join(is_needed) or False}: return note({', '.join([given, extras, *notes])})",
         ]
 
+    def _survey_each_lines(self) -> list[str]:
+        """For rows of scalars, which are most of what is large. The first, and any unusual one, goes to `survey`."""
+        tests = [
+            shape.test.replace("part", f"(part := state[{name!r}])", 1)
+            for name, shape in self._fields.items()
+        ]
+        is_usual = [
+            "notes",
+            "type(value) is KIND",
+            f"len(state := value.__dict__) == {len(self._fields)}",
+            *tests,
+        ]
+        return [
+            "notes = []",
+            "for value in values:",
+            "    try:",
+            f"        if {' and '.join(is_usual)}:",
+            "            if (given := value.__pydantic_fields_set__) == NAMES: notes.append(None); continue",
+            "            if given < NAMES: notes.append(note_of(frozenset(given))); continue",
+            "    except KeyError: pass",
+            "    notes.append(each.survey(value, found))",
+            "return notes",
+        ]
+
     def _note(self, given: frozenset[str] | None, extras: Note, *notes: Note) -> Note:
         unset = () if given is None else tuple(name for name in self._fields if name not in given)
         note = fields_note(unset, self._fields, notes)
@@ -423,6 +451,8 @@ class Record(Shape):
 
 
 def _survey_each(item: Shape) -> Callable[[Any, Survey], list[Note]]:
+    if own := vars(item).get("survey_each"):
+        return own  # type: ignore[no-any-return]
     lines = [
         "survey = item.survey",
         f"return [None if {item.test} else survey(part, found) for part in parts]",
