@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from durable_cli.actions.retry import checked_plan
-from durable_cli.actions.retry_plan import Plan, RetryOptions
+from durable_cli.actions.retrying.plans import Plan, RetryOptions
 from durable_cli.model.records.operations import SETTLED, Kind, Operation, State
 from durable_cli.model.records.runs import AT_REST, Claim, Ending
 from durable_cli.replay.rehearsal import Rehearsal

@@ -1,4 +1,4 @@
-"""Retries runs, by the plans of `retry_plan`."""
+"""Retries runs, by the plans of `retrying`."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ import dataclasses
 
 from durable_cli.actions.cancel import cancel
 from durable_cli.actions.finish import Finish
-from durable_cli.actions.retry_plan import Plan, RetryOptions, nothing_to_retry, plan_retry
-from durable_cli.actions.standing_work import NotRetried, child_of, has_chosen_id, retry_command
+from durable_cli.actions.retrying.planning import nothing_to_retry, plan_retry
+from durable_cli.actions.retrying.plans import Plan, RetryOptions
+from durable_cli.actions.retrying.standing_work import NotRetried, child_of, has_chosen_id, retry_command
 from durable_cli.model.records.failures import ErrorInfo
 from durable_cli.model.records.messages import Mail
 from durable_cli.model.records.operations import SETTLED, Kind, Operation, Role, child_topic

@@ -10,8 +10,8 @@ from types import FrameType
 
 from durable_cli.actions.find import find_run
 from durable_cli.actions.rehearse import DryRun, Rehearse, dry_run
-from durable_cli.actions.retry_plan import RetryOptions
-from durable_cli.actions.standing_work import NotRetried
+from durable_cli.actions.retrying.plans import RetryOptions
+from durable_cli.actions.retrying.standing_work import NotRetried
 from durable_cli.cli.output import print_error
 from durable_cli.cli.place import Place
 from durable_cli.cli.views.rehearsals import dry_run_view

@@ -119,7 +119,7 @@ def retry(
     yes: o.Yes = False,
 ) -> int:
     """Let failed, cancelled or blocked runs go on. Recorded steps do not run again."""
-    from durable_cli.actions.retry_plan import RetryOptions
+    from durable_cli.actions.retrying.plans import RetryOptions
     from durable_cli.cli.steering import Selection, retry_runs
     from durable_cli.model.names import check_choice
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from durable_cli.actions.cancel import cancel
 from durable_cli.actions.retry import retry, runs_to_retry, why_unread
-from durable_cli.actions.retry_plan import RetryOptions
+from durable_cli.actions.retrying.plans import RetryOptions
 from durable_cli.cli import waiting
 from durable_cli.cli.output import print_error
 from durable_cli.cli.place import Place

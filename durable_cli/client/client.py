@@ -16,7 +16,7 @@ from durable_cli.actions.cancel import cancel
 from durable_cli.actions.find import find_run
 from durable_cli.actions.inspect import inspect
 from durable_cli.actions.retry import retry
-from durable_cli.actions.retry_plan import RetryOptions
+from durable_cli.actions.retrying.plans import RetryOptions
 from durable_cli.client.arguments import Filters, StartOptions, has_fingerprint, id_of, new_runs, run_filter
 from durable_cli.client.health import read_health
 from durable_cli.client.link import Link

@@ -42,6 +42,7 @@ class ChildCall:
     def succeed(self, spawn: SpawnRequest, child_id: str) -> None:
         self.request = join = JoinRequest(spawn.workflow, child_id, cancels_child=True)
         join.waiter, join.role, join.parent, join.item = self._waiter, spawn.role, spawn.parent, spawn.item
+        join.branch = spawn.branch
         self._core.ask(join)
         if spawn.abandoned_in is not None:
             join.abandon()

@@ -20,7 +20,7 @@ from durable_cli.model.formats.documents import compact
 from durable_cli.model.formats.payloads import LARGE
 from durable_cli.model.problems import NestedWorkflowCall
 from durable_cli.model.records.failures import ErrorInfo
-from durable_cli.model.records.operations import NO_RETURN, PATCH, Kind, Operation, State
+from durable_cli.model.records.operations import NO_RETURN, PATCH, Kind, Operation, State, branch_of
 from durable_cli.model.records.runs import Claim, Ending, RetryScope, Status
 from durable_cli.replay import blocks
 from durable_cli.replay.journal import Journal
@@ -91,6 +91,8 @@ class RunCore:
         if self.loop.dead:
             return
         self._requests.append(request)
+        if len(self.loop.tasks) > 1 and not request.parent and (task := self.loop.current_task()):
+            request.branch = branch_of(task.path)
         if request.kind != Kind.MARK:
             self.unsettled += 1
         if handling is not None and request.kind in (Kind.STEP, Kind.SPAWN):
@@ -191,13 +193,18 @@ class RunCore:
             for request, op in zip(requests, self.journal.match_turn(self.turn, requests), strict=True):
                 self._open(request, op)
         elif self.journal.spare:
-            spares = self.journal.match_spares(requests)
+            spares = self.journal.match_spares(requests, self._live_branches)
             self.changed += self.journal.take_replaced()
             for request, spare in zip(requests, spares, strict=True):
                 self._record(request, spare)
         else:
             for request in requests:
                 self._record(request, None)
+
+    def _live_branches(self) -> set[str]:
+        """Those that may yet ask for something."""
+        fans = {each.branch for each in self.open.values() if each.item is not None}
+        return fans | {branch_of(task.path) for task in self.loop.live_tasks()}
 
     def _record(self, request: Request, spare: Operation | None) -> None:
         kind = request.kind
@@ -208,6 +215,7 @@ class RunCore:
             op = spare
             op.turn = self.turn
             self.changed.append(op)
+        op.branch = request.branch
         if request.parent or request.role:
             op.role, op.item = request.role, request.item
             op.parent = request.parent.op.number if request.parent else None

@@ -17,7 +17,7 @@ from durable_cli.model.errors import FatalError, GatherError, RecordedError
 from durable_cli.model.formats.documents import compact
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.records.fans import Fulfilled, Rejected
-from durable_cli.model.records.operations import FAN, Kind, Operation, key_of
+from durable_cli.model.records.operations import FAN, Kind, Operation, branch_of, key_of
 from durable_cli.replay.calls import spawn_request, step_request
 from durable_cli.replay.children import ChildCall
 from durable_cli.replay.core import RunCore
@@ -59,6 +59,9 @@ class Fan:
         self._bytes = 0
         self._header = MarkRequest(FAN, compact({"target": target.name, "items": len(inputs)}))
         self._recorded = core.journal.recorded_fan(core.turn, self._header.input) if core.in_history else None
+        task = core.loop.current_task() or core.loop.tasks[0]
+        task.fans += 1
+        self._branch = branch_of(task.path, task.fans)
         self.outcome: Pending = core.loop.create_pending()
         self.outcome.work = self
         core.ask(self._header)
@@ -120,7 +123,7 @@ class Fan:
             request = step_request(core, target, (input,), {}, self._recorded_as_next)
         else:
             request = spawn_request(core, target, input, recorded=self._recorded_as_next)
-        request.parent, request.item = self._header, index
+        request.parent, request.item, request.branch = self._header, index, self._branch
         return request
 
     def _recorded_as_next(self) -> Sequence[Operation]:

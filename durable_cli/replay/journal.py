@@ -11,7 +11,7 @@ import dataclasses
 import heapq
 import math
 from collections import deque
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from typing import NamedTuple
 
 from durable_cli.model.formats.documents import compact
@@ -214,12 +214,17 @@ class Journal:
             )
         return [op for op in found if op]
 
-    def match_spares(self, requests: Sequence[Request]) -> list[Operation | None]:
+    def match_spares(
+        self, requests: Sequence[Request], live_branches: Callable[[], Set[str]]
+    ) -> list[Operation | None]:
         """The spare operation for each request of a new turn, where there is one."""
         assert self.spare is not None
         found = self.spare.match(requests, _SPARES_COMPARED_BY_VALUE)
         found = [op or self._same_child(each) for each, op in zip(requests, found, strict=True)]
-        found = [op or self._with_other_arguments(each) for each, op in zip(requests, found, strict=True)]
+        found = [
+            op or self._with_other_arguments(each, live_branches)
+            for each, op in zip(requests, found, strict=True)
+        ]
         return [
             self._fill(op, each) if op and op.superseded else op
             for each, op in zip(requests, found, strict=True)
@@ -245,7 +250,9 @@ class Journal:
         op.input = self.held_input(request)
         self.rewritten.append(op)
 
-    def _with_other_arguments(self, request: Request) -> Operation | None:
+    def _with_other_arguments(
+        self, request: Request, live_branches: Callable[[], Set[str]]
+    ) -> Operation | None:
         """Work that may have acted with other arguments is neither repeated nor kept unless the retry says which."""
         assert self.spare is not None
         if self.scope.changed == "redo" and isinstance(request, SpawnRequest):
@@ -255,12 +262,16 @@ class Journal:
         if kept := self._kept.get((request.name, hash(request.input))):
             note = "that result was kept for another call, and is now asked for again: use --changed redo"
             raise Mismatch([dataclasses.replace(kept, input=request.input)], [request], note)
-        op = next(self.spare.changeable(request), None)
-        if op is None:
-            return None
-        is_decided = self.scope.changed == "keep" or op.number in self._carried
+        # A call of another task or fan may be another payment altogether, which that task is yet to ask for again.
+        op = next((op for op in self.spare.changeable(request) if op.branch in (request.branch, None)), None)
+        is_decided = self.scope.changed == "keep" or (op is not None and op.number in self._carried)
         if not is_decided and (done := next(filter(_stands, self.spare.changeable(request)), None)):
             raise self.mismatch([done], [request])
+        if op is None and self.scope.changed == "keep":  # the code may have moved the call
+            others = live_branches()
+            op = next((op for op in self.spare.changeable(request) if op.branch not in others), None)
+        if op is None:
+            return None
         if op.superseded or not (op.may_have_acted or op.ended_at):
             op.superseded = PLACEHOLDER
         else:

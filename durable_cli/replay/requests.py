@@ -49,6 +49,7 @@ class Request:
     # The fan that it is an item of, or the step that it undoes.
     parent: HasOperation | None = None
     item: int | None = None
+    branch = ""
     # The turn in which the body stopped wanting the outcome.
     abandoned_in: int | None = None
     # A wait just ends when it is abandoned. Work that may have had an effect stays open until it settles.

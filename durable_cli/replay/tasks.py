@@ -100,6 +100,7 @@ class RunTask(asyncio.Task[Any]):
     # Its place in the tree of tasks. Unlike `number`, this does not depend on which step finishes first.
     path: tuple[int, ...] = ()
     spawned = 0
+    fans = 0
     uuids = 0
     random: Random | None = None
     # The exception that was being handled where the task was made.

@@ -43,6 +43,7 @@ _OF_NEW_STEP = [
     "started_at",
     "undoable",
     "superseded",
+    "branch",
 ]
 _INSERT_STEPS = f"INSERT INTO operations ({', '.join(_OF_NEW_STEP)}) VALUES ..."
 new_step_row = attrgetter(*_OF_NEW_STEP)

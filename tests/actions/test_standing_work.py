@@ -6,7 +6,7 @@ import itertools
 import pytest
 
 from durable_cli import DurableError, Queue, Retry, StepError, every, step, workflow
-from tests.world import Declined
+from tests.world import Declined, begin, has_status, statuses
 
 
 @pytest.fixture
@@ -278,3 +278,48 @@ def test_going_back_to_old_code_does_not_run_the_step_that_it_never_began(durabl
 
     assert durable.wait(durable.retry(durable.wait(run), changed="keep")).status == "completed"
     assert world.calls == ["twelve"]
+
+
+def _each_in_a_task(ctx, reserve, pay):
+    async def buy(item):
+        return await pay(item, await reserve(item))
+
+    return asyncio.gather(buy("a"), buy("b"))
+
+
+async def _as_they_come(ctx, reserve, pay):
+    async def reserved(item):
+        return item, await reserve(item)
+
+    return sorted([await pay(*await each) for each in asyncio.as_completed([reserved("a"), reserved("b")])])
+
+
+@pytest.mark.parametrize("buy_both", [_each_in_a_task, _as_they_come])
+def test_a_payment_is_not_handed_to_another_that_overtakes_it_on_retry(durable, world, shop, buy_both):
+    @workflow
+    async def order(ctx):
+        return await buy_both(
+            ctx,
+            lambda item: ctx.step(shop.reserve, f"reserve {item}"),
+            lambda item, reservation: ctx.step(shop.pay, f"pay {item}", reservation),
+        )
+
+    world.hold("reserve b")
+    world.fail("reserve b", Declined("sold out"))
+    run = begin(durable, order)
+    durable.until(has_status(durable, run, "pay", "completed"))
+    world.release("reserve b")
+    assert durable.wait(run).status == "failed"
+
+    world.hold("reserve a")
+    durable.client.retry(run, force=True)
+    durable.until(
+        lambda: ("reserve", "completed") in statuses(durable, run)[1:2] + statuses(durable, run)[4:]
+    )
+    world.release("reserve a")
+
+    assert durable.wait(run).status == "blocked"
+    assert (world.counts["pay a"], world.counts["pay b"]) == (1, 0)
+    if buy_both is _each_in_a_task:
+        assert durable.retry(run, changed="keep").output == ["PAY A r1", "PAY B r2"]
+        assert (world.counts["pay a"], world.counts["pay b"]) == (1, 1)

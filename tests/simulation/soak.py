@@ -1,5 +1,6 @@
 """Runs many seeds: python -m tests.simulation.soak [COUNT [FIRST]]"""
 
+import itertools
 import logging
 import multiprocessing
 import os
@@ -9,16 +10,24 @@ import traceback
 from tests.simulation.simulator import Simulation, crash_at_every_boundary
 
 _EXHAUSTIVE_ONE_IN = 500
+_MOST_BOUNDARIES = 300
 
 
 def try_seed(seed):
     logging.disable()
     try:
         simulation = Simulation(seed).run()
-        extra = crash_at_every_boundary(seed) if seed % _EXHAUSTIVE_ONE_IN == _EXHAUSTIVE_ONE_IN - 1 else 0
+        is_exhaustive = seed % _EXHAUSTIVE_ONE_IN == _EXHAUSTIVE_ONE_IN - 1
+        extra = crash_at_every_boundary(_short_course_from(seed)) if is_exhaustive else 0
     except Exception:
         return seed, 0, 0, traceback.format_exc()
     return seed, simulation.boundaries // 2, simulation.crashes + extra, None
+
+
+def _short_course_from(seed):
+    """The cost grows with the square of a course's length, and one long course would take as long as all the rest."""
+    seeds = itertools.count(seed)
+    return next(each for each in seeds if Simulation(each, crash_at=-1).run().boundaries <= _MOST_BOUNDARIES)
 
 
 def main(count=10_000, first=0):

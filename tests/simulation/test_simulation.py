@@ -4,7 +4,8 @@ import logging
 
 import pytest
 
-from durable_cli.actions import finish, fleet, retry_plan
+from durable_cli.actions import finish, fleet
+from durable_cli.actions.retrying import planning
 from durable_cli.engine import attempts, slots
 from durable_cli.model.records.engines import EngineRecord
 from durable_cli.model.records.operations import Operation, key_of
@@ -80,7 +81,7 @@ def undo_oldest_first(patch):
 
 
 def redo_everything_after_an_undone_step(patch):
-    patch.setattr(retry_plan, "stands", lambda *_, **__: False)
+    patch.setattr(planning, "stands", lambda *_, **__: False)
 
 
 def believe_a_later_fatal_error(patch):
@@ -109,7 +110,7 @@ def keep_quiet_about_a_failed_undo(patch):
 
 
 def forget_the_point_of_no_return_at_a_retry(patch):
-    patch.setattr(retry_plan, "is_cleared", lambda op, mark: False)
+    patch.setattr(planning, "is_cleared", lambda op, mark: False)
 
 
 def undo_while_the_thread_is_out(patch):

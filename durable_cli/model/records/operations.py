@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Final, NamedTuple
 
@@ -90,6 +91,7 @@ class Operation:
     error: str | None = None
     superseded: int = 0  # not a bool, which is slow to bind
     refusals: int | None = None
+    branch: str | None = None
 
     @property
     def may_have_acted(self) -> bool:
@@ -128,6 +130,11 @@ class Attempt(NamedTuple):
     started_at: int | None
     ended_at: int | None
     error: str
+
+
+def branch_of(path: Sequence[int], fan: int | None = None) -> str:
+    """Names a task by its place in the tree of tasks, or one of its fans. A name begins with its parent's."""
+    return "".join(f"{place}." for place in path) + ("" if fan is None else f"fan{fan}.")
 
 
 def end_topic(run_id: str) -> str:

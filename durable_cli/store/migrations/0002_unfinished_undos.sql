@@ -22,3 +22,6 @@ WHERE status IN ('failed', 'cancelled') AND instr(error, 'not undone: step');
 CREATE INDEX runs_not_undone ON runs (not_undone) WHERE not_undone IS NOT NULL;
 
 UPDATE runs SET cut = json_remove(cut, '$.was_blocked') WHERE cut IS NOT NULL;
+
+-- The task or fan that asked for an operation: '' for the body's own task. NULL where that is not known.
+ALTER TABLE operations ADD COLUMN branch TEXT;

@@ -7,83 +7,42 @@ are reopened, so they run again under their old keys, and whatever must not be r
 
 from __future__ import annotations
 
-import itertools
 import json
 import math
 import shlex
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
-from durable_cli.actions.standing_work import (
+from durable_cli.actions.retrying.carrying import carry, keep_order
+from durable_cli.actions.retrying.children import (
+    cancelled_unjoined,
+    hold_places_of_named_children,
+    joins_of,
+    restart_children,
+)
+from durable_cli.actions.retrying.plans import WORK, Plan, RetryOptions, order_of, without
+from durable_cli.actions.retrying.standing_work import (
     Doubts,
     NotRetried,
     child_of,
     has_chosen_id,
-    has_first_input,
-    has_unknown_outcome,
     retry_command,
     stands,
 )
 from durable_cli.model.formats.documents import compact
 from durable_cli.model.formats.erasure import ERASED, ERASURE
-from durable_cli.model.formats.payloads import MARK
-from durable_cli.model.problems import InputError, InvalidValue, did_you_mean
+from durable_cli.model.problems import InputError, did_you_mean
 from durable_cli.model.records.failures import ErrorInfo
 from durable_cli.model.records.messages import Mail
 from durable_cli.model.records.operations import PLACEHOLDER, REPLACED, SETTLED, Kind, Operation, Role, State
 from durable_cli.model.records.runs import (
     AT_REST,
-    BLOCKED_BY_CODE,
     CANCELLED,
-    UNSUCCESSFUL,
     RetryScope,
     Status,
 )
 from durable_cli.model.records.undos import awaiting_undo, is_cleared, point_of_no_return, undone_steps
 from durable_cli.store import inbox, operations, runs
 from durable_cli.store.database import Transaction
-
-_WORK = (Kind.STEP, Kind.SPAWN)
-
-
-@dataclass(frozen=True)
-class RetryOptions:
-    from_step: int | str | None = None
-    changed: str | None = None
-    undos: bool = False
-    force: bool = False
-    # Whether the run is one of many, so that nobody has looked at it.
-    is_bulk: bool = False
-    # For a child: the run that the person named, and whether its parent now gives it another input.
-    ancestor: str | None = None
-    has_new_input: bool = False
-    # For a child that its parent's retry has gone back over: like `from_step` with its first step.
-    from_start: bool = False
-
-
-@dataclass
-class Plan:
-    """A run's journal as it is to be after the retry, and what that means for each operation."""
-
-    run: runs.Head
-    cut: RetryScope
-    journal: list[Operation]
-    redone: list[Operation] = field(default_factory=list)
-    dropped: list[Operation] = field(default_factory=list)
-
-    @property
-    def replaced_children(self) -> list[str]:
-        """A spawn that is dropped and asked for again makes a new run, unless the body chose the id."""
-        spawns = [op for op in self.dropped if op.kind == Kind.SPAWN and op.output]
-        return [child_of(op) for op in spawns if op.role or not has_chosen_id(op)]
-
-    @property
-    def moves_to_newest(self) -> bool:
-        refused_its_input = self.run.error_code == InvalidValue.code and not self.journal
-        return refused_its_input or (
-            self.run.status == Status.BLOCKED and self.run.error_code in BLOCKED_BY_CODE
-        )
 
 
 def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
@@ -112,7 +71,7 @@ def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
         _plan_undos(plan, current)
     else:
         _plan_ended(tx, plan, current, options, previous)
-    _keep_order(tx, plan, current)
+    keep_order(tx, plan, current)
     _cut_loose(plan, current)
     return plan
 
@@ -170,12 +129,12 @@ def _plan_blocked(
                 f"run {run.id} is being cancelled or undone, so it cannot go back",
                 f"let it finish that with: {retry}",
             )
-        start = (0, 0) if options.from_step is None else _order(_find_step(run, current, options.from_step))
-        later = sorted((op for op in current if _order(op) >= start), key=_order)
-        in_place = _restart_children(tx, plan, later, options)
-        _do_afresh(plan, _without(later, [*in_place, *_joins_of(in_place, later)]), current)
-        _carry(tx, plan, later)
-        in_place += _hold_places_of_named_children(tx, plan)
+        start = (0, 0) if options.from_step is None else order_of(_find_step(run, current, options.from_step))
+        later = sorted((op for op in current if order_of(op) >= start), key=order_of)
+        in_place = restart_children(tx, plan, later, options)
+        _do_afresh(plan, without(later, [*in_place, *joins_of(in_place, later)]), current)
+        carry(tx, plan, later)
+        in_place += hold_places_of_named_children(tx, plan)
     elif (
         options.changed is None and isinstance(error.details, dict) and error.details.get("changed_arguments")
     ):
@@ -185,7 +144,7 @@ def _plan_blocked(
             f"keep the recorded result with: {retry} --changed keep\n"
             f"or run the step again with:    {retry} --changed redo",
         )
-    plan.redone += _without((op for op in current if op.status == State.BLOCKED), plan.dropped + plan.redone)
+    plan.redone += without((op for op in current if op.status == State.BLOCKED), plan.dropped + plan.redone)
     # It may have blocked on its way back from an earlier retry, before it came to these.
     reached = {op.output for op in current if op.kind == Kind.SPAWN and op.turn is not None}
     plan.cut.children = [child for child in previous.children if compact(child) not in reached]
@@ -197,7 +156,7 @@ def _plan_ended(
 ) -> None:
     redo, cleanup, undone = set(previous.redo), set(previous.cleanup), undone_steps(plan.journal)
     leftovers = [op for op in current if op.number in cleanup or op.role or op.kind == Kind.CANCEL]
-    kept = sorted(_without(current, leftovers), key=_order)
+    kept = sorted(without(current, leftovers), key=order_of)
     # A child that was cancelled by force has no recorded outcome, and is wanted again like the others.
     plan.redone = [
         op for op in kept if op.number in redo or (op.kind == Kind.JOIN and not (op.output or op.error))
@@ -228,83 +187,21 @@ def _plan_ended(
         if op.kind == Kind.SPAWN and op.output
         if not has_chosen_id(op) or stands(tx, op, undone, or_may=True)
     ]
-    restarted = _restart_children(tx, plan, kept[back:], options)
+    restarted = restart_children(tx, plan, kept[back:], options)
     in_place += restarted
-    afresh = _without([*tail, *kept[back:]], [*in_place, *taken_back, *_joins_of(restarted, kept)])
+    afresh = without([*tail, *kept[back:]], [*in_place, *taken_back, *joins_of(restarted, kept)])
     _do_afresh(plan, [*taken_back, *afresh], kept)
-    _carry(tx, plan, sorted({*kept[first:], *plan.redone}, key=_order))
-    named = _hold_places_of_named_children(tx, plan)
+    carry(tx, plan, sorted({*kept[first:], *plan.redone}, key=order_of))
+    named = hold_places_of_named_children(tx, plan)
     for op in _failed_undos(current):
         op.superseded = PLACEHOLDER
     plan.dropped += leftovers
     joined = [json.loads(op.input) for op in plan.redone if op.kind == Kind.JOIN]
-    joined += [*map(child_of, in_place + named), *_cancelled_unjoined(tx, kept)]
+    joined += [*map(child_of, in_place + named), *cancelled_unjoined(tx, kept)]
     restarts = set(plan.cut.restarts)  # the run may have failed again before it came to these
     joined += [child_of(op) for op in kept if op.number in restarts and not op.superseded]
     replaced = set(plan.replaced_children)
     plan.cut.children = [child for child in dict.fromkeys(joined) if child not in replaced]
-
-
-def _restart_children(
-    tx: Transaction, plan: Plan, gone_back_over: Sequence[Operation], options: RetryOptions
-) -> list[Operation]:
-    """Note the children that no new run can replace. Returns the spawns of those that hold a key to keep."""
-    in_place = []
-    for op in gone_back_over:
-        child = runs.head(tx, child_of(op)) if op.kind == Kind.SPAWN and op.output and not op.role else None
-        if child is None or child.parent != plan.run.seq:
-            continue
-        holds_key = has_unknown_outcome(tx, child)
-        if not (holds_key or has_chosen_id(op)):
-            continue
-        if child.status in AT_REST and has_first_input(tx, op):
-            plan.cut.restarts.append(op.number)
-            in_place += [op] if holds_key else []
-        elif not options.force:
-            raise _cannot_restart(child, holds_key, options.ancestor or plan.run.id)
-    plan.redone = list(dict.fromkeys([*plan.redone, *_joins_of(in_place, gone_back_over)]))
-    return in_place
-
-
-def _cannot_restart(child: runs.Head, holds_key: bool, retried_id: str) -> NotRetried:
-    risk = (
-        "a new child would give a new key to a step that may have had an effect"
-        if holds_key
-        else "its id cannot be given another input"
-    )
-    if child.status in AT_REST:
-        state, way = "has continued as new", "go back to a step after it"
-    else:
-        state, way = (
-            "has not ended",
-            f"wait for it, or end it with: durable runs cancel {shlex.quote(child.id)}",
-        )
-    return NotRetried(
-        f"run {retried_id} cannot go back over child {child.id}: it {state}, and {risk}",
-        f"{way}\nor, to go back all the same, add --force",
-    )
-
-
-def _joins_of(spawns: Sequence[Operation], among: Sequence[Operation]) -> list[Operation]:
-    children = {op.output for op in spawns}
-    return [op for op in among if op.kind == Kind.JOIN and op.input in children]
-
-
-def _hold_places_of_named_children(tx: Transaction, plan: Plan) -> list[Operation]:
-    """The dropped spawns whose child is to be retried in place if the body asks for its id again."""
-    dropped, restarts = set(plan.dropped), set(plan.cut.restarts)
-    spawns = [
-        op
-        for op in plan.journal
-        if op.kind == Kind.SPAWN and op.output and not op.role and has_chosen_id(op)
-        if op in dropped or op.superseded == PLACEHOLDER
-        if (child := runs.head(tx, child_of(op))) and child.parent == plan.run.seq
-        if (child.status in UNSUCCESSFUL or op.number in restarts) and has_first_input(tx, op)
-    ]
-    for op in spawns:
-        op.superseded = PLACEHOLDER
-    plan.cut.carried = list(dict.fromkeys([*plan.cut.carried, *(op.number for op in spawns)]))
-    return spawns
 
 
 def _is_clean_up(tx: Transaction, op: Operation, cleanup: set[int], undone: set[int | None]) -> bool:
@@ -315,18 +212,7 @@ def _is_clean_up(tx: Transaction, op: Operation, cleanup: set[int], undone: set[
 def _depending_on(undone: Sequence[Operation], work: Sequence[Operation]) -> list[Operation]:
     """Work that was asked for before the outcome of any undone step cannot owe anything to one."""
     known_in = min((op.position or math.inf for op in undone), default=math.inf)
-    return [op for op in work if _order(op)[0] >= known_in]
-
-
-def _cancelled_unjoined(tx: Transaction, kept: Sequence[Operation]) -> list[str]:
-    """A cancel by force ends attached children that the body had not come to wait for."""
-    joined = {op.input for op in kept if op.kind == Kind.JOIN}
-    ids = [child_of(op) for op in kept if op.kind == Kind.SPAWN and op.output and op.output not in joined]
-    return [
-        id
-        for id, child in runs.taken(tx, ids).items()
-        if child.status == Status.CANCELLED and not child.detached
-    ]
+    return [op for op in work if order_of(op)[0] >= known_in]
 
 
 def _do_afresh(plan: Plan, ops: Sequence[Operation], among: Sequence[Operation]) -> None:
@@ -334,65 +220,11 @@ def _do_afresh(plan: Plan, ops: Sequence[Operation], among: Sequence[Operation])
     undone = undone_steps(plan.journal)
     failed = [op for op in ops if op.kind in (Kind.STEP, Kind.JOIN) and op.status != State.COMPLETED]
     again = [op for op in failed if op.number not in undone]
-    plan.dropped = _without(ops, again)
-    plan.redone = _without(dict.fromkeys([*plan.redone, *again]), plan.dropped)
-    staying = {(op.kind, op.name) for op in _without(among, plan.dropped) if op.kind in _WORK}
+    plan.dropped = without(ops, again)
+    plan.redone = without(dict.fromkeys([*plan.redone, *again]), plan.dropped)
+    staying = {(op.kind, op.name) for op in without(among, plan.dropped) if op.kind in WORK}
     for op in plan.dropped:
         op.superseded = PLACEHOLDER if (op.kind, op.name) in staying else REPLACED
-
-
-def _carry(tx: Transaction, plan: Plan, ops: Sequence[Operation]) -> None:
-    """Let the body's requests take these over even with other arguments, where it is plain which is which."""
-    namesakes = defaultdict(list)
-    for op in ops:
-        if op.kind in _WORK and op.superseded != REPLACED:
-            namesakes[op.kind, op.name].append(op)
-    retried = {op.input for op in plan.redone if op.kind == Kind.JOIN}
-    carried = [
-        op.number
-        for group in namesakes.values()
-        if all(itertools.starmap(_has_fixed_order, itertools.pairwise(group)))
-        for op in group
-        # A child that has continued as new cannot be given another input.
-        if op.kind != Kind.SPAWN
-        or (op.superseded and not has_chosen_id(op))
-        or op.output not in retried
-        or has_first_input(tx, op)
-    ]
-    plan.cut.carried = list(dict.fromkeys([*carried, *plan.cut.carried]))
-
-
-def _keep_order(tx: Transaction, plan: Plan, current: Sequence[Operation]) -> None:
-    """Equal calls are handed out by number, but what an earlier retry did afresh has a late number."""
-    carried, equal_calls = set(plan.cut.carried), defaultdict(list)
-    for op in sorted(_without(current, plan.dropped), key=_order):
-        if op.kind in _WORK and op.turn is not None and not op.role and op.number not in carried:
-            # Large arguments are not at hand, so any two may be equal.
-            equal_calls[op.kind, op.name, MARK if op.input.startswith(MARK) else op.input].append(op)
-    plan.cut.carried = [
-        op.number
-        for calls in equal_calls.values()
-        if any(first.number > second.number for first, second in itertools.pairwise(calls))
-        for op in calls
-        if op.kind == Kind.STEP or not op.output or has_first_input(tx, op)
-    ] + plan.cut.carried
-
-
-def _has_fixed_order(first: Operation, second: Operation) -> bool:
-    """Whether the body would ask for these two in this order again, however its steps race."""
-    if first.turn is None or second.turn is None:
-        return False
-    is_one_fan = first.item is not None and first.parent == second.parent
-    return is_one_fan or first.turn == second.turn or second.turn >= (first.position or math.inf)
-
-
-def _order(op: Operation) -> tuple[float, int]:
-    return (math.inf if op.turn is None else op.turn, op.number)
-
-
-def _without(operations: Iterable[Operation], unwanted: Iterable[Operation]) -> list[Operation]:
-    unwanted = set(unwanted)
-    return [op for op in operations if op not in unwanted]
 
 
 def _is_winding_up(tx: Transaction, run: runs.Head, current: Sequence[Operation]) -> bool:

@@ -1,0 +1,1 @@
+"""How a retry is planned. `actions/retry.py` carries the plans out."""
