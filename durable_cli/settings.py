@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from durable_cli.model.formats.documents import MAX_VALUE_SIZE
+from durable_cli.model.locations import Location, is_same_location, read_location, state_folder
 from durable_cli.model.names import check_choice, check_count, check_name
 from durable_cli.model.problems import InputError, did_you_mean
 from durable_cli.model.times import HOUR, SECOND, field_millis, positive_millis
@@ -34,7 +35,7 @@ _ENDED = ("completed", "failed", "cancelled")
 class Settings:
     """Durations are in milliseconds, sizes in bytes. `file` is the settings file that was read."""
 
-    db: Path
+    db: Location
     file: Path | None = None
     modules: tuple[str, ...] = ()
     group: str | None = None
@@ -91,7 +92,7 @@ def _over_the_systems(own: dict[str, Any], file: Path | None) -> dict[str, Any]:
     database = own.get("db") or system.get("db") or _default_database(file or SYSTEM_FILE)
     # Where the only file names no database, a flag or a variable says where that file's database is.
     systems_database = system.get("db") or (_default_database(SYSTEM_FILE) if file else database)
-    if os.path.realpath(database) != os.path.realpath(systems_database):
+    if not is_same_location(database, systems_database):
         taken = _OF_THE_MACHINE if file else {*_OF_THE_MACHINE, "modules"}
         return {name: system[name] for name in taken & system.keys()} | own | {"file": file}
     if file is None:
@@ -145,7 +146,7 @@ def _default_database(file: Path | None) -> Path:
         return Path("/var/lib/durable/durable.db")
     if file:
         return file.parent / ".durable" / "durable.db"
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "durable/durable.db"
+    return state_folder() / "durable.db"
 
 
 def _read(given: Mapping[str, Any], folder: Path, label: Callable[[str], str]) -> dict[str, Any]:
@@ -157,7 +158,7 @@ def _read(given: Mapping[str, Any], folder: Path, label: Callable[[str], str]) -
                 f"the settings are: {', '.join(_READERS)}",
             )
         values[name] = _READERS[name](value, label(name))
-    if "db" in values:
+    if isinstance(values.get("db"), Path):
         values["db"] = (folder / values["db"]).absolute()
     if "modules" in values:
         values["modules"] = tuple(
@@ -233,7 +234,7 @@ def _one_of(*choices: str) -> Callable[[object, str], str]:
 
 
 _READERS: dict[str, Callable[[Any, str], Any]] = {
-    "db": _path,
+    "db": read_location,
     "modules": _modules,
     "group": check_name,
     "concurrency": _count,

@@ -13,6 +13,7 @@ from durable_cli.store import claims, inbox, operations, runs, undos
 from durable_cli.store.database import Transaction
 from durable_cli.store.inbox import Letter
 
+_JOURNALS_AT_ONCE = 100
 _BY_FORCE = ErrorInfo(
     "CancelledError", "the run was cancelled by force: no clean-up or undo has run", CANCELLED.code
 )
@@ -24,38 +25,52 @@ def cancel(tx: Transaction, now: int, run: runs.Head, *, force: bool = False) ->
     Force is a person's word that nothing more is to be undone, so it also settles the undos that have failed.
     """
     if force:
+        runs.hold_family(tx, run, above=False)
         undos.write_off(tx, run.seq)
-    tree = [run]
-    while tree:
-        run = tree.pop()
-        if run.status in ENDED:
-            continue
-        if force or (run.owner is None and not operations.has_journal(tx, run.seq)):
-            _end(tx, now, run, _BY_FORCE if force else CANCELLED)
-            tree += runs.unfinished_children(tx, run.seq)
-        elif run.status != Status.CANCELLING:
-            runs.mark_cancelling(tx, run.seq)
-            inbox.post(tx, [Letter(run.seq, now, Mail.CANCEL)])
+    cancel_all(tx, now, [run], force=force)
+
+
+def cancel_all(tx: Transaction, now: int, wanted: Sequence[runs.Head], *, force: bool = False) -> None:
+    while live := [run for run in runs.held(tx, wanted) if run.status not in ENDED]:
+        begun = (
+            set() if force else operations.with_journals(tx, [run.seq for run in live if run.owner is None])
+        )
+        at_once = [run for run in live if force or (run.owner is None and run.seq not in begun)]
+        ending = {run.seq for run in at_once}
+        if asked := [run.seq for run in live if run.seq not in ending and run.status != Status.CANCELLING]:
+            runs.mark_cancelling(tx, asked)
+            inbox.post(tx, [Letter(seq, now, Mail.CANCEL) for seq in asked])
+        if at_once:
+            _end(tx, now, at_once, _BY_FORCE if force else CANCELLED)
+        wanted = runs.unfinished_children(tx, list(ending))
 
 
 def cancel_children(tx: Transaction, now: int, joins: Sequence[tuple[int, int, str]]) -> None:
     """Cancel the runs that these joins wait for. A run that has another parent is only let go of."""
-    children = runs.taken(tx, [child for _, _, child in joins])
+    found, own, letters = runs.taken(tx, [child for _, _, child in joins]), {}, []
     for parent, number, child_id in joins:
-        child = children.pop(child_id, None) or runs.head(tx, child_id)
-        if child and child.parent == parent:
-            cancel(tx, now, child)
+        if (child := found.get(child_id)) and child.parent == parent:
+            own[child_id] = child
         else:
-            inbox.post(
-                tx, [Letter(parent, now, Mail.RESULT, Status.CANCELLED, number, None, CANCELLED.dumps())]
+            letters.append(
+                Letter(parent, now, Mail.RESULT, Status.CANCELLED, number, None, CANCELLED.dumps())
             )
+    cancel_all(tx, now, list(own.values()))
+    inbox.post(tx, letters)
 
 
-def _end(tx: Transaction, now: int, run: runs.Head, error: ErrorInfo) -> None:
-    operations.cancel_open(tx, now, run.seq, error.dumps())
-    error = naming(error, [not_undone(op) for op in awaiting_undo(operations.journal(tx, run.seq))])
-    if run.owner:
-        # Until its engine has heard of this, a step of the run may be under way there.
-        claims.pin_to_owner(tx, run.seq)
-        inbox.post(tx, [Letter(run.seq, now, Mail.REVOKE, operation=run.owner)])
-    finish(tx, now, [Finish(run.seq, run.id, Ending(Status.CANCELLED, error=error, cut=RetryScope()))])
+def _end(tx: Transaction, now: int, ending: Sequence[runs.Head], error: ErrorInfo) -> None:
+    operations.cancel_open(tx, now, [run.seq for run in ending], error.dumps())
+    finishes = []
+    for start in range(0, len(ending), _JOURNALS_AT_ONCE):
+        some = ending[start : start + _JOURNALS_AT_ONCE]
+        journals = operations.journals(tx, [run.seq for run in some])
+        for run in some:
+            why = naming(error, [not_undone(op) for op in awaiting_undo(journals[run.seq])])
+            finishes.append(Finish(run.seq, run.id, Ending(Status.CANCELLED, error=why, cut=RetryScope())))
+    # Until its engine has heard of this, a step of the run may be under way there.
+    for engine in {run.owner for run in ending if run.owner}:
+        theirs = [run.seq for run in ending if run.owner == engine]
+        claims.pin(tx, engine, theirs)
+        inbox.post(tx, [Letter(seq, now, Mail.REVOKE, operation=engine) for seq in theirs])
+    finish(tx, now, finishes)

@@ -1,10 +1,15 @@
-"""What runs did since an engine's last commit. Every record starts with its run's sequence number."""
+"""What runs did since an engine's last commit.
+
+Every record starts with its subject: its run's sequence number, or else its queue's name.
+"""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from durable_cli.actions.finish import Finish
@@ -12,6 +17,7 @@ from durable_cli.model.formats.payloads import Payload
 from durable_cli.model.records.events import Shape
 from durable_cli.model.records.operations import Attempt
 from durable_cli.model.records.runs import NewRun
+from durable_cli.model.scheduling.queues import PermitCount, Queue
 from durable_cli.store import operations
 
 
@@ -88,6 +94,21 @@ class Survivor(NamedTuple):
     run: int
 
 
+class Pin(NamedTuple):
+    """Whether a thread of the run may still act in this engine."""
+
+    run: int
+    is_pinned: bool
+
+
+class NewQueue(NamedTuple):
+    name: str
+    queue: Queue
+
+
+Subject = int | str
+
+
 @dataclass(slots=True)
 class Changes:
     # The journals.
@@ -115,7 +136,28 @@ class Changes:
     survivors: list[Survivor] = field(default_factory=list)
     releases: list[Release] = field(default_factory=list)
     finishes: list[Finish] = field(default_factory=list)
+    pins: list[Pin] = field(default_factory=list)
+    # The queues.
+    queues: list[NewQueue] = field(default_factory=list)
+    permits: list[PermitCount] = field(default_factory=list)
 
-    def without(self, runs: Set[int]) -> Changes:
-        lists: list[list[Any]] = [getattr(self, each.name) for each in dataclasses.fields(self)]
-        return Changes(*([record for record in records if record[0] not in runs] for records in lists))
+    def subjects(self) -> set[Subject]:
+        return set(map(_subject, chain.from_iterable(_lists(self))))
+
+    def only(self, subjects: Set[Subject]) -> Changes:
+        return Changes(*([record for record in records if record[0] in subjects] for records in _lists(self)))
+
+    def without(self, subjects: Set[Subject]) -> Changes:
+        return Changes(
+            *([record for record in records if record[0] not in subjects] for records in _lists(self))
+        )
+
+
+_subject = itemgetter(0)
+_lists: Callable[[Changes], Sequence[list[Any]]] = attrgetter(
+    *(each.name for each in dataclasses.fields(Changes))
+)
+
+
+def subjects_of(batches: Sequence[Changes]) -> set[Subject]:
+    return {subject for changes in batches for subject in changes.subjects()}

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from durable_cli.actions.cancel import cancel
+from durable_cli.actions.cancel import cancel_all
 from durable_cli.actions.finish import Finish, finish
 from durable_cli.actions.retry import retry_later
 from durable_cli.model.records.messages import Mail
-from durable_cli.model.records.runs import UNSUCCESSFUL, Block
+from durable_cli.model.records.runs import UNSUCCESSFUL, Block, Ending, Status
 from durable_cli.store import inbox, runs
 from durable_cli.store.database import Transaction
 
@@ -24,11 +24,19 @@ def conclude(tx: Transaction, now: int, finishes: Sequence[Finish]) -> set[int]:
     )
     finishes = list(filter(None, endings))
     finish(tx, now, finishes)
+    # Children from before a `continue_as_new` are in no journal, so the body cannot cancel them.
+    cancel_all(
+        tx,
+        now,
+        runs.unfinished_children(tx, [each.run for each in finishes if each.ending.status in UNSUCCESSFUL]),
+    )
     for run, _, ending, *_ in finishes:
-        if ending.status in UNSUCCESSFUL:
-            # Children from before a `continue_as_new` are in no journal, so the body cannot cancel them.
-            for child in runs.unfinished_children(tx, run):
-                cancel(tx, now, child)
-        elif ending.error and ending.error.code == Block.EXHAUSTED and inbox.has_unread(tx, run, Mail.CANCEL):
-            runs.mark_cancelling(tx, run)  # the person that it waits for has spoken already
+        if _waits_for_person(ending) and inbox.has_unread(tx, run, Mail.CANCEL):
+            runs.mark_cancelling(tx, [run])  # the person that it waits for has spoken already
     return overtaken
+
+
+def _waits_for_person(ending: Ending) -> bool:
+    return (
+        ending.status == Status.BLOCKED and ending.error is not None and ending.error.code == Block.EXHAUSTED
+    )

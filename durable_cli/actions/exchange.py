@@ -14,12 +14,13 @@ from durable_cli.model.records.engines import EngineRecord, Reach
 from durable_cli.model.records.messages import Message
 from durable_cli.model.records.operations import Operation
 from durable_cli.model.records.runs import Claim
-from durable_cli.model.scheduling.queues import PermitCount, Queue
 from durable_cli.model.times import Clock
 from durable_cli.store.claims import Claimant
 from durable_cli.store.suspects import CrashedRun
 
 ANY_PRIORITY = -LARGEST_COUNT
+# After how many milliseconds an engine looks again at what another transaction was holding.
+LOOK_AGAIN_AFTER = 20
 
 
 @dataclass(slots=True)
@@ -67,10 +68,11 @@ class CommitRequest:
     is_draining: bool = False
     # How many of its runs are not idle.
     load: int = 0
-    queues: Sequence[Queue] = ()
-    permits: Sequence[PermitCount] = ()
-    # The runs with a thread that may still act, where that has changed.
-    pins: Set[int] | None = None
+    # Earlier changes, oldest first, that another transaction has kept from being stored, and whether to try them now.
+    held_up: Sequence[Changes] = ()
+    tries_held_up: bool = False
+    # Whether this commit is to go around what others hold, instead of waiting for it.
+    meets_locks: bool = False
     dead: Collection[int] = ()
     attempt_totals: Sequence[tuple[str, str, int, int, int]] = ()
 
@@ -116,10 +118,13 @@ class CommitResult:
     to_wake: set[int] = field(default_factory=set)
     # Runs that were ended by force. Nothing that they did has been stored.
     revoked: Set[int] = frozenset()
-    # Runs whose end was not stored: a cancel had been acknowledged first, or another engine's code may fit them.
+    # Of the `finishes`, those that were not stored: a cancel had come first, or another engine's code may fit them.
     overtaken: Set[int] = frozenset()
     passed_on: Set[int] = frozenset()
+    finishes: Sequence[Finish] = ()
     spawned: Sequence[Spawned] = ()
+    # What is still to be stored.
+    held_up: Sequence[Changes] = ()
     mail: Sequence[Message] = ()
     arrivals: Sequence[Arrival] = ()
     grants: Sequence[Grant] = ()

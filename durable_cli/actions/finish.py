@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from durable_cli.actions.start import start_each
@@ -12,7 +12,7 @@ from durable_cli.model.records.failures import ErrorInfo, failure_text
 from durable_cli.model.records.messages import Mail
 from durable_cli.model.records.operations import end_topic
 from durable_cli.model.records.runs import Ending, NewRun, Status
-from durable_cli.store import inbox, operations, runs, singletons, statistics, workflows
+from durable_cli.store import holds, inbox, operations, runs, singletons, statistics, workflows
 from durable_cli.store.database import Transaction
 from durable_cli.store.inbox import Letter
 
@@ -30,28 +30,35 @@ class Finish(NamedTuple):
 
 
 def finish(tx: Transaction, now: int, finishes: Sequence[Finish]) -> None:
-    completed, ended = [], {}
+    """The runs are held."""
+    completed, continued, stopped, ended = [], [], [], {}
     for each in finishes:
         status = each.ending.status
         if status == Status.COMPLETED:
             completed.append((each.run, now, each.ending.output))
         elif status == Status.PENDING:
-            _continue_as_new(tx, now, each)
+            continued.append((each.run, each.ending.output or "null"))
         else:
-            _stop(tx, now, each)
+            stopped.append(each)
         if status not in (Status.PENDING, Status.BLOCKED):
             ended[end_topic(each.id)] = each
+    holds.ending_runs(tx, seqs := [each.run for each in ended.values()])
     runs.complete(tx, completed)
+    if continued:
+        _continue_as_new(tx, now, continued)
+    if stopped:
+        _stop(tx, now, stopped)
     if ended:
         waiting = operations.subscribers(tx, list(ended))
         inbox.post(tx, [_result(now, run, number, ended[topic].ending) for topic, run, number in waiting])
         statistics.count_endings(tx, now, Counter(each.ending.status for each in ended.values()))
-        singletons.leave(tx, [each.run for each in ended.values()])
+        singletons.leave(tx, seqs)
 
 
 def answer_joins(tx: Transaction, now: int, joins: Sequence[tuple[int, int, str]]) -> None:
     """Give new joins the outcomes of the runs that have ended already."""
-    ended = runs.outcomes(tx, [child for _, _, child in joins])
+    holds.awaited_runs(tx, children := [child for _, _, child in joins])
+    ended = runs.outcomes(tx, children)
     letters = [
         Letter(run, now, Mail.RESULT, ended[child][0], number, None, ended[child][1])
         for run, number, child in joins
@@ -65,40 +72,53 @@ def _result(now: int, run: int, number: int, ending: Ending) -> Letter:
     return Letter(run, now, Mail.RESULT, ending.status, number, None, data)
 
 
-def _continue_as_new(tx: Transaction, now: int, each: Finish) -> None:
-    operations.delete_journals(tx, [each.run])
-    inbox.discard(tx, each.run, [Mail.RESULT])
-    runs.start_over(tx, now, each.run, each.ending.output or "null")
+def _continue_as_new(tx: Transaction, now: int, inputs: Sequence[tuple[int, str]]) -> None:
+    seqs = [seq for seq, _ in inputs]
+    operations.delete_journals(tx, seqs)
+    inbox.discard(tx, seqs, [Mail.RESULT])
+    runs.start_over(tx, now, inputs)
 
 
-def _stop(tx: Transaction, now: int, each: Finish) -> None:
-    ending = each.ending
-    runs.stop(tx, now, each.run, ending)
-    if ending.status == Status.BLOCKED:
-        operations.leave_queues(tx, each.run)
-    if ending.error and (ending.status != Status.CANCELLED or ending.not_undone):
-        _raise_alarms(tx, now, each.run, ending.error)
+def _stop(tx: Transaction, now: int, finishes: Sequence[Finish]) -> None:
+    runs.stop(tx, now, [(each.run, each.ending) for each in finishes])
+    if blocked := [each.run for each in finishes if each.ending.status == Status.BLOCKED]:
+        operations.leave_queues(tx, blocked)
+    errors = {
+        run: ending.error
+        for run, _, ending, *_ in finishes
+        if ending.error and (ending.status != Status.CANCELLED or ending.not_undone)
+    }
+    if errors and (alarms := workflows.alarms(tx)):
+        _raise_alarms(tx, now, alarms, errors)
 
 
-def _raise_alarms(tx: Transaction, now: int, seq: int, error: ErrorInfo) -> None:
-    if not (alarms := workflows.alarms(tx)):
-        return
-    [run] = runs.heads(tx, [seq])
+def _raise_alarms(tx: Transaction, now: int, alarms: Sequence[str], errors: Mapping[int, ErrorInfo]) -> None:
     # A parent deals with its child's failure, but only a person can deal with what the child left undone.
-    has_listener = run.status == Status.FAILED and run.parent is not None and not run.detached
-    if (has_listener and not run.not_undone) or _belongs_to(tx, run, alarms):
-        return
-    failure = failure_text(run.id, run.workflow, runs.input_of(tx, seq), error.dumps())
-    for alarm in alarms:
-        # The same id for the same trouble, so that a run which blocks again at each restart alarms once.
-        trouble = repr((alarm, run.seed, run.retries, run.status, error.message)).encode()
-        id = hashlib.blake2b(trouble, digest_size=8).hexdigest()
-        start_each(tx, now, [NewRun(id, alarm, failure, same_input=lambda *_: True)])
+    unheard = [
+        run
+        for run in runs.heads(tx, list(errors))
+        if run.not_undone or run.status != Status.FAILED or run.parent is None or run.detached
+    ]
+    troubled = _outside_of(tx, unheard, alarms)
+    inputs = runs.inputs_of(tx, [run.seq for run in troubled])
+    wanted = []
+    for run in troubled:
+        error = errors[run.seq]
+        failure = failure_text(run.id, run.workflow, inputs[run.seq][0], error.dumps())
+        for alarm in alarms:
+            # The same id for the same trouble, so that a run which blocks again at each restart alarms once.
+            trouble = repr((alarm, run.seed, run.retries, run.status, error.message)).encode()
+            id = hashlib.blake2b(trouble, digest_size=8).hexdigest()
+            wanted.append(NewRun(id, alarm, failure, same_input=lambda *_: True))
+    start_each(tx, now, wanted)
 
 
-def _belongs_to(tx: Transaction, run: runs.Head, alarms: Sequence[str]) -> bool:
-    while run.workflow not in alarms:
-        if run.parent is None or not (above := runs.heads(tx, [run.parent])):
-            return False
-        [run] = above
-    return True
+def _outside_of(tx: Transaction, some: Sequence[runs.Head], alarms: Sequence[str]) -> list[runs.Head]:
+    """Those that are neither an alarm's run nor below one."""
+    outside, lines = [], [(run, run) for run in some]
+    while lines := [(run, top) for run, top in lines if top.workflow not in alarms]:
+        parents = [top.parent for _, top in lines if top.parent]
+        above = {each.seq: each for each in runs.heads(tx, parents)} if parents else {}
+        outside += [run for run, top in lines if top.parent not in above]
+        lines = [(run, above[top.parent]) for run, top in lines if top.parent in above]
+    return outside

@@ -15,7 +15,7 @@ from durable_cli.model.scheduling.schedules import (
     line_of,
     plan_firing,
 )
-from durable_cli.store import runs, schedules, singletons
+from durable_cli.store import holds, runs, schedules, singletons
 from durable_cli.store.database import Transaction
 
 FIRED, SKIPPED = "fired", "skipped"
@@ -40,6 +40,7 @@ def plan_due(tx: Transaction, now: int, running_since: int) -> list[Due]:
 
 def still_due(tx: Transaction, plans: Sequence[Due]) -> list[Due]:
     """Those of the plans whose schedules nobody has paused, removed or replaced since they were made."""
+    holds.schedules(tx, [plan.schedule.name for plan in plans])
     stored = {each.name: each for each in schedules.named(tx, [plan.schedule.name for plan in plans])}
     return [
         plan._replace(schedule=now)
@@ -50,7 +51,11 @@ def still_due(tx: Transaction, plans: Sequence[Due]) -> list[Due]:
     ]
 
 
-def fire(tx: Transaction, now: int, plans: Sequence[Due], loaded: Container[str], refusals: Refusals) -> None:
+def fire(tx: Transaction, now: int, plans: Sequence[Due], loaded: Container[str], refusals: Refusals) -> int:
+    """Returns how many were dealt with. One whose line another transaction holds stays due."""
+    free = holds.free_keys(tx, [line_of(plan.schedule.name) for plan in plans])
+    if len(free) < len(plans):
+        plans = [plan for plan in plans if line_of(plan.schedule.name) in free]
     lines = singletons.lines(tx, [line_of(plan.schedule.name) for plan in plans])
     early = schedules.fired_early(tx, [(plan.schedule.name, slot) for plan in plans for slot in plan.slots])
     refusals = {**refusals, **dict.fromkeys(early, "it has fired already, before the clock was set back")}
@@ -70,15 +75,16 @@ def fire(tx: Transaction, now: int, plans: Sequence[Due], loaded: Container[str]
     schedules.move_on(
         tx, [(each.name, slot, due_time(each.name, each.policy, slot)) for each, _, slot, _ in plans]
     )
+    return len(plans)
 
 
 def start_recorded(tx: Transaction, now: int, histories: Sequence[tuple[Schedule, Sequence[Record]]]) -> None:
     """Store the records, and start the runs that they name. Unless overlap is allowed, they take turns."""
     wanted = [(schedule, record) for schedule, records in histories for record in records if record.run_id]
-    first = runs.insert(tx, now, [_new_run(schedule, record) for schedule, record in wanted])
+    seqs = runs.insert(tx, now, [_new_run(schedule, record) for schedule, record in wanted])
     places = [
         (seq, line_of(schedule.name))
-        for seq, (schedule, _) in enumerate(wanted, first)
+        for seq, (schedule, _) in zip(seqs, wanted, strict=True)
         if schedule.policy.overlap != "allow"
     ]
     singletons.join_lines(tx, places)

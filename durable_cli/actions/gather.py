@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 from collections.abc import Sequence
 
-from durable_cli.actions.exchange import ANY_PRIORITY, Arrival, CommitRequest, CommitResult, Member, Room
+from durable_cli.actions.exchange import (
+    ANY_PRIORITY,
+    LOOK_AGAIN_AFTER,
+    Arrival,
+    CommitRequest,
+    CommitResult,
+    Member,
+    Room,
+)
 from durable_cli.actions.fleet import Fleet
 from durable_cli.actions.grants import grant_steps
 from durable_cli.actions.send import start_listeners
 from durable_cli.model.names import LARGEST_COUNT
-from durable_cli.model.records.operations import Operation
-from durable_cli.model.records.runs import Claim
-from durable_cli.store import claims, engines, inbox, operations, payloads, scope, suspects
-from durable_cli.store.claims import Lane
+from durable_cli.model.records.messages import Message
+from durable_cli.store import claims, engines, holds, inbox, operations, payloads, scope, suspects
+from durable_cli.store.claims import Candidate, Lane
 from durable_cli.store.database import Transaction
 from durable_cli.store.runs import NEW, WOKEN
 
 # Of inputs, journals and messages, in one commit.
 CLAIMED_BYTES = 8 * 2**20
-# What an operation takes up in memory, apart from its texts.
-_OPERATION_BYTES = 600
-_SMALL_RUN_BYTES = 128 * 1024
+# About what an operation takes up in memory, apart from large texts.
+_OPERATION_BYTES = 1000
+_SMALL_RUN_BYTES = 200 * 1024
 
 
 class Gathering:
@@ -39,8 +45,8 @@ class Gathering:
         tx, member, result = self._tx, self._member, self._result
         result.next_wake, result.next_firing = outlook.next_wake, outlook.next_firing
         any_ready = self._wake(outlook) or outlook.ready_runs
-        if member.is_scoped and (holders := scope.key_holders(tx)):
-            scope.widen(tx, holders)
+        if member.is_scoped and (holders := scope.key_holders(tx, member.id)):
+            scope.widen(tx, member.id, holders)
         # These two are ready for no reason of their own, so each has to be woken if it is not loaded after all.
         promised = self._next_suspect() if outlook.suspects else []
         if outlook.queued_steps:
@@ -50,39 +56,55 @@ class Gathering:
             result.arrivals = self._load(claims.unowned(tx, wanted, CLAIMED_BYTES))
             claims.claim(tx, result.now, member.id, [each.run for each in result.arrivals], member.newest)
             if len(result.arrivals) < len(wanted):
-                claims.wake(tx, promised)
+                claims.wake(tx, set(promised).difference(each.run.seq for each in result.arrivals))
                 result.more_woken, result.more_up_to = True, LARGEST_COUNT
 
     def _wake(self, outlook: engines.Outlook) -> bool:
         """Put in line the runs that a message, a timer or an event has made ready. False if there can be none."""
         tx, result = self._tx, self._result
         if outlook.fresh_mail:
-            claims.wake_for_fresh_mail(tx, result.now)
-            result.mail, first_left = inbox.take_fresh(tx, self._member.id, CLAIMED_BYTES)
-            if first_left is not None:
-                result.watermark, result.next_wake = min(first_left - 1, result.now), result.now
-            if len(self._fleet.roster) > 1:
-                result.to_wake |= inbox.addressees(tx)
+            self._fetch_mail()
         if is_due := outlook.next_wake is not None and outlook.next_wake <= result.now:
-            claims.wake_due(tx, result.now)
+            is_all = claims.wake_due(tx, result.now)
             if result.watermark == result.now:
                 result.next_wake = engines.outlook(tx).next_wake
+                if is_all and result.next_wake is not None and result.next_wake <= result.now:
+                    result.next_wake = result.now + LOOK_AGAIN_AFTER
         if has_events := outlook.fresh_events and not self._member.is_scoped:
-            start_listeners(tx, result.now)
-            result.next_wake = result.now  # there may be more of them
+            # There may be more of them.
+            soon = result.now + (0 if start_listeners(tx, result.now) else LOOK_AGAIN_AFTER)
+            result.next_wake = min(soon, result.next_wake or soon)
         return outlook.fresh_mail or is_due or has_events
+
+    def _fetch_mail(self) -> None:
+        tx, result = self._tx, self._result
+        if resting := claims.resting_with_fresh_mail(tx):
+            inbox.leave_for_claim(tx, resting)
+            claims.wake_for_mail(tx, result.now, resting)
+        # As far as the engine knows, it no longer has these.
+        gone: list[int] = []
+        for left in result.held_up:
+            for records in (left.releases, left.singleton_keys, left.finishes):
+                gone += [each.run for each in records]
+        result.mail, first_left = inbox.take_fresh(tx, self._member.id, CLAIMED_BYTES, gone)
+        if first_left is not None:
+            result.watermark, result.next_wake = min(first_left - 1, result.now), result.now
+        if tx.is_concurrent and not (resting or result.mail):
+            inbox.drop_strays(tx)
+        if len(self._fleet.roster) > 1:
+            ids = inbox.addressees(tx)
+            result.to_wake.update(each.id for each in self._fleet.roster if each.id in ids or None in ids)
 
     def _next_suspect(self) -> list[int]:
         waiting = suspects.waiting(self._tx, self._member.claimant)
         ours = [run for run in waiting if self._fleet.is_ours(run.workflow)]
         self._result.to_wake.update(peer.id for peer in self._fleet.peers)
-        suspect = next((run for run in ours if run.crashes <= self._request.room.suspect_crashes), None)
+        allowed = (run for run in ours if run.crashes <= self._request.room.suspect_crashes)
+        suspect = self._result.suspect = next(
+            (run for run in allowed if suspects.let_out(self._tx, run.seq)), None
+        )
         self._result.next_suspect = min((run.crashes for run in ours if run is not suspect), default=None)
-        if suspect is None:
-            return []
-        self._result.suspect = suspect
-        suspects.let_out(self._tx, suspect.seq)
-        return [suspect.seq]
+        return [] if suspect is None else [suspect.seq]
 
     def _ready_runs(self) -> list[int]:
         fleet, room = self._fleet, self._request.room
@@ -102,12 +124,12 @@ class Gathering:
 
     def _would_overtake(self, lane: Lane) -> bool:
         """Singletons take their keys in start order, so one engine at a time works those out."""
-        return (
-            lane.workflow in self._member.singletons
-            and lane.reason == NEW
-            and len(self._fleet.roster) > 1
-            and claims.is_working_out_keys(self._tx, lane.workflow, other_than=self._member.id)
-        )
+        if lane.reason != NEW or lane.workflow not in self._member.singletons:
+            return False
+        if not holds.free_workflows(self._tx, [lane.workflow]):
+            return True
+        has_company = len(self._fleet.roster) > 1 or self._tx.is_concurrent
+        return has_company and claims.is_working_out_keys(self._tx, lane.workflow, other_than=self._member.id)
 
     def _woken(self, lanes: Sequence[Lane], room: Room) -> list[int]:
         """Each reason has its own part of the room, so that a backlog of timers holds up no cancel."""
@@ -125,7 +147,8 @@ class Gathering:
         result, fleet = self._result, self._fleet
         peers = [peer for peer in fleet.peers if peer.id in result.to_wake] if room.shares else []
         looked_for = room.others * (len(peers) + 1)
-        seqs = self._first_in(lanes, looked_for, room.least_priority)
+        # It holds only what it takes, so that the others can take the rest meanwhile.
+        seqs = self._first_in(lanes, looked_for, room.least_priority, hold=not peers)
         count = room.others
         if peers:
             load = self._request.load
@@ -136,34 +159,38 @@ class Gathering:
             result.more_up_to = LARGEST_COUNT
         elif room.least_priority > ANY_PRIORITY:
             result.more_up_to = room.least_priority - 1
-        return seqs[:count]
+        return (
+            self._first_in(lanes, count, room.least_priority)
+            if peers and self._tx.is_concurrent
+            else seqs[:count]
+        )
 
-    def _first_in(self, lanes: Sequence[Lane], count: int, least_priority: int) -> list[int]:
-        return claims.first_in(self._tx, self._member.claimant, lanes, count, least_priority) if count else []
+    def _first_in(
+        self, lanes: Sequence[Lane], count: int, least_priority: int, *, hold: bool = True
+    ) -> list[int]:
+        claimant = self._member.claimant
+        return claims.first_in(self._tx, claimant, lanes, count, least_priority, hold=hold) if count else []
 
-    def _load(self, taken: Sequence[Claim]) -> list[Arrival]:
+    def _load(self, candidates: Sequence[Candidate]) -> list[Arrival]:
         """The first of these runs with their journals, and as many more as fit in the bytes of one commit."""
-        tx = self._tx
-        begun = [run.seq for run in taken if run.began_at is not None]
-        payload_sizes = payloads.sizes(tx, begun) if begun else {}
-        mail_sizes = inbox.unread_sizes(tx, [run.seq for run in taken])
-        arrivals, total = [], 0
-        with contextlib.closing(operations.journals(tx, begun)) as journals:
-            for run in taken:
-                journal: Sequence[Operation] = ()
-                size = len(run.input)
-                if run.began_at is not None:
-                    journal = next(journals)
-                    size += payload_sizes.get(run.seq, 0)
-                    size += sum(_OPERATION_BYTES + len(op.input) + len(op.output or "") for op in journal)
-                    if run.seq in payload_sizes:
-                        payloads.attach(tx, journal)
-                if mail_sizes:
-                    size += mail_sizes.get(run.seq, 0)
-                arrivals.append(Arrival(run, journal, (), size))
-                if (total := total + size) > CLAIMED_BYTES:
-                    break
-        if not mail_sizes:
-            return arrivals
-        mail = inbox.unread(tx, [each.run.seq for each in arrivals if each.run.seq in mail_sizes])
-        return [each._replace(mail=mail.get(each.run.seq, ())) for each in arrivals]
+        tx, sizes, total = self._tx, [], 0
+        for run, count, payload_bytes, mail_bytes in candidates:
+            sizes.append(
+                size := len(run.input) + count * _OPERATION_BYTES + payload_bytes + (mail_bytes or 0)
+            )
+            if (total := total + size) > CLAIMED_BYTES:
+                break
+        taken = candidates[: len(sizes)]
+        journals = operations.journals(tx, [each.run.seq for each in taken if each.operations])
+        mail: dict[int, list[Message]] = {}
+        if mailed := [each.run.seq for each in taken if each.mail_bytes is not None]:
+            if tx.is_concurrent:  # another transaction may have held the run when fresh mail was looked at
+                inbox.leave_for_claim(tx, mailed)
+            mail = inbox.unread(tx, mailed)
+        for each in taken:
+            if each.payload_bytes:
+                payloads.attach(tx, journals.get(each.run.seq, ()))
+        return [
+            Arrival(each.run, journals.get(each.run.seq, ()), mail.get(each.run.seq, ()), size)
+            for each, size in zip(taken, sizes, strict=True)
+        ]

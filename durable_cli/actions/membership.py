@@ -13,6 +13,7 @@ from durable_cli.model.records.runs import BLOCKED_BY_CODE, Block, Ending, Statu
 from durable_cli.store import (
     claims,
     engines,
+    holds,
     inbox,
     operations,
     queues,
@@ -40,6 +41,7 @@ def join(
     only: Collection[str] | None,
 ) -> int:
     """Returns the new engine's id."""
+    holds.declarations(tx)
     names = dict.fromkeys(entry.name for entry in declared.entries)
     id = engines.add(tx, engine, names, only, role.sources, declared.dumps())
     if role.runs is None:
@@ -49,22 +51,25 @@ def join(
     else:
         workflows.register(tx, declared.entries, replace_all=False)
         queues.declare(tx, declared.queues)
-        scope.widen(tx, role.runs)
+        scope.widen(tx, id, role.runs)
     statistics.forget_old_endings(tx, now)
     erase_secrets(tx, now, declared.entries)
-    runs.unblock(tx, BLOCKED_BY_CODE, scoped=role.runs is not None)
+    runs.unblock(tx, BLOCKED_BY_CODE, None if role.runs is None else id)
     claims.forget_misfits(tx)
     return id
 
 
 def begin_draining(tx: Transaction, now: int, engine: EngineRecord) -> None:
+    holds.declarations(tx)
     engines.set_state(tx, engine.id, DRAINING)
     _stop_counting_on(tx, now, engine, engines.reach(tx, engine.id))
 
 
 def leave(tx: Transaction, now: int, engine: EngineRecord, pins: Set[int]) -> None:
     """A clean stop, which counts against no run. The pinned ones wait until the engine's process has ended."""
+    holds.runs_of(tx, engine.id)
     _free_runs(tx, engine.id)
+    claims.unpin_all(tx, engine.id)
     claims.pin(tx, engine.id, pins)
     if pins:
         engines.set_state(tx, engine.id, STOPPED)
@@ -74,12 +79,16 @@ def leave(tx: Transaction, now: int, engine: EngineRecord, pins: Set[int]) -> No
 
 def reap(tx: Transaction, now: int, dead: Collection[int]) -> list[Reaping]:
     """Those of these engines that nobody else has reaped yet."""
+    if not (dead := holds.engines_at_rest(tx, dead)):
+        return []
+    holds.declarations(tx)
     reapings, reaches = [], {id: engines.reach(tx, id) for id in dead}
     for engine in engines.roster(tx):
         if engine.id in dead:
+            holds.runs_of(tx, engine.id)
             culprit = _judge(tx, now, suspects.note_crash(tx, engine.id))
             reapings.append(Reaping(engine, _free_runs(tx, engine.id), culprit))
-            claims.pin(tx, engine.id, ())
+            claims.unpin_all(tx, engine.id)
             engines.remove(tx, engine.id)
     for reaping in reapings:
         if reaping.engine.state == RUNNING:

@@ -38,6 +38,7 @@ class Prune:
         work, self._work = self._work or self._steps(), None
         self._tx = tx
         self.is_done = next(work, True) is True
+        tx.flush()
         self._work = work
         took = time.monotonic() - started
         if took > _TRANSACTION_SECONDS:
@@ -62,7 +63,7 @@ class Prune:
             self._tx, min(self._before.values()), self._batch
         ):
             yield
-        while pruning.give_back_space(self._tx, self._batch):
+        while self._tx.give_back_space(self._batch):
             yield
 
     def _sweep(self) -> Iterator[None]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 
-from durable_cli.actions.cancel import cancel
+from durable_cli.actions.cancel import cancel_all
+from durable_cli.actions.find import find_run
 from durable_cli.actions.finish import Finish
 from durable_cli.actions.retrying.planning import nothing_to_retry, plan_retry
 from durable_cli.actions.retrying.plans import Plan, RetryOptions
@@ -24,6 +25,7 @@ _STOPPED = (Status.FAILED, Status.CANCELLED, Status.BLOCKED)
 
 
 def retry(tx: Transaction, now: int, run: runs.Head, options: RetryOptions) -> None:
+    run = runs.hold_family(tx, run) or find_run(tx, run.id)
     for each in runs_to_retry(tx, run, options):
         _retry_one(tx, now, each, options)
 
@@ -37,6 +39,7 @@ def runs_to_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> lis
 def revive_child(tx: Transaction, now: int, child_id: str, parents_scope: str | None) -> None:
     """Retry a child in place, now that its parent has come to it again. Sooner, it could act out of order."""
     child, scope = runs.head(tx, child_id), RetryScope.loads(parents_scope)
+    child = child and runs.hold_family(tx, child, above=False)
     if child is None or child.status not in AT_REST:
         return
     input = _input_from_parent(tx, child, scope)
@@ -92,7 +95,8 @@ def retry_later(tx: Transaction, now: int, failure: Finish) -> Finish | None:
     """Retry a scheduled workflow by its policy. Where that takes a person, returns the end that says why."""
     try:
         with tx.savepoint():
-            runs.stop(tx, now, failure.run, failure.ending)
+            runs.hold_descendants(tx, failure.run)
+            runs.stop(tx, now, [(failure.run, failure.ending)])
             plans = _plan_tree(tx, runs.heads(tx, [failure.run])[0], RetryOptions())
             if any(_was_interrupted(tx, plan.run) for plan in plans):
                 raise NotRetried("a step that may run at most once was cut off")
@@ -232,12 +236,13 @@ def _apply(tx: Transaction, now: int, plan: Plan) -> None:
     run = plan.run
     operations.update(tx, [operations.changed_row(op) for op in plan.journal])
     keeps_cancel = run.status == Status.BLOCKED
-    inbox.discard(tx, run.seq, [Mail.RESULT, Mail.HURRY, *([] if keeps_cancel else [Mail.CANCEL])])
+    inbox.discard(tx, [run.seq], [Mail.RESULT, Mail.HURRY, *([] if keeps_cancel else [Mail.CANCEL])])
     handlers = sum(op.role == Role.HANDLER and op.kind == Kind.SPAWN for op in plan.dropped)
     runs.reopen(tx, run.seq, plan.cut, handlers=handlers, newest_version=plan.moves_to_newest)
-    for child in runs.taken(tx, plan.replaced_children).values():
-        if not child.detached:  # or it would run beside the one that replaces it
-            cancel(tx, now, child)
+    # Or each would run beside the one that replaces it.
+    cancel_all(
+        tx, now, [child for child in runs.taken(tx, plan.replaced_children).values() if not child.detached]
+    )
 
 
 def _hurry(tx: Transaction, now: int, run: runs.Head) -> None:

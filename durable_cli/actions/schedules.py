@@ -18,7 +18,7 @@ from durable_cli.model.scheduling.schedules import (
     load_policy,
 )
 from durable_cli.model.scheduling.triggers import Delay, first_slot, load_trigger, slots_after
-from durable_cli.store import schedules
+from durable_cli.store import holds, schedules
 from durable_cli.store.database import Transaction
 
 MOST_BACKFILLED = 10_000
@@ -34,7 +34,13 @@ def find_schedule(tx: Transaction, name: str) -> Schedule:
     return schedule
 
 
+def _held(tx: Transaction, name: str) -> Schedule:
+    holds.schedules(tx, [check_schedule_name(name)])
+    return find_schedule(tx, name)
+
+
 def add(tx: Transaction, now: int, spec: Spec) -> Schedule:
+    holds.declarations(tx)
     if schedules.get(tx, spec.name):
         raise Conflict(
             f"there is a schedule named {spec.name!r} already", "remove it first, or choose another name"
@@ -44,7 +50,7 @@ def add(tx: Transaction, now: int, spec: Spec) -> Schedule:
 
 
 def remove(tx: Transaction, now: int, name: str) -> None:
-    if find_schedule(tx, name).declared:
+    if _held(tx, name).declared:
         raise DurableError(
             f"schedule {name!r} is declared in code or in the settings, so the next start would bring it back",
             f"delete it there, or stop it now with: durable schedules pause {shlex.quote(name)}",
@@ -54,7 +60,7 @@ def remove(tx: Transaction, now: int, name: str) -> None:
 
 def set_paused(tx: Transaction, now: int, name: str, *, paused: bool) -> Schedule:
     """The slots that pass during a pause are not made up for. A one-shot still fires."""
-    schedule = find_schedule(tx, name)
+    schedule = _held(tx, name)
     if bool(schedule.paused) != paused:
         schedules.set_paused(tx, name, paused)
         schedules.record(tx, [(schedule, [Record(now, "paused" if paused else "resumed")])])
@@ -67,7 +73,7 @@ def set_paused(tx: Transaction, now: int, name: str, *, paused: bool) -> Schedul
 def trigger(tx: Transaction, now: int, name: str) -> str:
     """Start a run now, even if the schedule is paused. Returns its id."""
     id = new_run_id()
-    start_recorded(tx, now, [(find_schedule(tx, name), [Record(now, "triggered", now, id)])])
+    start_recorded(tx, now, [(_held(tx, name), [Record(now, "triggered", now, id)])])
     return id
 
 
@@ -91,8 +97,9 @@ def past_slots(tx: Transaction, now: int, name: str, since: int, until: int) -> 
 
 def backfill(tx: Transaction, now: int, name: str, slots: Sequence[int]) -> list[str]:
     """Start a run for each of these slots that has had none. Returns their ids."""
+    schedule = _held(tx, name)
     records = [Record(now, "backfilled", slot, new_run_id()) for slot in without_runs(tx, name, slots)]
-    start_recorded(tx, now, [(find_schedule(tx, name), records)])
+    start_recorded(tx, now, [(schedule, records)])
     return [record.run_id or "" for record in records]
 
 
@@ -103,13 +110,29 @@ def without_runs(tx: Transaction, name: str, slots: Sequence[int]) -> list[int]:
 
 def reconcile(tx: Transaction, now: int, declared: Sequence[Spec], *, is_start: bool) -> None:
     """Store these declared schedules. One-shots count anew from a daemon's start."""
-    stored = {schedule.name: schedule for schedule in schedules.everything(tx)}
+    changed = _differing(tx, declared, is_start)
+    if changed and tx.is_concurrent:
+        holds.schedules(tx, [spec.name for spec, _ in changed])
+        changed = _differing(tx, [spec for spec, _ in changed], is_start)
+    for spec, kept in changed:
+        _save(
+            tx, spec, kept.next_slot if kept else first_slot(load_trigger(spec.trigger), now), declared=True
+        )
+
+
+def _differing(
+    tx: Transaction, declared: Sequence[Spec], is_start: bool
+) -> list[tuple[Spec, Schedule | None]]:
+    """Those that are not stored as they are, each with the stored one if its next slot stays."""
+    stored = {schedule.name: schedule for schedule in schedules.named(tx, [spec.name for spec in declared])}
+    found: list[tuple[Spec, Schedule | None]] = []
     for spec in declared:
-        old, when = stored.get(spec.name), load_trigger(spec.trigger)
-        slot: int | None = first_slot(when, now)
-        if old and old.trigger_text == spec.trigger and not (is_start and isinstance(when, Delay)):
-            slot = old.next_slot
-        _save(tx, spec, slot, declared=True)
+        old = stored.get(spec.name)
+        if not old or old.trigger_text != spec.trigger or (is_start and isinstance(old.trigger, Delay)):
+            found.append((spec, None))
+        elif (old.workflow, old.data_text, old.policy_text, old.declared) != (*spec[2:], True):
+            found.append((spec, old))
+    return found
 
 
 def _save(tx: Transaction, spec: Spec, slot: int | None, *, declared: bool) -> None:

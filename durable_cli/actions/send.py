@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from durable_cli.actions.start import start_each
@@ -11,7 +12,7 @@ from durable_cli.model.problems import DurableError
 from durable_cli.model.records.events import Shape, event_topic
 from durable_cli.model.records.messages import Mail
 from durable_cli.model.records.runs import ENDED, NewRun, new_run_id
-from durable_cli.store import events, inbox, operations, runs, workflows
+from durable_cli.store import events, holds, inbox, operations, runs, workflows
 from durable_cli.store.database import Transaction
 from durable_cli.store.events import Event
 from durable_cli.store.inbox import Letter
@@ -33,12 +34,12 @@ def signal(tx: Transaction, now: int, run: runs.Head, name: str, data: str, key:
             f"run {run.id} has ended ({run.status}) and can take no signal",
             "nothing was sent; see what happened with: durable runs inspect",
         )
-    inbox.post(tx, [Letter(run.seq, now, Mail.SIGNAL, name, None, key, data)])
-    return True
+    return inbox.post_once(tx, Letter(run.seq, now, Mail.SIGNAL, name, None, key, data))
 
 
 def publish(tx: Transaction, now: int, name: str, data: str, key: str | None) -> bool:
     """False if an event of this name was published with this key before."""
+    holds.event_name(tx, name)
     event = events.insert(tx, now, name, data, key)
     if event is None:
         return False
@@ -51,25 +52,31 @@ def publish(tx: Transaction, now: int, name: str, data: str, key: str | None) ->
 
 def answer_event_waits(tx: Transaction, waits: Sequence[tuple[int, str, Shape, str]]) -> None:
     """Give each new wait the first event that was published before it and fits."""
+    holds.awaited_events(tx, {name for _, name, _, _ in waits})
     for name, shape in {repr(wait[1:3]): wait[1:3] for wait in waits}.values():
         if events.add_shape(tx, name, shape):
             found = [
                 (topic, event.id) for event in events.named(tx, name) for topic in _topics(event, [shape])
             ]
             events.index(tx, found)
+    # A run's second wait must not be given what its first was, so each round has one wait of each run.
+    rounds, counts = defaultdict(list), Counter[int]()
     for run, _, _, topic in waits:
-        if event := events.first_unposted(tx, run, topic):
-            inbox.post(tx, [_letter(run, event)])
+        rounds[counts[run]].append((run, topic))
+        counts[run] += 1
+    for round in rounds.values():
+        events.post_first_unposted(tx, round)
 
 
-def start_listeners(tx: Transaction, now: int) -> None:
-    """Start a run of each `on_event` workflow for the events that have not had theirs."""
+def start_listeners(tx: Transaction, now: int) -> bool:
+    """Start a run of each `on_event` workflow for the events that have not had theirs. False if none was free."""
     fresh = events.take_fresh(tx, _EVENTS_AT_ONCE)
     listeners = {name: workflows.listeners(tx, name) for name in {event.name for event in fresh}}
     wanted = [
         NewRun(new_run_id(), each.name, event.data) for event in fresh for each in listeners[event.name]
     ]
     start_each(tx, now, wanted)
+    return bool(fresh)
 
 
 def _topics(event: Event, shapes: Sequence[Shape]) -> list[str]:

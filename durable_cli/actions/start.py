@@ -8,7 +8,7 @@ from typing import Any
 from durable_cli.model.problems import Conflict
 from durable_cli.model.records.runs import NewRun, Run, Status, Wait
 from durable_cli.model.times import to_datetime
-from durable_cli.store import listing, pruning, runs
+from durable_cli.store import holds, listing, pruning, runs
 from durable_cli.store.database import Transaction
 
 
@@ -19,9 +19,9 @@ def start(tx: Transaction, now: int, wanted: Sequence[NewRun]) -> list[Run[Any]]
         raise next(iter(conflicts.values()))
     new = [run for run in wanted if run.id not in existing]
     found = listing.whole(tx, list(existing)) if existing else {}
-    first, created = runs.insert(tx, now, new), to_datetime(now)
+    seqs, created = runs.insert(tx, now, new), to_datetime(now)
     for_engine = (Wait("engine", "start", created),)
-    for seq, run in enumerate(new, first):
+    for seq, run in zip(seqs, new, strict=True):
         made: Run[Any] = Run(run.id, run.workflow, Status.PENDING, now, seq, None, run.priority)
         found[run.id] = made
         made.input_text, made.tags, made.waiting_on = run.input, run.tags, for_engine
@@ -34,6 +34,9 @@ def start(tx: Transaction, now: int, wanted: Sequence[NewRun]) -> list[Run[Any]]
 def start_each(tx: Transaction, now: int, wanted: Sequence[NewRun]) -> dict[int, Conflict]:
     """Create those runs that can be. Returns what is wrong with the others, by their index."""
     existing, conflicts = _existing(tx, wanted)
+    if existing and tx.is_concurrent:  # a parent is about to rely on them
+        holds.awaited_runs(tx, list(existing))
+        existing, conflicts = _existing(tx, wanted)
     new: dict[str, NewRun] = {}
     for index, run in enumerate(wanted):
         twin = run if run.id in existing else new.setdefault(run.id, run)
@@ -46,21 +49,19 @@ def start_each(tx: Transaction, now: int, wanted: Sequence[NewRun]) -> dict[int,
 def _existing(tx: Transaction, wanted: Sequence[NewRun]) -> tuple[dict[str, runs.Head], dict[int, Conflict]]:
     chosen = [run.id for run in wanted if run.same_input]
     existing = runs.taken(tx, chosen) if chosen else {}
-    if any(
-        head.pruned for head in existing.values()
-    ):  # a prune was cut short: the id is free once it is done
+    # A prune was cut short: the id is free once it is done.
+    if any(head.pruned for head in existing.values()):
         pruning.sweep_all(tx)
         existing = runs.taken(tx, chosen)
-    conflicts = {
-        index: conflict
-        for index, run in enumerate(wanted if existing else ())
-        if (head := existing.get(run.id))
-        and not (
-            run.fingerprint
-            and (head.workflow, runs.fingerprint_of(tx, head.seq)) == (run.workflow, run.fingerprint)
-        )
-        and (conflict := _conflict(run, head.workflow, runs.input_of(tx, head.seq)))
-    }
+    if not existing:
+        return {}, {}
+    stored, conflicts = runs.inputs_of(tx, [head.seq for head in existing.values()]), {}
+    for index, run in enumerate(wanted):
+        if head := existing.get(run.id):
+            input, fingerprint = stored.get(head.seq, (run.input, None))
+            is_repeat = run.fingerprint and (head.workflow, fingerprint) == (run.workflow, run.fingerprint)
+            if not is_repeat and (conflict := _conflict(run, head.workflow, input)):
+                conflicts[index] = conflict
     return existing, conflicts
 
 

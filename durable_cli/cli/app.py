@@ -16,7 +16,9 @@ from durable_cli.cli.place import Place
 from durable_cli.model.problems import DurableError
 
 _COMMON = {
-    "db": Annotated[str | None, typer.Option("--db", metavar="FILE", help="The database. Also DURABLE_DB.")],
+    "db": Annotated[
+        str | None, typer.Option("--db", metavar="FILE|URL", help="The database. Also DURABLE_DB.")
+    ],
     "config": Annotated[str | None, typer.Option("--config", metavar="FILE", help="The settings file.")],
     "module": Annotated[
         list[str] | None,
@@ -82,7 +84,9 @@ def build_app(commands: Mapping[str, Any]) -> typer.Typer:
         def list_commands(self, ctx: Any) -> list[str]:
             return list(commands)
 
-    app = new_group("Durable workflows and scheduled jobs on a SQLite file.", cls=InTheOrderGiven)
+    app = new_group(
+        "Durable workflows and scheduled jobs on a SQLite file or PostgreSQL.", cls=InTheOrderGiven
+    )
 
     @app.callback()
     def root(

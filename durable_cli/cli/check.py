@@ -14,7 +14,7 @@ from durable_cli.model.records.checks import Causes, count_runs
 from durable_cli.model.records.runs import LIVE, Status
 from durable_cli.settings import describe_not_taken
 from durable_cli.store import claims, listing
-from durable_cli.store.schema import NoDatabase
+from durable_cli.store.errors import NoDatabase
 
 if TYPE_CHECKING:
     from durable_cli.authoring.mistakes import Mistake

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from durable_cli.cli.output import Output
+from durable_cli.model.locations import ServerUrl, read_location
+from durable_cli.model.problems import InputError
 from durable_cli.settings import Settings, load_settings
 
 if TYPE_CHECKING:
@@ -68,13 +70,22 @@ class Place:
 
     def spell(self, *words: str, with_code: bool = False) -> str:
         """A command to suggest, which works as printed: it has the flags that this one was given."""
-        flags = [("--config", self._config), ("--db", self.flags["db"])]
+        flags = [("--config", self._config), ("--db", self._db_flag)]
         flags += [("--module", name) for name in self.flags["modules"] or () if with_code]
         given = [word for flag, value in flags if value for word in (flag, str(value))]
         return shlex.join(["durable", *words, *given])
 
+    @property
+    def _db_flag(self) -> str | None:
+        """As it was given, but without a password."""
+        try:
+            location = read_location(given, "--db") if (given := self.flags["db"]) else None
+        except InputError:
+            return None
+        return str(location) if isinstance(location, ServerUrl) else given
+
     def remark_if_no_daemon(self) -> None:
-        if not self.session.wake_engines():
+        if not self.session.has_engine():
             self.out.remark(f"no daemon is running; start one with: {self.spell('daemon', with_code=True)}")
 
     def close(self) -> None:

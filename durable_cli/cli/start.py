@@ -12,9 +12,12 @@ from durable_cli.cli.completion import complete_workflows
 from durable_cli.cli.inputs import read_value, read_values
 from durable_cli.cli.options import Data, InputFile, Wait
 from durable_cli.cli.place import Place
+from durable_cli.model.names import check_name
 from durable_cli.model.problems import InputError, NotFound, did_you_mean
 from durable_cli.model.records.runs import LIVE, Run
-from durable_cli.model.times import parse_time, wall_clock
+from durable_cli.model.times import parse_time
+from durable_cli.store import listing
+from durable_cli.store.errors import NoDatabase
 
 if TYPE_CHECKING:
     from durable_cli.authoring.workflows import Workflow
@@ -48,11 +51,18 @@ def start(
     inputs = read_values(input, data) if each else [read_value(input, data, place.settings.max_value_size)]
     options: StartOptions = {"tags": tag or (), "priority": priority, "delay": delay}
     options["start_at"] = None if at is None else parse_time(at)
-    asked_at = wall_clock()
+    is_repeat = id is not None and _exists(place, id)
     runs = place.client.start_from(target, inputs, options, id)
-    if id is not None and runs[0].created_ms < asked_at:
+    if is_repeat:
         place.out.remark(f"run {id} exists already and is {runs[0].status}; nothing new was started")
     return report_started(place, runs, as_list=each, wait=wait)
+
+
+def _exists(place: Place, id: str) -> bool:
+    try:
+        return bool(place.session.read(listing.brief, [check_name(id, "id")]))
+    except NoDatabase:
+        return False
 
 
 def report_started(place: Place, runs: Sequence[Run[Any]], *, as_list: bool, wait: bool) -> int:

@@ -92,7 +92,7 @@ def cancel_runs(place: Place, selection: Selection, *, force: bool, wait: bool) 
 
     def action(tx: Transaction, now: int, run: runs.Head) -> None:
         if run.status in ENDED:
-            (written_off if force and undos.count_in_tree(tx, run.seq) else had_ended).add(run.id)
+            (written_off if force and undos.runs_in_tree(tx, run.seq) else had_ended).add(run.id)
         cancel(tx, now, run, force=force)
 
     def outcome(run: Run[Any]) -> str:
@@ -112,7 +112,7 @@ def cancel_runs(place: Place, selection: Selection, *, force: bool, wait: bool) 
     done, status = _apply(place, ids, action)
     if wait:
         status = waiting.wait(place, done, run_here=True) or status
-    elif place.session.wake_engines():
+    elif place.session.has_engine():
         with contextlib.suppress(TimeoutError):
             place.client.wait_many(done, _CANCEL_PATIENCE)
     after = _report(place, selection, done, outcome)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import pwd
 import re
@@ -14,7 +15,8 @@ import typer
 from durable_cli.cli.app import command
 from durable_cli.cli.daemon import OnlyWorkflows, Processes, check_processes
 from durable_cli.cli.place import Place
-from durable_cli.daemon.unit import SECRET_VARIABLES, Unit
+from durable_cli.daemon.unit import Unit
+from durable_cli.model.locations import Location
 from durable_cli.model.problems import DurableError, InputError
 from durable_cli.settings import describe_not_taken
 
@@ -52,8 +54,12 @@ def systemd(
     unit = Unit(_plain(name, "--name"), place.settings, account, folders, _variables(place), flags)
     if place.settings.not_taken:
         place.out.remark(describe_not_taken(place.settings))
-    for secret in SECRET_VARIABLES[:1]:
-        if os.environ.get(secret):
+    is_given = place.flags["db"] or os.environ.get("DURABLE_DB")
+    for secret, is_set in (
+        ("DURABLE_LOCK", os.environ.get("DURABLE_LOCK")),
+        ("DURABLE_DB", is_given and unit.hides_db),
+    ):
+        if is_set:
             place.out.remark(
                 f"{secret} was left out, since anybody can read a unit; put it in {unit.environment_file}"
             )
@@ -78,14 +84,16 @@ def _variables(place: Place) -> dict[str, str]:
         for name, value in os.environ.items()
         if name.startswith("DURABLE_") or name == "PYTHONPATH"
     }
+    if place.flags["db"]:
+        variables["DURABLE_DB"] = ""
     return variables | ({"DURABLE_MODULES": ""} if place.flags["modules"] else {})
 
 
-def _usual_account(database: Path) -> str:
-    try:
-        return database.owner()
-    except (OSError, KeyError):
-        return os.environ.get("SUDO_USER") or pwd.getpwuid(os.geteuid()).pw_name
+def _usual_account(database: Location) -> str:
+    with contextlib.suppress(OSError, KeyError):
+        if isinstance(database, Path):
+            return database.owner()
+    return os.environ.get("SUDO_USER") or pwd.getpwuid(os.geteuid()).pw_name
 
 
 def _plain(name: str, option: str) -> str:
@@ -99,7 +107,7 @@ def _plain(name: str, option: str) -> str:
 def _install(unit: Unit, *, force: bool) -> Path:
     own = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd/user"
     path = (Path("/etc/systemd/system") if unit.account else own) / f"{unit.name}.service"
-    state = unit.settings.db.parent
+    state = unit.state_folder
     try:
         if unit.account:
             pwd.getpwnam(unit.account)

@@ -14,7 +14,11 @@ from durable_cli.cli.output import new_console
 from durable_cli.cli.place import Place
 from durable_cli.model.display.text import count_of
 from durable_cli.model.formats.documents import describe_size
+from durable_cli.model.locations import Location, ServerUrl, read_location
+from durable_cli.model.problems import InputError
 from durable_cli.model.times import describe, to_millis
+
+_MANY_ROWS = 20_000
 
 
 @command
@@ -24,9 +28,9 @@ def backup(
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
 ) -> None:
     """Copy the database to FILE, also while the daemon runs."""
-    from durable_cli.client.migration import back_up
+    from durable_cli.client.moving import back_up
 
-    back_up(place.settings.db, Path(file), overwrite=force)
+    back_up(place.settings, Path(file), overwrite=force)
     size = Path(file).stat().st_size
     if place.json:
         place.out.json({"file": str(Path(file).absolute()), "size": size})
@@ -35,18 +39,58 @@ def backup(
 
 
 @command
-def migrate(place: Place) -> None:
-    """Bring the database's schema up to date. An earlier release's daemon must have stopped."""
+def migrate(
+    place: Place,
+    to: Annotated[
+        str | None, typer.Option("--to", metavar="URL", help="Move this SQLite database to PostgreSQL.")
+    ] = None,
+) -> None:
+    """Bring the database's schema up to date, or move it to a server. Its daemon must have stopped."""
     from durable_cli.client import migration
 
+    if to is not None:
+        _move(place, read_location(to, "--to"))
+        return
     database = place.settings.db
-    before, after = migration.migrate(database)
+    before, after = migration.migrate(place.settings)
     if place.json:
         place.out.json({"database": str(database), "from": before, "to": after})
     elif before == after:
         place.out.line(f"{database} is up to date (format {after})")
+    elif not before:
+        place.out.line(f"made the tables in {database} (format {after})")
     else:
         place.out.line(f"migrated {database} from format {before} to {after}")
+
+
+def _move(place: Place, url: Location) -> None:
+    from rich.progress import Progress
+
+    from durable_cli.client.moving import move
+
+    if not isinstance(url, ServerUrl):
+        raise InputError(
+            "--to needs a postgresql:// URL", "to copy a database to a file, use: durable backup FILE"
+        )
+    console, tenths = new_console(sys.stderr), 0
+    with Progress(console=console, transient=True, disable=not console.is_interactive) as display:
+        bar = display.add_task("copying and checking", total=None)
+
+        def show(done: int, total: int) -> None:
+            nonlocal tenths
+            display.update(bar, completed=done, total=total)
+            if display.disable and total > _MANY_ROWS and 10 * done // total > tenths:
+                tenths = 10 * done // total
+                place.out.remark(f"copying and checking: {tenths}0%")
+
+        count = move(place.settings, url, show)
+    if place.json:
+        place.out.json({"database": str(place.settings.db), "moved_to": str(url), "runs": count})
+    else:
+        place.out.line(
+            f"moved {count_of(count, 'run')} from {place.settings.db} to {url}, and checked the copy"
+        )
+        place.out.line("next, set db to that URL, and start the daemon")
 
 
 @command

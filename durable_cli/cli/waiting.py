@@ -56,7 +56,7 @@ def wait(place: Place, ids: Sequence[str], *, run_here: bool, timeout: str | Non
         place.out.remark(str(error))
         return TIMED_OUT
     if status:
-        goes_on = "it goes on" if place.session.wake_engines() else "it goes on when a daemon runs"
+        goes_on = "it goes on" if place.session.has_engine() else "it goes on when a daemon runs"
         place.out.remark(f"stopped waiting; {goes_on}. See it with: {place.spell('runs', 'inspect', ids[0])}")
     return status
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections import Counter
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,6 +14,7 @@ from durable_cli.cli.completion import complete_workflows
 from durable_cli.cli.place import Place
 from durable_cli.model.problems import NotFound, did_you_mean
 from durable_cli.model.records.runs import ENDED
+from durable_cli.store.errors import NoDatabase
 
 if TYPE_CHECKING:
     from durable_cli.store.workflows import Entry
@@ -49,7 +51,6 @@ def workflows(
 
 def stored_entries(place: Place) -> list[Entry]:
     from durable_cli.store import workflows
-    from durable_cli.store.schema import NoDatabase
 
     try:
         return place.session.read(workflows.entries)
@@ -68,11 +69,10 @@ def _describe_all(place: Place) -> list[dict[str, Any]]:
     entries |= {(each.name, each.version): each for each in loaded}
     newest = dict(sorted(entries))
     live: Counter[tuple[str, int]] = Counter()
-    for name, version, status, count in (
-        place.session.read(listing.counts) if place.settings.db.exists() else ()
-    ):
-        if status not in ENDED:
-            live[name, version or newest.get(name, 1)] += count
+    with contextlib.suppress(NoDatabase):
+        for name, version, status, count in place.session.read(listing.counts):
+            if status not in ENDED:
+                live[name, version or newest.get(name, 1)] += count
     return [_describe(*key, entries.get(key), live[key]) for key in sorted(entries.keys() | live.keys())]
 
 

@@ -29,6 +29,8 @@ class StartOptions(TypedDict, total=False):
     delay: Duration | None
     tags: Iterable[str]
     priority: int
+    # The caller's own, on PostgreSQL: the start then commits or rolls back with its transaction.
+    connection: Any
 
 
 class Filters(TypedDict, total=False):

@@ -1,4 +1,4 @@
-"""`AsyncClient`: hands each call of a `Client` to a thread. Only its waits are natively async."""
+"""`AsyncClient`: hands each call of a `Client` to a thread. A wait holds none while it sleeps."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from durable_cli.client.session import Session
 from durable_cli.client.waiting import pauses_until_at_rest
 from durable_cli.model.records.runs import Run
 from durable_cli.model.times import Duration
+from durable_cli.store.postgres import CALLERS_LOOP
 
 if TYPE_CHECKING:
     from durable_cli.authoring.workflows import Workflow
@@ -35,12 +36,22 @@ class _Wrapper(Generic[S]):
         self.sync = sync
 
 
+async def _on_a_thread(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+    loop = asyncio.get_running_loop()
+
+    def call() -> R:
+        CALLERS_LOOP.set(loop)
+        return function(*args, **kwargs)
+
+    return await asyncio.to_thread(call)
+
+
 def _threaded(
     method: Callable[Concatenate[S, P], R],
 ) -> Callable[Concatenate[_Wrapper[S], P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
     async def call(self: _Wrapper[S], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await asyncio.to_thread(method, self.sync, *args, **kwargs)
+        return await _on_a_thread(method, self.sync, *args, **kwargs)
 
     return call
 
@@ -109,7 +120,7 @@ class AsyncClient(_Wrapper[Client]):
     async def start(
         self, workflow: Any, input: Any = None, id: str | None = None, **options: Unpack[StartOptions]
     ) -> Any:
-        return await asyncio.to_thread(lambda: self.sync.start(workflow, input, id, **options))
+        return await _on_a_thread(lambda: self.sync.start(workflow, input, id, **options))
 
     @overload
     async def start_many(
@@ -120,10 +131,10 @@ class AsyncClient(_Wrapper[Client]):
         self, workflow: str, inputs: Iterable[Any], **options: Unpack[StartOptions]
     ) -> builtins.list[Run[Any]]: ...
     async def start_many(self, workflow: Any, inputs: Iterable[Any], **options: Unpack[StartOptions]) -> Any:
-        return await asyncio.to_thread(lambda: self.sync.start_many(workflow, inputs, **options))
+        return await _on_a_thread(lambda: self.sync.start_many(workflow, inputs, **options))
 
     async def get(self, run: Run[R] | str) -> Run[R]:
-        return await asyncio.to_thread(lambda: self.sync.get(run))
+        return await _on_a_thread(lambda: self.sync.get(run))
 
     async def wait(self, run: Run[R] | str, timeout: Duration | None = None) -> Run[R]:
         return (await self.wait_many([run], timeout))[0]
@@ -134,9 +145,10 @@ class AsyncClient(_Wrapper[Client]):
         wanted, session = builtins.list(runs), self.sync.session
         ids = [id_of(run) for run in wanted]
         self.sync._link.before_waiting(ids, timeout)
-        for pause in pauses_until_at_rest(session, ids, timeout):
+        pauses = pauses_until_at_rest(session, ids, timeout)
+        while pause := await _on_a_thread(lambda: next(pauses, None)):
             await asyncio.sleep(max(pause, _SHORTEST_PAUSE))
-        return await asyncio.to_thread(lambda: session.read(current, wanted))
+        return await _on_a_thread(lambda: session.read(current, wanted))
 
     @overload
     async def result(self, run: Run[R], timeout: Duration | None = None) -> R: ...

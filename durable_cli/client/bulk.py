@@ -21,19 +21,21 @@ def for_each_run(
 ) -> dict[str, DurableError]:
     """Returns why the action was refused, for the runs where it was. Those are left as they were."""
     refused: dict[str, DurableError] = {}
-    left = list(reversed(ids))
+    done = 0
 
-    def some(tx: Transaction, now: int) -> None:
-        until = time.monotonic() + _TRANSACTION_SECONDS
-        while left and time.monotonic() < until:
-            id = left.pop()
+    def some(tx: Transaction, now: int) -> tuple[int, dict[str, DurableError]]:
+        until, index, refusals = time.monotonic() + _TRANSACTION_SECONDS, done, {}
+        while index < len(ids) and time.monotonic() < until:
             try:
                 with tx.savepoint():
-                    action(tx, now, find_run(tx, id))
+                    action(tx, now, find_run(tx, ids[index]))
             except DurableError as error:
-                refused[id] = error
+                refusals[ids[index]] = error
+            index += 1
+        return index, refusals
 
-    while left:
-        session.write(some)
-        time.sleep(_GAP_SECONDS if left else 0)
+    while done < len(ids):
+        done, refusals = session.write(some)
+        refused |= refusals
+        time.sleep(_GAP_SECONDS if done < len(ids) else 0)
     return refused

@@ -20,13 +20,13 @@ from durable_cli.actions.retrying.plans import RetryOptions
 from durable_cli.client.arguments import Filters, StartOptions, has_fingerprint, id_of, new_runs, run_filter
 from durable_cli.client.health import read_health
 from durable_cli.client.link import Link
-from durable_cli.client.migration import back_up
 from durable_cli.client.pruning import carry_out, plan_prune
 from durable_cli.client.queues import Queues
 from durable_cli.client.schedules import Schedules
 from durable_cli.client.session import Session
 from durable_cli.client.waiting import pauses_until_at_rest
 from durable_cli.model.errors import RunFailed
+from durable_cli.model.locations import ServerUrl
 from durable_cli.model.names import check_choice, check_count, check_name
 from durable_cli.model.problems import Conflict
 from durable_cli.model.records.health import Health
@@ -49,7 +49,7 @@ class Client:
     With no `db`, the database is the one that the `durable` command would use here, or the test kit's.
     """
 
-    def __init__(self, db: str | os.PathLike[str] | Session | None = None) -> None:
+    def __init__(self, db: str | os.PathLike[str] | ServerUrl | Session | None = None) -> None:
         self._link = Link(db)
         self.queues = Queues(self._link)
         self.schedules = Schedules(self._link)
@@ -127,7 +127,7 @@ class Client:
                 then(tx, now, wanted[0])
             return started
 
-        started = self.session.write(action, create=True)
+        started = self._write(action, options.get("connection"), create=True)
         for run in started:
             run.decode_output = target.decode_output
         return started
@@ -207,11 +207,19 @@ class Client:
         """Cancel a run and its children. It is `cancelling` until its undos are done; an ended run stays as it is."""
         return self._steer(run, lambda tx, now, head: cancel(tx, now, head, force=force))
 
-    def signal(self, run_id: Run[Any] | str, name: str, data: Any = None, key: str | None = None) -> bool:
+    def signal(
+        self,
+        run_id: Run[Any] | str,
+        name: str,
+        data: Any = None,
+        key: str | None = None,
+        *,
+        connection: Any = None,
+    ) -> bool:
         """Send a signal to a run that has not ended. False if it has had this one, by its key, before."""
         text = self._payload("signal", name, data, key)
-        return self.session.write(
-            lambda tx, now: send.signal(tx, now, find_run(tx, id_of(run_id)), name, text, key)
+        return self._write(
+            lambda tx, now: send.signal(tx, now, find_run(tx, id_of(run_id)), name, text, key), connection
         )
 
     def signal_with_start(
@@ -252,7 +260,15 @@ class Client:
 
     def backup(self, file: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Copy the database to `file`, also while the daemon runs."""
-        back_up(self.session.settings.db, Path(file), overwrite=overwrite)
+        from durable_cli.client.moving import back_up
+
+        back_up(self.session.settings, Path(file), overwrite=overwrite)
+
+    def _write(self, action: Callable[[Transaction, int], R], connection: Any, *, create: bool = False) -> R:
+        # Under the test kit, the application's transaction is not in the test's database.
+        if connection is None or self._link.is_under_test:
+            return self.session.write(action, create=create)
+        return self.session.write_within(connection, action)
 
     def _steer(self, run: Run[R] | str, action: Callable[[Transaction, int, runs.Head], None]) -> Run[R]:
         def steer(tx: Transaction, now: int) -> Run[R]:

@@ -10,7 +10,7 @@ from durable_cli.actions.start import start
 from durable_cli.client.arguments import StartOptions, new_runs
 from durable_cli.client.session import Session
 from durable_cli.client.targets import find_target
-from durable_cli.model.problems import DurableError
+from durable_cli.model.problems import Conflict, DurableError
 from durable_cli.model.records.runs import NewRun, Run
 from durable_cli.store.database import Transaction
 
@@ -40,7 +40,7 @@ def start_together(session: Session, starts: Sequence[Start]) -> list[Run[Any] |
         for index in sorted(checked.keys() - unnamed):
             try:
                 [outcomes[index]] = start(tx, now, checked[index])
-            except DurableError as error:
+            except Conflict as error:
                 outcomes[index] = error
 
     if checked:

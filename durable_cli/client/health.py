@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import platform
-from pathlib import Path
 
 from durable_cli.client.session import Session
 from durable_cli.model.records.engines import EngineRecord
@@ -20,7 +18,7 @@ _MOST_NAMED = 10
 
 def read_health(session: Session) -> Health:
     def query(tx: Transaction) -> Health:
-        live = [_describe(tx, each) for each in engines.roster(tx) if session.presences.is_alive(each)]
+        live = [_describe(tx, each) for each in session.live_engines(tx)]
         now = session.clock()
         runs = dict.fromkeys(STATUSES, 0)
         for _, _, status, count in listing.counts(tx):
@@ -28,8 +26,8 @@ def read_health(session: Session) -> Health:
         not_undone, runs_not_undone = undos.outstanding(tx, _MOST_NAMED)
         return Health(
             now=now,
-            database=str(tx.path),
-            size=database_size(tx.path),
+            database=str(tx.location),
+            size=tx.size(),
             engines=live,
             runs=runs,
             overdue=health.oldest_overdue(tx, now),
@@ -66,12 +64,3 @@ def _has_changed(path: str, since: int) -> bool:
         return os.stat(path).st_mtime_ns != since
     except OSError:  # another user, or another container, need not see the daemon's files
         return False
-
-
-def database_size(path: Path) -> int:
-    """In bytes, with its write-ahead log."""
-    size = 0
-    for file in (path, Path(f"{path.resolve()}-wal")):
-        with contextlib.suppress(FileNotFoundError):
-            size += file.stat().st_size
-    return size

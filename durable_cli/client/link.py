@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from durable_cli.client.session import Session
 from durable_cli.client.stand_in import STAND_INS, StandIn
+from durable_cli.model.locations import ServerUrl
 from durable_cli.model.times import Duration
 from durable_cli.settings import load_settings
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Link:
-    def __init__(self, db: str | os.PathLike[str] | Session | None) -> None:
+    def __init__(self, db: str | os.PathLike[str] | ServerUrl | Session | None) -> None:
         self._is_default = db is None
         # One that is made during a test reads the settings only if it outlives the test.
         self._own: Session | None = None
@@ -30,6 +31,10 @@ class Link:
             return stand_in.session
         self._own = self._own or Session(load_settings())
         return self._own
+
+    @property
+    def is_under_test(self) -> bool:
+        return self._stand_in is not None
 
     def target(self, workflow: Workflow[Any, Any] | str) -> Target:
         # This imports pydantic, which commands that only read can do without.

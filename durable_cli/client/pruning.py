@@ -15,7 +15,7 @@ from durable_cli.model.times import Duration, field_millis
 def plan_prune(
     session: Session, older_than: Duration, statuses: Iterable[str], workflow: str | None
 ) -> Prune:
-    before = session.clock() - field_millis(older_than, "older than") + 1
+    before = session.read(lambda tx: session.clock()) - field_millis(older_than, "older than") + 1
     return Prune({check_choice(status, ENDED, "status"): before for status in statuses or ENDED}, workflow)
 
 
@@ -24,5 +24,5 @@ def carry_out(session: Session, prune: Prune) -> Iterator[int]:
     while not prune.is_done:
         session.write(prune.advance)
         yield prune.deleted
-        if session.wake_engines():
+        if session.has_engine():
             time.sleep(PAUSE_SECONDS)

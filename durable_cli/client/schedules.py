@@ -100,7 +100,8 @@ class Schedules:
 
     def open_slots(self, name: str, since: Time, until: Time | None = None) -> builtins.list[int]:
         """The slots that `backfill` would fill, in epoch milliseconds."""
-        now = self._link.session.clock()
+        session = self._link.session
+        now = session.read(lambda tx: session.clock())
         span = to_epoch(since), now + 1 if until is None else to_epoch(until)
         return self._link.session.read(
             lambda tx: actions.without_runs(tx, name, actions.past_slots(tx, now, name, *span))

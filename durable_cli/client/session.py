@@ -7,14 +7,20 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
+from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from durable_cli.client.migration import open_current
-from durable_cli.locks.presence import Presences
-from durable_cli.model.times import Clock, wall_clock
+from durable_cli.locks.presence import presences_of
+from durable_cli.model.problems import InputError
+from durable_cli.model.records.engines import EngineRecord
+from durable_cli.model.times import Clock
 from durable_cli.settings import Settings
-from durable_cli.store.database import Database, Transaction
-from durable_cli.store.open_files import Replaced, replaced
+from durable_cli.store import engines
+from durable_cli.store.database import EVERYONE, SOON, Database, Transaction
+from durable_cli.store.errors import OutcomeUnknown, StoreUnavailable
+from durable_cli.store.opening import clock_of
+from durable_cli.store.sqlite.open_files import Replaced, replaced
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -33,9 +39,12 @@ class _Connection:
 
     def get(self, *, create: bool = False) -> Database:
         if self._database is None:
-            if create and self._has_opened.is_set() and not os.path.exists(self._settings.db):
-                raise replaced(f"{self._settings.db} was deleted or moved")
-            self._database = open_current(self._settings, create=create)
+            location, is_first = self._settings.db, not self._has_opened.is_set()
+            if create and not is_first and isinstance(location, Path) and not os.path.exists(location):
+                raise replaced(f"{location} was deleted or moved")
+            self._database = open_current(
+                self._settings, create=create and (is_first or isinstance(location, Path))
+            )
             self._has_opened.set()
         return self._database
 
@@ -50,11 +59,11 @@ class Session:
     """Reads have a connection of their own, so they never wait behind a write that waits for the lock."""
 
     def __init__(
-        self, settings: Settings, clock: Clock = wall_clock, *, beside: Session | None = None
+        self, settings: Settings, clock: Clock | None = None, *, beside: Session | None = None
     ) -> None:
         self.settings = settings
-        self.clock = clock
-        self.presences = Presences(settings.db)
+        self.clock = clock or clock_of(settings.db)
+        self.presences = presences_of(settings.db)
         # Once a database has been opened, no empty one is made in its place, which would hide its loss.
         self._has_opened: threading.Event = beside._has_opened if beside else threading.Event()
         self._reader = _Connection(settings, self._has_opened)
@@ -73,11 +82,28 @@ class Session:
         try:
             with self._writer.lock:
                 database = self._writer.get(create=create)
-                result = database.write(lambda tx: action(tx, self.clock()))
+                result = _write_once(database, lambda tx: action(tx, self.clock()))
+                database.announce(EVERYONE)
         except Replaced:
             self._let_go()
             raise
-        self.wake_engines()
+        self.presences.wake_all()
+        return result
+
+    def write_within(self, connection: object, action: Callable[[Transaction, int], R]) -> R:
+        """Like `write`, as a part of the caller's own transaction on `connection`."""
+        if isinstance(self.settings.db, Path):
+            raise InputError(
+                f"connection= needs durable to be on PostgreSQL, and {self.settings.db} is a SQLite file",
+                "leave it out and make the call once your transaction has committed, or set db to a postgresql:// URL",
+            )
+        from durable_cli.store.postgres.guest import fingerprint, write_as_guest
+
+        with self._writer.lock:
+            own = self._writer.get(create=True).read(fingerprint)
+        result = write_as_guest(connection, self.settings.db, own, lambda tx: action(tx, self.clock()))
+        with self._writer.lock:
+            self._writer.get().announce(SOON)
         return result
 
     def change_stamp(self) -> object:
@@ -85,9 +111,16 @@ class Session:
         with self._reader.lock:
             return self._reader.get().change_stamp(), int(time.monotonic())
 
-    def wake_engines(self) -> bool:
-        """True if an engine is running on the database."""
-        return self.presences.wake_all()
+    def live_engines(self, tx: Transaction) -> list[EngineRecord]:
+        silent = tx.silent_engines()
+        return [
+            each for each in engines.roster(tx) if each.token not in silent and self.presences.is_alive(each)
+        ]
+
+    def has_engine(self) -> bool:
+        if isinstance(self.settings.db, Path):
+            return self.presences.wake_all()
+        return bool(self.read(self.live_engines))
 
     def close(self) -> None:
         self._let_go()
@@ -97,6 +130,19 @@ class Session:
         """The next call opens whatever is at the path then."""
         self._reader.close()
         self._writer.close()
+
+
+def _write_once(database: Database, action: Callable[[Transaction], R]) -> R:
+    """If the connection is lost at the commit, find out what came of it before trying again."""
+    while True:
+        try:
+            return database.write(action)
+        except OutcomeUnknown as doubt:
+            try:
+                if doubt.was_committed():
+                    return doubt.result  # type: ignore[no-any-return]
+            except StoreUnavailable:
+                raise doubt from None
 
 
 # A connection that crosses a fork corrupts SQLite's record of its locks, and web servers do fork after import.

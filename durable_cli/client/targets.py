@@ -13,7 +13,7 @@ from durable_cli.model.names import check_name
 from durable_cli.model.problems import InputError, NotFound, did_you_mean
 from durable_cli.model.values import encode_exactly, untyped
 from durable_cli.store import workflows
-from durable_cli.store.schema import NoDatabase
+from durable_cli.store.errors import NoDatabase
 
 
 class Target(Protocol):

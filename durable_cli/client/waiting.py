@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 from durable_cli.client.session import Session
 from durable_cli.model.times import Duration, describe, to_millis
@@ -11,6 +12,7 @@ from durable_cli.store import listing
 from durable_cli.store.database import Transaction
 
 _SHORTEST_PAUSE = 0.00005
+_SHORTEST_PAUSE_ON_A_SERVER = 0.0003
 _LONGEST_PAUSE = 0.05
 _LOOKED_AT_AT_ONCE = 500
 
@@ -27,6 +29,7 @@ def pauses_until_at_rest(
     `on_rest` is told of each further stretch of `ids` that has come to rest, in the transaction that saw it.
     """
     limit = None if timeout is None else to_millis(timeout)
+    shortest = _SHORTEST_PAUSE if isinstance(session.settings.db, Path) else _SHORTEST_PAUSE_ON_A_SERVER
     started, done, seen = time.monotonic(), 0, None
 
     def look(tx: Transaction) -> int:
@@ -47,4 +50,4 @@ def pauses_until_at_rest(
         waited = time.monotonic() - started
         if limit is not None and waited * 1000 >= limit:
             raise TimeoutError(f"run {ids[done]} has not ended after {describe(limit)}; it goes on")
-        yield min(max(waited / 50, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        yield min(max(waited / 50, shortest), _LONGEST_PAUSE)

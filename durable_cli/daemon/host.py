@@ -1,4 +1,4 @@
-"""What the daemon and a temporary engine share: the wake-up file and the event loop."""
+"""What the daemon and a temporary engine share: being woken, and the event loop."""
 
 from __future__ import annotations
 
@@ -17,8 +17,6 @@ from durable_cli.daemon.stalls import watching_for_stalls
 from durable_cli.engine.engine import Engine
 from durable_cli.engine.forks import current_pid, end_if_forked
 from durable_cli.locks.wakeup import Wakeup
-from durable_cli.model.problems import StoreError
-from durable_cli.store import files
 
 R = TypeVar("R")
 
@@ -31,29 +29,12 @@ _EXIT_SECONDS = 2
 @contextlib.asynccontextmanager
 async def hosting(engine: Engine) -> AsyncIterator[int]:
     """Open an engine, and let other processes wake it. Yields what `Engine.opened` does."""
-    loop, database = asyncio.get_running_loop(), engine.settings.db
     async with engine.opened() as resumed:
-        try:
-            wakeup = Wakeup(engine.peers.presences.wakeup_of(engine.peers.token))
-        except OSError as error:
-            raise StoreError(
-                f"cannot make a file beside {database}: {error.strerror}", "keep it on a local disk"
-            ) from None
-        files.match_access(wakeup.path, database)
-        _keep_from_forked_children(wakeup)
-
-        def answer() -> None:
-            wakeup.clear()
-            engine.request_commit()
-
-        loop.add_reader(wakeup.descriptor, answer)
-        try:
+        with engine.peers.listening(engine.request_commit) as wakeup:
+            _keep_from_forked_children(wakeup)
             _tune_interpreter(engine)
             with watching_for_stalls(engine.settings.turn_timeout):
                 yield resumed
-        finally:
-            loop.remove_reader(wakeup.descriptor)
-            wakeup.remove()
 
 
 async def run_with(engine: Engine, *companions: Coroutine[Any, Any, Any]) -> None:
@@ -93,12 +74,12 @@ def exit_soon(status: int) -> None:
     timer.start()
 
 
-def _keep_from_forked_children(wakeup: Wakeup) -> None:
+def _keep_from_forked_children(wakeup: Wakeup | None) -> None:
     """A child that a step forks, as `multiprocessing` does, must not stand in for this process.
 
     It would listen for wake-ups after we have died, and a signal meant to end it would stop us instead.
     """
-    forking = threading.local()
+    forking, is_engine = threading.local(), True
 
     def hold_signals() -> None:
         forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
@@ -107,8 +88,11 @@ def _keep_from_forked_children(wakeup: Wakeup) -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, forking.mask)
 
     def let_go() -> None:
-        if wakeup.is_open:  # not in a child's child, which keeps what its parent has set up
-            wakeup.close()
+        nonlocal is_engine
+        if is_engine:  # not in a child's child, which keeps what its parent has set up
+            is_engine = False
+            if wakeup:
+                wakeup.close()
             signal.set_wakeup_fd(-1)
             for number in STOP_SIGNALS:
                 if callable(signal.getsignal(number)):

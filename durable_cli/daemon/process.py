@@ -10,6 +10,7 @@ import os
 import signal
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from durable_cli.authoring.registry import Registry
 from durable_cli.client.migration import EngineInTheWay
@@ -23,11 +24,12 @@ from durable_cli.engine.retention import keep_pruning
 from durable_cli.engine.scheduler import Scheduler
 from durable_cli.locks.choice import choose_lock
 from durable_cli.model.display.text import count_of
+from durable_cli.model.locations import is_same_location
 from durable_cli.model.problems import InputError
 from durable_cli.model.records.engines import Role
 from durable_cli.model.times import describe
 from durable_cli.settings import Settings
-from durable_cli.store import files
+from durable_cli.store.sqlite import files
 
 log = logging.getLogger("durable.daemon")
 
@@ -72,7 +74,7 @@ def run_engine(
 
 def _prepare_database(settings: Settings, orders: Orders) -> None:
     """Only a daemon's first engine makes one: a later one would hide its loss."""
-    if orders.database and os.path.realpath(orders.database) != os.path.realpath(settings.db):
+    if orders.database and not is_same_location(orders.database, settings.db):
         raise InputError(f"the settings now name the database {settings.db}, not {orders.database}", _RESTART)
     with contextlib.closing(Session(settings)) as session:
         try:
@@ -81,7 +83,7 @@ def _prepare_database(settings: Settings, orders: Orders) -> None:
             if orders.is_successor:
                 error.hint = f"a reload cannot do that; {_RESTART}"
             raise
-    if settings.group:
+    if settings.group and isinstance(settings.db, Path):
         files.share(settings.db, settings.group)
 
 

@@ -73,12 +73,8 @@ class ForegroundWait:
         """One with `--only` does not count: it leaves other workflows alone, as this engine leaves it its own."""
 
         def query(tx: Transaction) -> bool:
-            return any(
-                each.serves
-                and self._session.presences.is_alive(each)
-                and engines.reach(tx, each.id).only is None
-                for each in engines.roster(tx)
-            )
+            live = self._session.live_engines(tx)
+            return any(each.serves and engines.reach(tx, each.id).only is None for each in live)
 
         return self._session.read(query)
 
@@ -105,7 +101,7 @@ class ForegroundWait:
             while await had_company.wait():
                 had_company.clear()
                 await asyncio.sleep(_FOLLOW_SECONDS)
-                await engine.transact(lambda tx, now: scope.widen(tx, self._ids))
+                await engine.transact(lambda tx, now: scope.widen(tx, engine.id, self._ids))
                 engine.request_commit()
 
         async with hosting(engine):

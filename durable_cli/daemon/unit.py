@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from durable_cli.daemon.reload import REPORT_VARIABLE
+from durable_cli.model.locations import ServerUrl, state_folder
 from durable_cli.model.problems import InputError
 from durable_cli.settings import Settings
 
@@ -66,7 +67,18 @@ class Unit:
         """Where the daemon would run by hand, unless steps should not write there."""
         folder = self.settings.folder
         is_systems = folder == Path("/") or folder.is_relative_to("/etc")
-        return self.settings.db.parent if is_systems else folder
+        return self.state_folder if is_systems else folder
+
+    @property
+    def state_folder(self) -> Path:
+        if isinstance(self.settings.db, Path):
+            return self.settings.db.parent
+        return Path("/var/lib", self.name) if self.account else state_folder()
+
+    @property
+    def hides_db(self) -> bool:
+        """A URL with a password has to come from the settings file or the environment file."""
+        return isinstance(self.settings.db, ServerUrl) and self.settings.db.has_password
 
     def text(self) -> str:
         network = ["Wants=network-online.target", "After=network-online.target"] if self.account else []
@@ -90,12 +102,17 @@ class Unit:
 
     def _process(self) -> list[str]:
         settings = self.settings
-        arguments = ["-P", "-m", "durable_cli", "daemon", "--db", str(settings.db), *self.flags]
+        arguments = ["-P", "-m", "durable_cli", "daemon"]
+        arguments += [*([] if self.hides_db else ["--db", str(settings.db)]), *self.flags]
         arguments += ["--config", str(settings.file)] if settings.file else []
         if not settings.file or "DURABLE_MODULES" in self.variables:
             arguments += [word for module in settings.modules for word in ("--module", module)]
         # By PWD a reload enters the folder again, and so follows a link that now leads to another release.
         ours = {"PYTHONUNBUFFERED": "1", "PWD": str(self.working_folder)}
+        if self.account and isinstance(settings.db, ServerUrl):
+            ours["XDG_STATE_HOME"] = str(self.state_folder)
+        # Without its URL the daemon would start on another database, so then the file has to be there.
+        is_optional = not (self.hides_db and "DURABLE_DB" in self.variables)
         passed = [
             f"Environment={_quoted(f'{name}={value}')}"
             for name, value in sorted({**ours, **self.variables}.items())
@@ -111,7 +128,7 @@ class Unit:
             f"WorkingDirectory={_path(self.working_folder)}",
             *passed,
             "# Secrets go in this file, if there are any.",
-            f"EnvironmentFile=-{_path(self.environment_file)}",
+            f"EnvironmentFile={'-' * is_optional}{_path(self.environment_file)}",
             "Restart=always",
             "RestartSec=2",
             f"WatchdogSec={math.ceil(settings.hang_seconds) + _WATCHDOG_MARGIN_SECONDS}",
@@ -122,7 +139,7 @@ class Unit:
         ]
 
     def _sandbox(self) -> list[str]:
-        settings, state = self.settings, self.settings.db.parent
+        settings, state = self.settings, self.state_folder
         writable = list(dict.fromkeys([state, self.working_folder, *self.writable]))
         used = [*writable, Path(sys.executable), *map(Path, settings.modules)]
         lines = [*_SANDBOX.splitlines(), f"User={self.account}"]

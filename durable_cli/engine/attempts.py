@@ -80,6 +80,8 @@ class Listener(Protocol):
 
     def attempt_cancelled(self, attempt: RunningAttempt) -> None: ...
 
+    def attempt_taken_back(self, attempt: RunningAttempt) -> None: ...
+
 
 class RunningAttempt:
     """Also what `current_step()` returns; `CurrentStep` documents that side."""
@@ -149,6 +151,12 @@ class RunningAttempt:
             self._executors.pacer.add_launch(self.name, size, self._load_and_launch)
         else:
             self._launch(self._executors.context.copy())
+
+    def take_back(self) -> None:
+        """In place of `launch`, where its start could not be stored."""
+        listener, self._listener = self._listener, None
+        if listener:
+            listener.attempt_taken_back(self)
 
     def _load_and_launch(self) -> None:
         context = self._executors.context.copy()

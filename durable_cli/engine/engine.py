@@ -12,7 +12,6 @@ import contextlib
 import contextvars
 import dataclasses
 import logging
-import math
 import os
 import platform
 import sys
@@ -21,18 +20,19 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from durable_cli.actions import membership
+from durable_cli.actions.changes import Pin
 from durable_cli.actions.commit import commit
 from durable_cli.actions.declarations import Declarations
 from durable_cli.actions.exchange import CommitRequest, CommitResult, Member, Reaping, Room
 from durable_cli.actions.fleet import Fleet, Reaped
 from durable_cli.authoring.registry import Registry
-from durable_cli.engine.active_run import ActiveRun
 from durable_cli.engine.admission import Admission
 from durable_cli.engine.attempts import Executors, RunningAttempt
+from durable_cli.engine.held_up import HeldUp
 from durable_cli.engine.link import Link
 from durable_cli.engine.offshoots import tracking_offshoots
 from durable_cli.engine.outbox import Outbox
-from durable_cli.engine.peers import LOOK_SECONDS, Peers
+from durable_cli.engine.peers import open_peers
 from durable_cli.engine.permits import Permits
 from durable_cli.engine.resources import open_resources
 from durable_cli.engine.run_cache import RunCache, report
@@ -42,12 +42,14 @@ from durable_cli.engine.threads import Threads
 from durable_cli.engine.workers import Workers
 from durable_cli.model.display.text import count_of
 from durable_cli.model.records.engines import RUNNING, STOPPED, EngineRecord, Reach, Role, leader_of
-from durable_cli.model.times import Clock, wall_clock
+from durable_cli.model.times import Clock
 from durable_cli.replay.execution import ReplayConfig
 from durable_cli.replay.loop import hosting_turns
 from durable_cli.settings import Settings
-from durable_cli.store import engines
+from durable_cli.store import engines, holds
 from durable_cli.store.database import Transaction
+from durable_cli.store.errors import LockedOut
+from durable_cli.store.opening import clock_of
 from durable_cli.store.writer import Writer
 
 if TYPE_CHECKING:
@@ -58,8 +60,6 @@ R = TypeVar("R")
 
 log = logging.getLogger("durable.engine")
 
-# The wall clock may jump, and a wake-up may be lost.
-_POLL_SECONDS = 1.0
 _UNWIND_SECONDS = 1.0
 _TOTALS_EVERY = 500
 
@@ -68,11 +68,11 @@ class Engine:
     """Runs its share of the work in one database, beside any number of other engines."""
 
     def __init__(
-        self, settings: Settings, registry: Registry, *, clock: Clock = wall_clock, role: Role | None = None
+        self, settings: Settings, registry: Registry, *, clock: Clock | None = None, role: Role | None = None
     ) -> None:
         self.settings = settings
         self.registry = registry
-        self.clock = clock
+        self.clock = clock = clock or clock_of(settings.db)
         self.role = role or Role()
         executors = Executors(settings.max_value_size, self.request_commit, registry.middleware)
         self.steps = Slots(settings.concurrency, executors)
@@ -93,8 +93,9 @@ class Engine:
         self._commit_is_wanted = asyncio.Event()
         self._committing = False
         self._totals_stored_at = 0
-        # None while the database may have others than these.
-        self._stored_pins: set[int] | None = set()
+        # The runs that the database may have as pinned to this engine.
+        self._pins: set[int] = set()
+        self._held_up = HeldUp()
         self._timer: asyncio.TimerHandle | None = None
         self._failure: BaseException | None = None
 
@@ -106,10 +107,10 @@ class Engine:
         """
         self._loop = asyncio.get_running_loop()
         threads, workers = Threads(self._loop), Workers(self.settings.max_value_size)
-        self._link.writer = Writer(self.settings.db)
+        self._link.writer = Writer(self.settings)
         async with contextlib.AsyncExitStack() as stack:
             await stack.enter_async_context(self._link.writer)
-            self.peers = Peers(self.settings, lambda: self.last_progress)
+            self.peers = open_peers(self.settings, lambda: self.last_progress)
             stack.callback(self._close_presence)
             stack.enter_context(tracking_offshoots(self._loop))
             resources = await stack.enter_async_context(open_resources(self.registry))
@@ -162,7 +163,7 @@ class Engine:
         self, action: Callable[Concatenate[Transaction, int, P], R], *args: P.args, **kwargs: P.kwargs
     ) -> R:
         """Run an action that touches no run's journal on the engine's connection, until the database takes it."""
-        return await self._link.write(lambda tx: action(tx, self.clock(), *args, **kwargs))
+        return await self._link.write_patiently(lambda tx: action(tx, self.clock(), *args, **kwargs))
 
     @property
     def id(self) -> int:
@@ -194,8 +195,9 @@ class Engine:
     def next_due(self) -> float:
         """The time at which a run next needs the engine, as far as it knows."""
         if self.is_draining:
-            return math.inf
+            return self._held_up.next_try
         times = [
+            self._held_up.next_try,
             self.runs.next_timer(),
             self._admission.next_time(),
             *(deadline() for deadline in self.deadlines),
@@ -222,7 +224,7 @@ class Engine:
         self._admission = Admission(self.runs, self.steps)
         self._note_reapings(reapings, is_starting=True)
         self.peers.presences.sweep({engine.token for engine in self.roster})
-        self.peers.presences.wake_all()
+        self.peers.wake_all()
         return sum(reaping.freed_runs for reaping in reapings)
 
     async def _start_over(self) -> None:
@@ -232,20 +234,21 @@ class Engine:
         self.runs.close()
         services = self._services
         services.outbox, services.after_commit = Outbox(), []
-        services.permits, self._stored_pins = Permits(self.registry.queues.values()), None
+        services.permits, self._pins, self._held_up = Permits(self.registry.queues.values()), set(), HeldUp()
         if not self.is_draining:
             await self._join(dataclasses.replace(self.role, is_first=False))
             self.request_commit()
 
     async def _leave(self) -> None:
         def leave(tx: Transaction, now: int) -> None:
+            holds.own_engine(tx, self.id)
             with contextlib.suppress(Reaped):
                 membership.leave(tx, now, Fleet(tx, self._member).own, pins)
 
         pins = self.steps.stragglers.runs()
         await self.transact(leave)
         self._is_registered = bool(pins)
-        self.peers.presences.wake_all()
+        self.peers.wake_all()
 
     def _close_presence(self) -> None:
         self.peers.close(
@@ -270,19 +273,17 @@ class Engine:
         services, now = self._services, self.clock()
         self._committing = True
         is_alone = not (self.steps.running or self.steps.stragglers or self.runs.runnable)
-        write = self._link.write_in_place if is_alone else self._link.write
         starting = [] if self.is_draining else self.steps.reserve(now)
-        ending = self.runs.collect(now, hands_over=self.is_draining)
+        self.runs.collect(now, hands_over=self.is_draining)
         callbacks, services.after_commit = services.after_commit, []
         request = self._request(now)
 
-        result = await write(commit, self._member, request)
+        result = await self._store(request, in_place=is_alone)
 
-        if starting and self.clock() - result.now > self.settings.lease / 2:
-            # It may have been frozen, and replaced, since the commit.
-            await self._link.write(Fleet, self._member)
+        if starting:
+            await self._check_own_row(result.now)
         services.watermark, self._next_wake, self.roster = result.watermark, result.next_wake, result.roster
-        self._act_on(request, result, ending, callbacks, starting)
+        self._act_on(request, result, callbacks, starting)
         self._committing = False
         for watcher in list(self.watchers):
             watcher(result)
@@ -290,23 +291,45 @@ class Engine:
 
     def _request(self, now: int) -> CommitRequest:
         room = Room() if self.is_draining else self._admission.room(now)
-        request = CommitRequest(self._services.outbox.seal(), room, self.is_draining, self.runs.load)
-        request.queues, request.permits = self._services.permits.take_changes()
+        changes = self._services.outbox.seal()
+        changes.queues, changes.permits = self._services.permits.take_changes()
+        if (pins := self.steps.stragglers.runs(only_undoable=True)) != self._pins:
+            changes.pins, self._pins = [Pin(run, run in pins) for run in pins ^ self._pins], pins
+        request = CommitRequest(changes, room, self.is_draining, self.runs.load)
+        self._held_up.add_to(request, now)
         if len(self.roster) > 1:
             request.dead = self.peers.to_reap(self.roster)
-        if (pins := self.steps.stragglers.runs(only_undoable=True)) != self._stored_pins:
-            request.pins = self._stored_pins = pins
         # Not with every commit, where it would be one more page to sync for each step.
         if self.is_draining or abs(now - self._totals_stored_at) >= _TOTALS_EVERY:
             request.attempt_totals, self._totals_stored_at = self.steps.take_totals(), now
         return request
 
+    async def _store(self, request: CommitRequest, *, in_place: bool) -> CommitResult:
+        def action(tx: Transaction) -> CommitResult:
+            return commit(tx, self._member, request)
+
+        try:
+            return await self._link.write(action, in_place=in_place)
+        except LockedOut:
+            request.meets_locks = True
+            return await self._link.write_patiently(action)
+
+    async def _check_own_row(self, known_at: int) -> None:
+        """It may have been frozen since then, and replaced. Its steps must not begin beside the new engine's."""
+
+        def look(tx: Transaction, now: int) -> int:
+            holds.own_engine(tx, self.id)
+            Fleet(tx, self._member)
+            return now
+
+        while self.clock() - known_at > self.settings.lease / 2:
+            known_at = await self.transact(look)
+
     def _act_on(
         self,
         request: CommitRequest,
         result: CommitResult,
-        ending: Sequence[ActiveRun],
-        callbacks: Sequence[Callable[[], None]],
+        callbacks: Sequence[tuple[int, Callable[[], None]]],
         starting: Sequence[RunningAttempt],
     ) -> None:
         if result.to_wake:
@@ -314,16 +337,34 @@ class Engine:
         if result.reapings:
             self._note_reapings(result.reapings)
         if result.revoked:
-            self._stored_pins = None
+            self._pins |= result.revoked
             self.request_commit()
         self._admission.note(request.room, result)
+        if request.meets_locks:
+            starting = self._hold_back(request, result, starting)
         # Steps go first, so that quick ones have ended by the time that the runs take their turns.
         scheduled, self.runs.turns_are_scheduled = self.runs.turns_are_scheduled, True
-        self.runs.apply(request.changes, ending, result)
-        for callback in callbacks:
-            callback()
+        self.runs.apply(result)
+        for run, callback in callbacks:
+            if run in self._held_up.subjects:
+                self._services.after_commit.append((run, callback))
+            else:
+                callback()
         self.steps.launch(starting)
         self.runs.turns_are_scheduled = scheduled
+
+    def _hold_back(
+        self, request: CommitRequest, result: CommitResult, starting: Sequence[RunningAttempt]
+    ) -> list[RunningAttempt]:
+        """Returns the attempts that are on disk, or that were given up and so only have to end."""
+        self._held_up.note(request, result, self.clock())
+        self.runs.hold_back(self._held_up.subjects)
+        unstored = [
+            each for each in starting if each.run.seq in self._held_up.subjects and not each.cancelled
+        ]
+        for attempt in reversed(unstored):
+            attempt.take_back()
+        return [each for each in starting if each in self.steps.running]
 
     def _go_on(self) -> None:
         """Arrange for whatever is next: turns, another commit, or a wait."""
@@ -338,7 +379,7 @@ class Engine:
         if wait <= 0:
             self.request_commit()
             return
-        when = self._loop.time() + min(wait, LOOK_SECONDS * 1.1 if len(self.roster) > 1 else _POLL_SECONDS)
+        when = self._loop.time() + min(wait, self.peers.poll_seconds(self.roster))
         if self._timer is None or when < self._timer.when():
             if self._timer:
                 self._timer.cancel()
@@ -368,7 +409,9 @@ class Engine:
     def _is_drained(self) -> bool:
         if any(each.has_outcomes for each in self.runs.runnable):
             return False
-        is_at_work = self.steps.running or self.steps.stragglers.runs(only_undoable=True)
+        is_at_work = (
+            self.steps.running or self._held_up.subjects or self.steps.stragglers.runs(only_undoable=True)
+        )
         return not is_at_work or time.monotonic() >= self._link.deadline
 
     async def _cut_off_attempts(self) -> None:

@@ -1,19 +1,19 @@
-"""An engine's link to the database: a busy or full one holds work back, and no run ever hears of it."""
+"""An engine's link to the database: a busy, full or absent one holds work back, and no run ever hears of it."""
 
 from __future__ import annotations
 
 import asyncio
-import contextlib
+import functools
 import logging
 import math
 import time
-from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
-from durable_cli.store.database import StoreUnavailable, Transaction
+from durable_cli.store.database import Transaction
+from durable_cli.store.errors import LockedOut, OutcomeUnknown, StoreUnavailable
 from durable_cli.store.writer import Writer
 
-P = ParamSpec("P")
 R = TypeVar("R")
 
 log = logging.getLogger("durable.engine")
@@ -31,25 +31,44 @@ class Link:
         self.last_progress = time.monotonic()
         self.deadline = math.inf
 
-    async def write_in_place(
-        self, action: Callable[Concatenate[Transaction, P], R], *args: P.args, **kwargs: P.kwargs
-    ) -> R:
-        """For when the loop has nothing else to do. Two changes of thread cost more than a small commit does."""
-        if self.writer.is_free and not self.is_held_back:
-            with contextlib.suppress(StoreUnavailable):
-                result = self.writer.write_in_place(action, *args, **kwargs)
-                self.last_progress = time.monotonic()
-                return result
-        return await self.write(action, *args, **kwargs)
+    async def write(self, action: Callable[[Transaction], R], *, in_place: bool = False) -> R:
+        """Try until the database has taken it, once. What another transaction holds raises `LockedOut`.
 
-    async def write(
-        self, action: Callable[Concatenate[Transaction, P], R], *args: P.args, **kwargs: P.kwargs
-    ) -> R:
+        `in_place` is for when the loop has nothing else to do: two changes of thread cost more than a small commit.
+        """
         while True:
             try:
-                result = await self.writer.write(action, *args, **kwargs)
+                if in_place and self.writer.is_free and not self.is_held_back:
+                    return self.writer.write_in_place(action)
+                return await self._persist(lambda: self.writer.write(action))
+            except OutcomeUnknown as doubt:
+                if await self._persist(functools.partial(self.writer.call, doubt.was_committed)):
+                    return doubt.result  # type: ignore[no-any-return]
             except StoreUnavailable as error:
+                if isinstance(error, LockedOut) or time.monotonic() > self.deadline:
+                    raise
+            finally:
+                in_place, self.last_progress = False, time.monotonic()
+
+    async def write_patiently(self, action: Callable[[Transaction], R]) -> R:
+        """Like `write`, and it also outwaits other transactions. Commits go on between its tries."""
+        pause = _RETRY_SECONDS / 16
+        while True:
+            try:
+                return await self.write(action)
+            except LockedOut:
                 if time.monotonic() > self.deadline:
+                    raise
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _RETRY_SECONDS)
+
+    async def _persist(self, attempt: Callable[[], Awaitable[R]]) -> R:
+        while True:
+            try:
+                result = await attempt()
+            except StoreUnavailable as error:
+                self.last_progress = time.monotonic()
+                if isinstance(error, LockedOut) or self.last_progress > self.deadline:
                     raise
                 if not self.is_held_back:
                     log.error(
@@ -64,5 +83,3 @@ class Link:
                     log.warning("the database can be written again")
                 self.is_held_back = False
                 return result
-            finally:
-                self.last_progress = time.monotonic()

@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Set
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from durable_cli.actions.changes import Changes, Release, RunText
+from durable_cli.actions.changes import Release, RunText, Subject
 from durable_cli.actions.exchange import Arrival, CommitResult
 from durable_cli.actions.finish import Finish
 from durable_cli.authoring.workflows import Workflow
@@ -54,6 +54,7 @@ class RunCache:
         self.tracing: Tracing | None = None
         self.by_seq: dict[int, ActiveRun] = {}
         self.runnable: dict[ActiveRun, None] = {}
+        self._held_up: Set[Subject] = frozenset()
         self.turns_are_scheduled = False
         self._commits_to_sit_out = 0
         self._ending: dict[ActiveRun, None] = {}
@@ -99,14 +100,20 @@ class RunCache:
     def load(self) -> int:
         return len(self.by_seq) - len(self._idle)
 
-    def collect(self, now: int, *, hands_over: bool) -> list[ActiveRun]:
-        """Add to the next commit the runs that end or leave memory. Returns those that end."""
-        ending = []
-        for active in self._ending:
-            if active not in self.runnable and active.phase is not GONE and (finish := active.finish()):
+    def hold_back(self, subjects: Set[Subject]) -> None:
+        """These runs have changes that could not be stored, and the others no longer do."""
+        before, self._held_up = self._held_up, subjects
+        for seq in self.by_seq.keys() & (before ^ subjects):
+            self.by_seq[seq].steps.set_paused(seq in subjects)
+
+    def collect(self, now: int, *, hands_over: bool) -> None:
+        """Add to the next commit the runs that end or leave memory."""
+        ending, self._ending = self._ending, {}
+        for active in ending:
+            if active.run.seq in self._held_up:  # what is held up may be this very end
+                self._ending[active] = None
+            elif active not in self.runnable and active.phase is not GONE and (finish := active.finish()):
                 self._services.outbox.changes.finishes.append(finish)
-                ending.append(active)
-        self._ending.clear()
         if self._idle:
             self._evict_idle(now)
         if hands_over:
@@ -116,7 +123,6 @@ class RunCache:
                 self._release(active, None if active.is_idle else TIMED)
         elif len(self.by_seq) > self.most_in_line:
             self._shorten_line()
-        return ending
 
     def _evict_idle(self, now: int) -> None:
         excess = sum(self._idle_bytes.values()) - self.most_idle_bytes
@@ -147,17 +153,20 @@ class RunCache:
         self._services.outbox.changes.releases.append(release)
         self._remove(active)
 
-    def apply(self, changes: Changes, ended: Sequence[ActiveRun], result: CommitResult) -> None:
+    def apply(self, result: CommitResult) -> None:
         """Act on what a commit brought back."""
         self._commits_to_sit_out = max(self._commits_to_sit_out - 1, 0)
-        not_ended = {*result.overtaken, *result.revoked, *result.passed_on}
-        for finish in changes.finishes:
-            if finish.run not in not_ended:
+        for finish in result.finishes:
+            if finish.run in result.overtaken:
+                continue
+            active = self.by_seq.get(finish.run)
+            if finish.run not in result.passed_on:
                 report(finish)
-        for active in ended:
-            if self.tracing and (ending := active.execution.ending) and active.run.seq not in not_ended:
-                self.tracing.end(active.run._replace(began_at=active.execution.began_at), ending, result.now)
-            if active.run.seq not in result.overtaken:
+                if self.tracing and active:
+                    self.tracing.end(
+                        active.run._replace(began_at=active.execution.began_at), finish.ending, result.now
+                    )
+            if active:
                 self._remove(active)
         if result.revoked:
             self._services.outbox.forget(result.revoked)
@@ -181,6 +190,7 @@ class RunCache:
         for active in list(self.by_seq.values()):
             self._remove(active)
         self._ending.clear()
+        self._held_up = frozenset()
 
     def _make_runnable(self, active: ActiveRun) -> None:
         self.runnable[active] = None

@@ -42,7 +42,7 @@ class RunSteps:
         self.held: tuple[StepRequest, ...] = ()
         # Steps whose retries are used up, and which want a person.
         self.exhausted: tuple[StepRequest, ...] = ()
-        self._is_closed = False
+        self._is_paused = self._is_closed = False
 
     @property
     def is_working(self) -> bool:
@@ -111,6 +111,14 @@ class RunSteps:
         attempt = self.attempts[op.number] = RunningAttempt(self._services.executors, self.run, request, self)
         return attempt
 
+    def set_paused(self, is_paused: bool) -> None:
+        """While it is paused, its steps keep their order but ask for no slot."""
+        self._is_paused = is_paused
+        if is_paused:
+            self._services.slots.leave(self)
+        elif self.in_line:
+            self._services.slots.join(self)
+
     def end_back_offs(self, until: float = math.inf) -> None:
         while self.back_offs and self.back_offs.first_time() <= until:
             self._offer(self.back_offs.pop())
@@ -138,6 +146,16 @@ class RunSteps:
             if not attempt.launched:
                 self._transitions.take_back_start(attempt.request.op)
             self._transitions.settle(attempt.request.op, State.CANCELLED, error=_CANCELLED)
+
+    def attempt_taken_back(self, attempt: RunningAttempt) -> None:
+        op = attempt.request.op
+        self._services.slots.running.discard(attempt)
+        del self.attempts[op.number]
+        if queue := self.permits.get(op.number):
+            self._services.permits.take_back_start(queue)
+        self._transitions.take_back_start(op)
+        self._transitions.await_slot(op)
+        self.in_line.appendleft(attempt.request)
 
     def _let_go_of(self, attempt: RunningAttempt, result: str, now: int) -> bool:
         """False if the run has left memory, so that nothing more is to be recorded."""
@@ -204,7 +222,7 @@ class RunSteps:
         self._line_up(request)
 
     def _line_up(self, request: StepRequest) -> None:
-        if not self.in_line:
+        if not (self.in_line or self._is_paused):
             self._services.slots.join(self)
         self.in_line.append(request)
 

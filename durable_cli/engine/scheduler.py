@@ -8,9 +8,10 @@ import math
 import platform
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from durable_cli.actions import fire
-from durable_cli.actions.exchange import CommitResult
+from durable_cli.actions.exchange import LOOK_AGAIN_AFTER, CommitResult
 from durable_cli.actions.rewind import rewind
 from durable_cli.engine.engine import Engine
 from durable_cli.engine.schedule_lock import ScheduleLock
@@ -58,8 +59,9 @@ class Scheduler:
         self._latest_time = await engine.transact(self._rewind)
         if self._lock:
             identity = await engine.transact(lambda tx, now: engines.identity(tx))
-            # The host's name too, in case one database was copied to all of them.
-            owner = f"{platform.node()}:{engine.settings.db.resolve()}:{identity}"
+            # For a file, the host's name too, in case one database was copied to all of them.
+            db = engine.settings.db
+            owner = f"{platform.node()}:{db.resolve()}:{identity}" if isinstance(db, Path) else identity
             self._schedule_lock = ScheduleLock(
                 self._lock, owner, engine.settings.lock_ttl / 1000, self._note_progress
             )
@@ -80,11 +82,13 @@ class Scheduler:
             if self._due.is_set():
                 if self._engine.clock() < self._latest_time:
                     self._latest_time = await self._engine.transact(self._rewind)
-                await (
+                count = await (
                     self._fire_shared(self._schedule_lock)
                     if self._schedule_lock
                     else self._engine.transact(self._fire)
                 )
+                if not count:  # another transaction holds what is due
+                    self._not_before = max(self._not_before, self._engine.clock() + LOOK_AGAIN_AFTER)
                 self._next_due = math.inf
                 self._due.clear()
                 self._engine.request_commit()
@@ -109,16 +113,16 @@ class Scheduler:
         self.note_time(now)
         return fire.plan_due(tx, now, self._running_since)
 
-    def _fire(self, tx: Transaction, now: int) -> None:
+    def _fire(self, tx: Transaction, now: int) -> int:
         due = self._plan(tx, now)
-        fire.fire(tx, now, due, self._loaded(tx, now, due), {})
+        return fire.fire(tx, now, due, self._loaded(tx, now, due), {})
 
     def _loaded(self, tx: Transaction, now: int, due: Sequence[Due]) -> set[str]:
         """Those of the targets that any engine has."""
         targets = {plan.schedule.workflow for plan in due}
         return workflows.known_among(tx, targets) | (targets & self._engine.registry.versions.keys())
 
-    async def _fire_shared(self, schedule_lock: ScheduleLock) -> None:
+    async def _fire_shared(self, schedule_lock: ScheduleLock) -> int:
         """Until the firing is stored its slot stays due, so a crash after the claim loses nothing."""
         engine = self._engine
         due = await engine.transact(self._plan)
@@ -130,8 +134,11 @@ class Scheduler:
         plans += [plan for plan in due if plan.schedule.workflow not in loaded]
         if len(plans) < len(due):
             self._not_before = engine.clock() + _ASK_AGAIN_AFTER
-        await engine.transact(lambda tx, now: fire.fire(tx, now, fire.still_due(tx, plans), loaded, refusals))
+        count = await engine.transact(
+            lambda tx, now: fire.fire(tx, now, fire.still_due(tx, plans), loaded, refusals)
+        )
         schedule_lock.stored(plans)
+        return count
 
     async def _keep_leases(self, schedule_lock: ScheduleLock) -> None:
         if not self._engine.leads:

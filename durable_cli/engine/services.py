@@ -22,5 +22,5 @@ class Services:
     outbox: Outbox = field(default_factory=Outbox)
     # Every message from up to this time has been fetched.
     watermark: int = 0
-    # To be called once the next commit is stored.
-    after_commit: list[Callable[[], None]] = field(default_factory=list)
+    # Each is called once the changes of its run are stored.
+    after_commit: list[tuple[int, Callable[[], None]]] = field(default_factory=list)

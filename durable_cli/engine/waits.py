@@ -154,7 +154,7 @@ class Waits:
         self._services.outbox.changes.event_waits.append(
             EventWait(wait.op.run, wait.name, wait.shape, wait.topic or "")
         )
-        self._services.after_commit.append(functools.partial(self._stored, wait))
+        self._services.after_commit.append((wait.op.run, functools.partial(self._stored, wait)))
 
     def _stored(self, wait: ReceiveRequest) -> None:
         if wait in self.unstored:

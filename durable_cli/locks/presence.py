@@ -1,4 +1,4 @@
-"""How engines on one host know of each other: each has a lock and a wake-up file in a folder beside the database.
+"""How engines on one host know of each other: each has a lock and a wake-up file in one folder.
 
 The system releases the lock when its process dies, so a death is known at once. An engine that lives touches
 its lock file as a heartbeat, so one that is frozen is known after a lease.
@@ -9,12 +9,14 @@ from __future__ import annotations
 import contextlib
 import os
 import platform
+import zlib
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from durable_cli.locks.probe import is_locked
 from durable_cli.locks.wakeup import notify
+from durable_cli.model.locations import Location, ServerUrl, state_folder
 from durable_cli.model.problems import StoreError
 from durable_cli.model.records.engines import EngineRecord
 
@@ -28,12 +30,10 @@ _PATIENCE_SECONDS = 5.0
 class Presences:
     """The folder, as anybody sees it."""
 
-    def __init__(self, database: Path) -> None:
-        self._database = real = database.resolve()
-        self.folder = real.with_name(f".{real.name}.engines")
+    folder: Path
 
     def new_token(self) -> str:
-        return f"{os.getpid()}-{self._database.stat().st_ino}-{os.urandom(4).hex()}"
+        return f"{os.getpid()}-{os.urandom(8).hex()}"
 
     def lock_of(self, token: str) -> Path:
         return self.folder / f"{token}{_LOCK}"
@@ -53,13 +53,8 @@ class Presences:
         return [int(token.partition("-")[0]) for token in self._tokens(_LOCK) if self._is_held(token)]
 
     def is_alive(self, engine: EngineRecord) -> bool:
-        """A frozen engine is alive."""
-        if (is_held := self._is_held(engine.token)) is not None:
-            return is_held
-        # Its file was deleted, which it will soon mend, or this is a copy of the database that it had.
-        if f"-{self._database.stat().st_ino}-" not in engine.token:
-            return False
-        return engine.host != platform.node() or _exists(engine.pid)
+        """As far as this host can tell. A frozen engine is alive."""
+        return self._is_held(engine.token) is not False
 
     def heartbeat_of(self, token: str) -> int | None:
         try:
@@ -100,13 +95,44 @@ class Presences:
             os.close(descriptor)
 
 
+class FilePresences(Presences):
+    def __init__(self, database: Path) -> None:
+        self._database = real = database.resolve()
+        self.folder = real.with_name(f".{real.name}.engines")
+
+    def new_token(self) -> str:
+        return f"{os.getpid()}-{self._database.stat().st_ino}-{os.urandom(4).hex()}"
+
+    def is_alive(self, engine: EngineRecord) -> bool:
+        if (is_held := self._is_held(engine.token)) is not None:
+            return is_held
+        # Its file was deleted, which it will soon mend, or this is a copy of the database that it had.
+        if f"-{self._database.stat().st_ino}-" not in engine.token:
+            return False
+        return engine.host != platform.node() or _exists(engine.pid)
+
+
+class ServerPresences(Presences):
+    """Only of this user's engines on this host. They are woken through the server."""
+
+    def __init__(self, url: ServerUrl) -> None:
+        self.folder = state_folder() / f"engines-{zlib.crc32(str(url).encode()):08x}"
+
+    def wake_all(self) -> bool:
+        return False
+
+
+def presences_of(location: Location) -> Presences:
+    return FilePresences(location) if isinstance(location, Path) else ServerPresences(location)
+
+
 class Presence:
     """One engine's own lock. `share` gives a file or folder the database's owner and mode."""
 
-    def __init__(self, presences: Presences, share: Callable[[Path], None]) -> None:
+    def __init__(self, presences: Presences, token: str, share: Callable[[Path], None]) -> None:
         self._presences = presences
         self._share = share
-        self.token = presences.new_token()
+        self.token = token
         self._lock = self._take()
 
     def beat(self) -> None:
@@ -128,7 +154,9 @@ class Presence:
 
         lock = EngineLock(self._presences.lock_of(self.token))
         with contextlib.suppress(OSError):  # the lock says what is wrong
-            self._presences.folder.mkdir(mode=0o700, exist_ok=True)
+            self._presences.folder.mkdir(
+                mode=0o700, parents=isinstance(self._presences, ServerPresences), exist_ok=True
+            )
             self._share(self._presences.folder)
         # Somebody may be looking at it just now.
         if not lock.try_acquire(_PATIENCE_SECONDS):

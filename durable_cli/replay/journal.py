@@ -267,7 +267,7 @@ class Journal:
         is_decided = self.scope.changed == "keep" or (op is not None and op.number in self._carried)
         if not is_decided and (done := next(filter(_stands, self.spare.changeable(request)), None)):
             raise self.mismatch([done], [request])
-        if op is None and self.scope.changed == "keep":  # the code may have moved the call
+        if op is None and any(self.spare.changeable(request)):  # the code may have moved the call
             others = live_branches()
             op = next((op for op in self.spare.changeable(request) if op.branch not in others), None)
         if op is None:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from durable_cli.model.formats.documents import compact
 from durable_cli.model.records.runs import LIVE, Claim
-from durable_cli.store.database import Transaction
-from durable_cli.store.runs import AMONG, ANY_WORKFLOW, MAILED, READY_REASONS, TIMED
+from durable_cli.store.database import AMONG, BY_INDEX, Transaction
+from durable_cli.store.runs import MAILED, READY_REASONS, TIMED, of_statuses
 from durable_cli.store.scope import within_scope
 
 _WOKEN_AT_ONCE = 2000
-_SELECT = f"SELECT {', '.join(Claim._fields)} FROM runs JOIN inputs ON run = seq"
+_CLAIM = ", ".join("runs.id" if name == "id" else name for name in Claim._fields)
+_SELECT = f"SELECT {_CLAIM} FROM runs JOIN inputs ON run = seq"
+_OPERATIONS = "SELECT coalesce(max(number), 0) FROM operations WHERE operations.run = seq"
+_PAYLOAD_BYTES = "SELECT coalesce(sum(size), 0) FROM payloads WHERE payloads.run = seq"
+_MAIL_BYTES = (
+    "SELECT sum(coalesce(length(data), 0)) FROM inbox WHERE inbox.run = seq AND inbox.state = 'unread'"
+)
+_AT_LEAST = "CASE WHEN ready < {0} THEN ready ELSE {0} END"
 _REASONS = ", ".join(f"({reason})" for reason in READY_REASONS)
 
 
@@ -30,12 +35,26 @@ class Claimant(NamedTuple):
     is_scoped: bool
 
     @property
+    def scope(self) -> int | None:
+        return self.engine if self.is_scoped else None
+
+    @property
     def condition(self) -> str:
         """What a run must fit, apart from its workflow, to append to a WHERE clause."""
         return (
-            f"AND (misfits IS NULL OR NOT instr(misfits, ',{self.engine:d},'))"
-            f" AND coalesce(pinned_to, {self.engine:d}) = {self.engine:d} {within_scope(self.is_scoped)}"
+            f"AND (misfits IS NULL OR misfits NOT LIKE '%,{self.engine:d},%')"
+            f" AND coalesce(pinned_to, {self.engine:d}) = {self.engine:d} {within_scope(self.scope)}"
         )
+
+
+class Candidate(NamedTuple):
+    """A run that can be claimed, and what there is to load with it."""
+
+    run: Claim
+    operations: int
+    payload_bytes: int
+    # None if it has no unread message.
+    mail_bytes: int | None
 
 
 def lanes(tx: Transaction) -> list[Lane]:
@@ -43,7 +62,7 @@ def lanes(tx: Transaction) -> list[Lane]:
     first = "SELECT min(workflow) FROM runs INDEXED BY runs_ready WHERE ready IS NOT NULL AND ready ="
     rows = tx.rows(
         f"""WITH RECURSIVE lanes (reason, name) AS (
-                SELECT column1, ({first} column1) FROM (VALUES {_REASONS}) UNION ALL
+                SELECT column1, ({first} column1) FROM (VALUES {_REASONS}) AS reasons UNION ALL
                 SELECT reason, ({first} reason AND workflow > name) FROM lanes WHERE name IS NOT NULL)
             SELECT reason, name FROM lanes WHERE name IS NOT NULL"""
     )
@@ -51,17 +70,18 @@ def lanes(tx: Transaction) -> list[Lane]:
 
 
 def first_in(
-    tx: Transaction, claimant: Claimant, lanes: Sequence[Lane], count: int, least_priority: int
+    tx: Transaction, claimant: Claimant, lanes: Sequence[Lane], count: int, least_priority: int, *, hold: bool
 ) -> list[int]:
     """The next runs of these lanes together: by priority, then begun work first, and then the oldest."""
+    # A lane is given as its reason's digit and then its workflow.
     return tx.column(
         f"""SELECT seq FROM json_each(?1) AS lane CROSS JOIN runs WHERE seq IN (
                 SELECT seq FROM runs INDEXED BY runs_ready
-                WHERE ready IS NOT NULL AND ready = json_extract(lane.value, '$[0]')
-                  AND workflow = json_extract(lane.value, '$[1]') AND priority >= ?3 {claimant.condition}
-                ORDER BY priority DESC, seq LIMIT ?2)
+                WHERE ready IS NOT NULL AND ready = CAST(substr(lane.value, 1, 1) AS BIGINT)
+                  AND workflow = substr(lane.value, 2) AND priority >= ?3 {claimant.condition}
+                ORDER BY priority DESC, {BY_INDEX} LIMIT ?2 {tx.unless_held * hold})
             ORDER BY priority DESC, ready, seq LIMIT ?2""",
-        compact(lanes),
+        tx.array([f"{reason}{workflow}" for reason, workflow in lanes]),
         count,
         least_priority,
     )
@@ -75,36 +95,37 @@ def is_working_out_keys(tx: Transaction, workflow: str, *, other_than: int) -> b
     return bool(tx.value(sql, other_than, workflow))
 
 
-def unowned(tx: Transaction, seqs: Sequence[int], most_bytes: int) -> list[Claim]:
-    """Those of these runs that can be claimed, in this order, or the first of them if their inputs are large."""
-    columns = ", ".join(f"runs.{name}" if name == "id" else name for name in Claim._fields)
-    sql = f"""SELECT {columns} FROM json_each(?) AS given CROSS JOIN runs ON seq = given.value
-              CROSS JOIN inputs ON run = seq WHERE owner IS NULL AND +status IN {LIVE}"""
-    found = []
-    with contextlib.closing(tx.execute(sql, (compact(seqs),))) as rows:
-        for row in rows:
-            found.append(Claim._make(row))
-            if (most_bytes := most_bytes - len(row[-1])) < 0:
-                break
-    return found
+def unowned(tx: Transaction, seqs: Sequence[int], most_bytes: int) -> list[Candidate]:
+    """Those of these runs, which are held, that can be claimed, or the first of them if their inputs are large.
+
+    A run that was taken from this engine by force is left until the engine has heard of that.
+    """
+    rows = tx.rows_within(
+        most_bytes,
+        "input",
+        f"""SELECT CASE WHEN began_at IS NOT NULL THEN ({_OPERATIONS}) ELSE 0 END AS operations,
+                   CASE WHEN began_at IS NOT NULL THEN ({_PAYLOAD_BYTES}) ELSE 0 END AS payload_bytes,
+                   ({_MAIL_BYTES}) AS mail_bytes, {_CLAIM}
+            FROM json_each(?) AS given CROSS JOIN runs ON seq = CAST(given.value AS BIGINT)
+            CROSS JOIN inputs ON inputs.run = seq
+            WHERE owner IS NULL AND +status IN {LIVE} AND (pinned_to IS NULL OR NOT EXISTS (
+                SELECT 1 FROM inbox WHERE inbox.run = seq AND fresh = 1 AND kind = 'revoke'))""",
+        tx.array(seqs),
+    )
+    return [Candidate(Claim._make(row[3:]), *row[:3]) for row in rows]
 
 
 def with_short_journals(tx: Transaction, seqs: Sequence[int], operations: int, bytes: int) -> list[int]:
-    return tx.column(
-        """SELECT value FROM json_each(?)
-           WHERE coalesce((SELECT max(number) FROM operations WHERE run = value), 0) <= ?
-             AND (SELECT total(size) FROM payloads WHERE run = value) <= ?""",
-        compact(seqs),
-        operations,
-        bytes,
-    )
+    sql = f"SELECT seq FROM runs WHERE seq {AMONG} AND ({_OPERATIONS}) <= ? AND ({_PAYLOAD_BYTES}) <= ?"
+    short = set(tx.column(sql, tx.array(seqs), operations, bytes))
+    return [seq for seq in seqs if seq in short]
 
 
 def with_status(tx: Transaction, statuses: Sequence[str], after: int, count: int) -> list[int]:
     """A page of runs to `peek` at, in one order whatever their status, so none is missed as it changes."""
-    sql = f"SELECT seq FROM runs INDEXED BY runs_by_status WHERE status = ? AND {ANY_WORKFLOW} AND seq > ?"
-    sql += " ORDER BY seq LIMIT ?"
-    return sorted(seq for status in statuses for seq in tx.column(sql, status, after, count))[:count]
+    return tx.column(
+        f"SELECT seq FROM {of_statuses(f'AND {BY_INDEX} > ?3')}", tx.array(statuses), count, after
+    )
 
 
 def peek(tx: Transaction, seq: int) -> Claim | None:
@@ -122,11 +143,11 @@ def claim(tx: Transaction, now: int, engine: int, runs: Sequence[Claim], newest:
             f"""UPDATE runs SET owner = ?, ready = NULL, ready_at = NULL, wake_at = NULL, held_for = NULL,
                 version = coalesce(version, ?),
                 began_at = coalesce(began_at, ?3), timed_from = coalesce(timed_from, ?3),
-                status = iif(status = 'cancelling', status, 'running') WHERE seq {AMONG}""",
+                status = CASE WHEN status = 'cancelling' THEN status ELSE 'running' END WHERE seq {AMONG}""",
             engine,
             newest.get(workflow),
             now,
-            compact(seqs),
+            tx.array(seqs),
         )
 
 
@@ -142,32 +163,43 @@ def release(tx: Transaction, releases: Sequence[tuple[int, int | None, int | Non
 def release_all(tx: Transaction, engine: int) -> int:
     """Their timers and messages were in the engine's memory, so each is woken."""
     sql = f"UPDATE runs INDEXED BY runs_owned SET owner = NULL, ready = {TIMED} WHERE owner IS NOT NULL AND owner = ?"
-    return tx.run(sql, engine)
+    return tx.changed(sql, engine)
 
 
-def wake_due(tx: Transaction, now: int) -> None:
-    tx.run(
-        f"""UPDATE runs SET ready = min(coalesce(ready, {TIMED}), {TIMED}), ready_at = wake_at, wake_at = NULL
-            WHERE seq IN (SELECT seq FROM runs WHERE wake_at <= ? ORDER BY wake_at LIMIT {_WOKEN_AT_ONCE})""",
+def wake_due(tx: Transaction, now: int) -> bool:
+    """False if there may be more of them."""
+    woken = tx.changed(
+        f"""UPDATE runs SET ready = {_AT_LEAST.format(TIMED)}, ready_at = wake_at, wake_at = NULL WHERE seq IN (
+                SELECT seq FROM runs WHERE wake_at <= ? ORDER BY wake_at LIMIT {_WOKEN_AT_ONCE} {tx.unless_held})""",
         now,
+    )
+    return woken < _WOKEN_AT_ONCE
+
+
+def resting_with_fresh_mail(tx: Transaction) -> list[int]:
+    """The runs that no engine has, and that have a fresh message. They are held."""
+    return tx.column(
+        f"""SELECT seq FROM runs WHERE seq IN (SELECT run FROM inbox WHERE fresh = 1 AND kind != 'revoke')
+            AND coalesce(owner, 0) = 0 {tx.unless_held}"""
     )
 
 
-def wake_for_fresh_mail(tx: Transaction, now: int) -> None:
+def wake_for_mail(tx: Transaction, now: int, seqs: Sequence[int]) -> None:
     """A message does not move a run that waits for its start, its retry, its key or a person."""
     tx.run(
-        f"""UPDATE runs SET ready = min(coalesce(ready, {MAILED}), {MAILED}), wake_at = NULL, ready_at = ?
-            WHERE seq IN (SELECT run FROM inbox WHERE fresh = 1) AND owner IS NULL AND held_for IS NULL
+        f"""UPDATE runs SET ready = {_AT_LEAST.format(MAILED)}, wake_at = NULL, ready_at = ?
+            WHERE seq {AMONG} AND owner IS NULL AND held_for IS NULL
               AND +status IN ('running', 'suspended', 'cancelling')""",
         now,
+        tx.array(seqs),
     )
 
 
-def wake(tx: Transaction, seqs: Sequence[int]) -> int:
-    return tx.run(
-        f"""UPDATE runs SET ready = min(coalesce(ready, {TIMED}), {TIMED}), wake_at = NULL
+def wake(tx: Transaction, seqs: Collection[int]) -> None:
+    tx.run(
+        f"""UPDATE runs SET ready = {_AT_LEAST.format(TIMED)}, wake_at = NULL
             WHERE seq {AMONG} AND owner IS NULL AND +status IN {LIVE}""",
-        compact(seqs),
+        tx.array(seqs),
     )
 
 
@@ -183,9 +215,10 @@ def pass_on(tx: Transaction, seq: int, engine: int) -> None:
     """Leave the run to the other engines. If it has done nothing yet, it is as if this one had never had it."""
     begun = "EXISTS (SELECT 1 FROM operations WHERE run = seq)"
     tx.run(
-        f"""UPDATE runs SET owner = NULL, ready = {TIMED}, misfits = coalesce(misfits, ',') || ? || ',',
-            version = iif({begun}, version, NULL), began_at = iif({begun}, began_at, NULL) WHERE seq = ?""",
-        engine,
+        f"""UPDATE runs SET owner = NULL, ready = {TIMED}, misfits = coalesce(misfits, ',') || ?,
+            version = CASE WHEN {begun} THEN version END, began_at = CASE WHEN {begun} THEN began_at END
+            WHERE seq = ?""",
+        f"{engine},",
         seq,
     )
 
@@ -194,11 +227,18 @@ def forget_misfits(tx: Transaction) -> None:
     tx.run("UPDATE runs INDEXED BY runs_with_misfits SET misfits = NULL WHERE misfits IS NOT NULL")
 
 
-def pin(tx: Transaction, engine: int, seqs: Iterable[int]) -> None:
-    """Keep these runs, and no others, for this engine."""
+def pin(tx: Transaction, engine: int, seqs: Collection[int]) -> None:
+    """Keep these runs for this engine."""
+    if seqs:
+        tx.run(f"UPDATE runs SET pinned_to = ? WHERE seq {AMONG}", engine, tx.array(seqs))
+
+
+def unpin(tx: Transaction, engine: int, seqs: Collection[int]) -> None:
+    if seqs:
+        tx.run(
+            f"UPDATE runs SET pinned_to = NULL WHERE pinned_to = ? AND seq {AMONG}", engine, tx.array(seqs)
+        )
+
+
+def unpin_all(tx: Transaction, engine: int) -> None:
     tx.run("UPDATE runs SET pinned_to = NULL WHERE pinned_to = ?", engine)
-    tx.run(f"UPDATE runs SET pinned_to = ? WHERE seq {AMONG}", engine, compact(list(seqs)))
-
-
-def pin_to_owner(tx: Transaction, seq: int) -> None:
-    tx.run("UPDATE runs SET pinned_to = owner WHERE seq = ?", seq)

@@ -47,10 +47,10 @@ def add(
     declarations: str,
 ) -> int:
     """Returns its id. That of `engine` is ignored."""
-    places = ", ".join("?" * len(engine))
-    id: int = tx.value(f"INSERT INTO engines ({_COLUMNS}) VALUES ({places}) RETURNING id", None, *engine[1:])
+    columns, places = ", ".join(EngineRecord._fields[1:]), ", ".join("?" * len(engine[1:]))
+    id: int = tx.value(f"INSERT INTO engines ({columns}) VALUES ({places}) RETURNING id", *engine[1:])
     tx.run(
-        "INSERT INTO engine_code (engine, workflows, only, sources, declarations) VALUES (?, ?, ?, ?, ?)",
+        'INSERT INTO engine_code (engine, workflows, "only", sources, declarations) VALUES (?, ?, ?, ?, ?)',
         id,
         compact(list(workflows)),
         None if only is None else compact(list(only)),
@@ -62,7 +62,16 @@ def add(
 
 def remove(tx: Transaction, id: int) -> None:
     tx.run("DELETE FROM engines WHERE id = ?", id)
-    tx.run("DELETE FROM engine_code WHERE engine = ?", id)
+    for table in ("engine_code", "scopes"):
+        tx.run(f"DELETE FROM {table} WHERE engine = ?", id)
+
+
+def stand_in_for_owners(tx: Transaction) -> None:
+    """In a copy that has runs' owners but not their engines."""
+    tx.run(
+        f"""INSERT INTO engines ({_COLUMNS}) SELECT DISTINCT owner,
+            '', '', 0, 0, 0, 'running', 0, 0, 0 FROM runs WHERE owner > 0"""
+    )
 
 
 def set_state(tx: Transaction, id: int, state: str) -> None:
@@ -74,7 +83,7 @@ def beat(tx: Transaction, id: int, now: int, load: int) -> None:
 
 
 def reach(tx: Transaction, id: int) -> Reach:
-    workflows, only = tx.row("SELECT workflows, only FROM engine_code WHERE engine = ?", id) or ("[]", None)
+    workflows, only = tx.row('SELECT workflows, "only" FROM engine_code WHERE engine = ?', id) or ("[]", None)
     return Reach(set(json.loads(workflows)), only and set(json.loads(only)))
 
 
@@ -89,6 +98,11 @@ def declarations(tx: Transaction, id: int) -> Any:
 def identity(tx: Transaction) -> str:
     """Of the database, and so of its copies."""
     return str(tx.value("SELECT identity FROM identity"))
+
+
+def web_token(tx: Transaction) -> str:
+    """Only a server keeps one."""
+    return str(tx.value("SELECT web_token FROM identity"))
 
 
 def only_one_of_format_1(tx: Transaction) -> tuple[int | None, str | None, bool]:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from durable_cli.model.formats.documents import compact
 from durable_cli.model.records.events import Shape
-from durable_cli.store.database import Transaction
+from durable_cli.store.database import AMONG, Transaction
 
 KEY_PREFIX = "event:"
+_READ_AT_ONCE = 200
 
 
 class Event(NamedTuple):
@@ -23,7 +24,7 @@ class Event(NamedTuple):
 def insert(tx: Transaction, now: int, name: str, data: str, key: str | None) -> Event | None:
     """None if an event of this name already has the key."""
     id = tx.value(
-        "INSERT OR IGNORE INTO events (name, key, at, data) VALUES (?, ?, ?, ?) RETURNING id",
+        "INSERT INTO events (name, key, at, data) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id",
         name,
         key,
         now,
@@ -33,13 +34,17 @@ def insert(tx: Transaction, now: int, name: str, data: str, key: str | None) -> 
 
 
 def named(tx: Transaction, name: str) -> Iterator[Event]:
-    return map(Event._make, tx.execute("SELECT id, name, at, data FROM events WHERE name = ?", (name,)))
+    ids = tx.column("SELECT id FROM events WHERE name = ?", name)
+    for start in range(0, len(ids), _READ_AT_ONCE):
+        some = tx.array(ids[start : start + _READ_AT_ONCE])
+        yield from map(Event._make, tx.rows(f"SELECT id, name, at, data FROM events WHERE id {AMONG}", some))
 
 
 def take_fresh(tx: Transaction, limit: int) -> list[Event]:
     rows = tx.rows(
-        """UPDATE events SET fresh = 0 WHERE id IN (SELECT id FROM events WHERE fresh = 1 ORDER BY id LIMIT ?)
-           RETURNING id, name, at, data""",
+        f"""UPDATE events SET fresh = 0 WHERE id IN (
+                SELECT id FROM events WHERE fresh = 1 ORDER BY id LIMIT ? {tx.unless_held})
+            RETURNING id, name, at, data""",
         limit,
     )
     return sorted(map(Event._make, rows))
@@ -51,23 +56,27 @@ def shapes(tx: Transaction, name: str) -> list[Shape]:
 
 def add_shape(tx: Transaction, name: str, shape: Shape) -> bool:
     """True if it is new."""
-    return bool(
-        tx.run("INSERT OR IGNORE INTO event_shapes (name, shape) VALUES (?, ?)", name, compact(shape))
-    )
+    sql = "INSERT INTO event_shapes (name, shape) VALUES (?, ?) ON CONFLICT DO NOTHING"
+    return bool(tx.changed(sql, name, compact(shape)))
 
 
 def index(tx: Transaction, topics: Sequence[tuple[str, int]]) -> None:
-    tx.run_for("INSERT OR IGNORE INTO event_topics (topic, event) VALUES ...", topics)
+    tx.run_for("INSERT INTO event_topics (topic, event) VALUES ... ON CONFLICT DO NOTHING", topics)
 
 
-def first_unposted(tx: Transaction, run: int, topic: str) -> Event | None:
-    """The first event on `topic` since the run was created that has not been put in its inbox."""
-    row = tx.row(
-        f"""SELECT id, name, at, data FROM event_topics JOIN events ON id = event
-            WHERE topic = ?2 AND event > (SELECT events_after FROM runs WHERE seq = ?1)
-              AND NOT EXISTS (SELECT 1 FROM inbox WHERE run = ?1 AND key = '{KEY_PREFIX}' || event)
-            ORDER BY event LIMIT 1""",
-        run,
-        topic,
+def post_first_unposted(tx: Transaction, waits: Sequence[tuple[int, str]]) -> None:
+    """For each run, given once: the first event on the topic since its creation that it has not been posted."""
+    tx.run_for(
+        f"""INSERT INTO inbox (run, at, kind, name, key, data)
+            SELECT column1, at, 'event', name, '{KEY_PREFIX}' || id, data FROM (VALUES ...) AS waits CROSS JOIN events
+            WHERE id = (
+                SELECT event FROM event_topics
+                WHERE topic = column2 AND event > (SELECT events_after FROM runs WHERE seq = column1)
+                  AND NOT EXISTS (SELECT 1 FROM inbox WHERE run = column1 AND key = '{KEY_PREFIX}' || event)
+                ORDER BY event LIMIT 1)""",
+        waits,
     )
-    return Event(*row) if row else None
+
+
+def any_exists(tx: Transaction) -> bool:
+    return bool(tx.value("SELECT 1 FROM events LIMIT 1"))

@@ -25,7 +25,7 @@ class Part(NamedTuple):
 
 def page(tx: Transaction, run: int, part: Part, longest: int | None) -> list[Operation]:
     condition = (
-        f"number > ?2 AND (?4 IS NULL OR (parent = ?4 AND {_IS_ITEM})) AND (?5 IS NULL OR status = ?5)"
+        f"number > ?2 AND ((parent = ?4 AND {_IS_ITEM}) OR ?4 IS NULL) AND (status = ?5 OR ?5 IS NULL)"
     )
     return _read(tx, longest, f"WHERE run = ?1 AND {condition} ORDER BY number LIMIT ?3", run, *part)
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from durable_cli.model.records.health import Group, Overdue, RunningStep
 from durable_cli.store import claims
-from durable_cli.store.database import Transaction
-from durable_cli.store.runs import ANY_WORKFLOW, NEW
+from durable_cli.store.database import BY_INDEX, Transaction
+from durable_cli.store.runs import NEW, of_statuses
 
 # Groups are made of this many of the newest runs.
 SAMPLE = 2000
 _GROUPS = 10
 _MOST_LANES = 200
-_READY_SINCE = f"coalesce(ready_at, iif(ready = {NEW}, created_at, scheduled_at))"
+_READY_SINCE = f"coalesce(ready_at, CASE WHEN ready = {NEW} THEN created_at ELSE scheduled_at END)"
 
 
 def oldest_overdue(tx: Transaction, now: int) -> Overdue | None:
@@ -22,7 +22,7 @@ def oldest_overdue(tx: Transaction, now: int) -> Overdue | None:
             rows += tx.rows(
                 f"""SELECT id, workflow, {_READY_SINCE} FROM runs INDEXED BY runs_ready
                     WHERE ready IS NOT NULL AND ready = ? AND workflow = ? {priority}
-                    ORDER BY priority DESC, seq LIMIT 1""",
+                    ORDER BY priority DESC, {BY_INDEX} LIMIT 1""",
                 *lane,
             )
     return min((Overdue(*row) for row in rows if row[-1]), key=lambda run: run.since, default=None)
@@ -31,21 +31,22 @@ def oldest_overdue(tx: Transaction, now: int) -> Overdue | None:
 def longest_running(tx: Transaction) -> RunningStep | None:
     row = tx.row(
         """SELECT id, name, started_at FROM runs INDEXED BY runs_owned CROSS JOIN operations ON run = seq
-           WHERE owner IS NOT NULL AND runs.status != 'suspended' AND operations.status = 'running'
+           WHERE owner IS NOT NULL AND runs.status != 'suspended' AND +operations.status = 'running'
            AND turn IS NOT NULL ORDER BY started_at LIMIT 1"""
     )
     return RunningStep(*row) if row else None
 
 
 def blocked(tx: Transaction) -> list[Group]:
-    return _groups(tx, f"WHERE status = 'blocked' AND {ANY_WORKFLOW} ORDER BY seq DESC")
+    return _groups(tx, of_statuses(order="DESC"), tx.array(["blocked"]), SAMPLE)
 
 
 def failed_since(tx: Transaction, since: int) -> list[Group]:
     return _groups(
         tx,
-        "INDEXED BY runs_by_end WHERE status = 'failed' AND finished_at >= ? ORDER BY finished_at DESC",
+        "runs INDEXED BY runs_by_end WHERE status = 'failed' AND finished_at >= ? ORDER BY finished_at DESC LIMIT ?",
         since,
+        SAMPLE,
     )
 
 
@@ -60,7 +61,7 @@ def late_schedules(tx: Transaction, before: int) -> list[tuple[str, int]]:
 def _groups(tx: Transaction, selection: str, *parameters: object) -> list[Group]:
     rows = tx.rows(
         f"""SELECT workflow, error_step, error_code, count(*) FROM (
-                SELECT workflow, error_step, error_code FROM runs {selection} LIMIT {SAMPLE})
+                SELECT workflow, error_step, error_code FROM {selection}) AS sample
             GROUP BY 1, 2, 3 ORDER BY 4 DESC LIMIT {_GROUPS}""",
         *parameters,
     )

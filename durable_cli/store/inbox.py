@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from durable_cli.model.formats.documents import compact
+from durable_cli.model.formats.erasure import ERASURE
 from durable_cli.model.records.inspections import Undelivered
 from durable_cli.model.records.messages import Message
-from durable_cli.store.database import Transaction
-from durable_cli.store.runs import AMONG
+from durable_cli.store import erasures
+from durable_cli.store.database import AMONG, Transaction
 
 _COLUMNS = "at, inbox.id, run, kind, name, operation, data"
+_IS_FRESH = "fresh + 0 = 1 AND kind != 'revoke'"
 
 
 class Letter(NamedTuple):
@@ -29,7 +29,15 @@ class Letter(NamedTuple):
 
 
 def post(tx: Transaction, letters: Sequence[Letter]) -> None:
-    tx.run_for(f"INSERT OR IGNORE INTO inbox ({', '.join(Letter._fields)}) VALUES ...", letters)
+    tx.run_for(f"INSERT INTO inbox ({', '.join(Letter._fields)}) VALUES ... ON CONFLICT DO NOTHING", letters)
+
+
+def post_once(tx: Transaction, letter: Letter) -> bool:
+    """False if the run has had its key. Of two that post the same at once, only one is told True."""
+    sql = (
+        f"INSERT INTO inbox ({', '.join(Letter._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+    )
+    return bool(tx.changed(sql, *letter))
 
 
 def has_key(tx: Transaction, run: int, key: str) -> bool:
@@ -53,32 +61,42 @@ def take_revoked(tx: Transaction, engine: int) -> set[int]:
     )
 
 
-def take_fresh(tx: Transaction, engine: int, most_bytes: int) -> tuple[list[Message], int | None]:
+def take_fresh(
+    tx: Transaction, engine: int, most_bytes: int, but_for: Collection[int]
+) -> tuple[list[Message], int | None]:
     """The new messages for the engine's runs, and if that is not all of them, the time of the earliest that is left.
 
-    A message stays fresh for the engine that has its run. If none has, it is read when the run is claimed.
+    A message stays fresh until the engine that has its run takes it, or one that holds the run has woken it.
     """
-    ours = "inbox CROSS JOIN runs ON seq = run WHERE fresh = 1 AND kind != 'revoke' AND owner = ?"
-    taken = []
-    with contextlib.closing(
-        tx.execute(f"SELECT {_COLUMNS} FROM {ours} ORDER BY inbox.id", (engine,))
-    ) as rows:
-        for row in rows:
-            taken.append(Message._make(row))
-            if (most_bytes := most_bytes - len(row[-1] or "")) < 0:
-                break
+    ours = f"""inbox CROSS JOIN runs ON seq = run
+               WHERE fresh = 1 AND kind != 'revoke' AND owner + 0 = ? AND NOT (run {AMONG})"""
+    given = engine, tx.array(but_for)
+    rows = tx.rows_within(most_bytes, "data", f"SELECT {_COLUMNS} FROM {ours} ORDER BY inbox.id", *given)
+    taken = list(map(Message._make, rows))
+    if taken:
+        tx.run(f"UPDATE inbox SET fresh = 0 WHERE id {AMONG}", tx.array([each.id for each in taken]))
+    is_all = sum(len(each.data or "") for each in taken) <= most_bytes
+    return taken, None if is_all else tx.value(f"SELECT min(at) FROM {ours}", *given)
+
+
+def leave_for_claim(tx: Transaction, runs: Sequence[int]) -> None:
+    """The messages of these runs, which are held, are to be read when each is claimed."""
     tx.run(
-        """UPDATE inbox SET fresh = 0 WHERE fresh = 1 AND kind != 'revoke'
-           AND coalesce((SELECT owner FROM runs WHERE seq = run), 0) IN (0, iif(id <= ?, ?, 0))""",
-        taken[-1].id if taken else 0,
-        engine,
+        f"UPDATE inbox SET fresh = 0 WHERE run {AMONG} AND state = 'unread' AND {_IS_FRESH}", tx.array(runs)
     )
-    return taken, tx.value(f"SELECT min(at) FROM {ours}", engine) if most_bytes < 0 else None
 
 
-def addressees(tx: Transaction) -> set[int]:
-    """The engines that have fresh messages to take."""
-    sql = """SELECT DISTINCT iif(kind = 'revoke', operation, owner)
+def drop_strays(tx: Transaction) -> None:
+    """A message may be committed after its run has been pruned."""
+    tx.run(
+        f"""DELETE FROM inbox WHERE id IN (SELECT id FROM inbox WHERE fresh = 1
+            AND (SELECT seq FROM runs WHERE seq = run) IS NULL {tx.unless_held})"""
+    )
+
+
+def addressees(tx: Transaction) -> set[int | None]:
+    """The engines that have fresh messages to take. None stands for whichever is claiming a run just now."""
+    sql = """SELECT DISTINCT CASE WHEN kind = 'revoke' THEN operation ELSE owner END
              FROM inbox CROSS JOIN runs ON seq = run WHERE fresh = 1"""
     return set(tx.column(sql))
 
@@ -86,29 +104,25 @@ def addressees(tx: Transaction) -> set[int]:
 def unread(tx: Transaction, runs: Sequence[int]) -> dict[int, list[Message]]:
     """Fresh messages are left out: `take_fresh` brings those, and none may come twice."""
     found = defaultdict(list)
-    sql = f"SELECT {_COLUMNS} FROM inbox WHERE run {AMONG} AND state = 'unread' AND NOT fresh ORDER BY id"
-    for row in tx.rows(sql, compact(runs)):
-        found[row[2]].append(Message._make(row))
+    sql = f"SELECT {_COLUMNS} FROM inbox WHERE run {AMONG} AND state = 'unread' AND fresh = 0"
+    for message in sorted(map(Message._make, tx.rows(sql, tx.array(runs))), key=lambda each: each.id):
+        found[message.run].append(message)
     return found
 
 
-def unread_sizes(tx: Transaction, runs: Sequence[int]) -> dict[int, int]:
-    """For those of the runs that have unread messages."""
-    sql = f"SELECT run, sum(coalesce(length(data), 0)) FROM inbox WHERE run {AMONG} AND state = 'unread' GROUP BY run"
-    return dict(tx.rows(sql, compact(runs)))
-
-
 def consume(tx: Transaction, ids: Sequence[int]) -> None:
-    if tx.run(f"DELETE FROM inbox WHERE id {AMONG} AND key IS NULL", compact(ids)) < len(ids):
-        tx.run(f"UPDATE inbox SET state = 'consumed', data = NULL WHERE id {AMONG}", compact(ids))
+    tx.run(f"DELETE FROM inbox WHERE id {AMONG} AND key IS NULL", tx.array(ids))
+    tx.run(f"UPDATE inbox SET state = 'consumed', data = NULL WHERE id {AMONG}", tx.array(ids))
 
 
 def set_aside(tx: Transaction, id: int, problem: str) -> None:
     tx.run("UPDATE inbox SET state = 'set_aside', problem = ? WHERE id = ?", problem, id)
+    if problem.endswith(ERASURE):
+        erasures.erase_message(tx, id)
 
 
-def discard(tx: Transaction, run: int, kinds: Sequence[str]) -> None:
-    tx.run(f"DELETE FROM inbox WHERE run = ? AND kind {AMONG}", run, compact(kinds))
+def discard(tx: Transaction, runs: Sequence[int], kinds: Sequence[str]) -> None:
+    tx.run(f"DELETE FROM inbox WHERE run {AMONG} AND kind {AMONG}", tx.array(runs), tx.array(kinds))
 
 
 def undelivered(tx: Transaction, run: int, limit: int) -> list[Undelivered]:

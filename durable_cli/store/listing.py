@@ -3,51 +3,52 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from durable_cli.model.formats.documents import compact
 from durable_cli.model.records.operations import Kind, State
 from durable_cli.model.records.runs import LIVE, STATUSES, UNSUCCESSFUL, Run, RunFilter, Status, Wait
 from durable_cli.model.records.webhooks import signal_name
 from durable_cli.model.times import to_datetime
 from durable_cli.store import singletons, undos
-from durable_cli.store.database import Transaction
-from durable_cli.store.runs import AMONG, ANY_WORKFLOW
+from durable_cli.store.database import AMONG, BY_INDEX, NO_LIMIT, Transaction, among, beginning_with
+from durable_cli.store.runs import of_statuses
 
 MOST_WAITS = 20
 _FEW = 20_000
 _COLUMNS = """runs.id, workflow, status, created_at, seq, version, priority,
     (SELECT id FROM runs AS above WHERE above.seq = runs.parent), began_at, finished_at, wake_at, error, state"""
-_TAGS = "(SELECT nullif(json_group_array(tag), '[]') FROM tags WHERE tags.run = seq)"
+# A tag is printable, so it has no line break.
+_TAGS = "(SELECT group_concat(tag, '\n') FROM tags WHERE tags.run = seq)"
 _WHOLE = f"SELECT {_COLUMNS}, input, output, {_TAGS} FROM runs JOIN inputs ON inputs.run = seq"
-_BRIEF = f"SELECT {_COLUMNS}, NULL, NULL, {_TAGS} FROM"
+_BRIEF = f"SELECT {_COLUMNS}, NULL, NULL, {_TAGS} FROM runs"
 
 
 def whole(tx: Transaction, ids: Sequence[str]) -> dict[str, Run[Any]]:
-    return {row[0]: _run(tx, row) for row in tx.rows(f"{_WHOLE} WHERE id {AMONG}", compact(ids))}
+    return {run.run_id: run for run in _runs(tx, tx.rows(f"{_WHOLE} WHERE id {AMONG}", tx.array(ids)))}
 
 
 def brief(tx: Transaction, ids: Sequence[str]) -> dict[str, Run[Any]]:
-    return {row[0]: _run(tx, row) for row in tx.rows(f"{_BRIEF} runs WHERE id {AMONG}", compact(ids))}
+    return {run.run_id: run for run in _runs(tx, tx.rows(f"{_BRIEF} WHERE id {AMONG}", tx.array(ids)))}
 
 
 def first_live(tx: Transaction, ids: Sequence[str]) -> int | None:
     """The index of the first of these runs that is neither ended nor blocked."""
     return tx.value(  # type: ignore[no-any-return]
-        f"""SELECT given.key FROM json_each(?) AS given CROSS JOIN runs ON runs.id = given.value
-            WHERE +status IN {LIVE} LIMIT 1""",
-        compact(ids),
+        f"""SELECT given.key FROM json_each(?) AS given
+            WHERE (SELECT status FROM runs WHERE runs.id = given.value) IN {LIVE} LIMIT 1""",
+        tx.array(ids),
     )
 
 
 def count_by_status(tx: Transaction, ids: Sequence[str]) -> dict[str, int]:
-    return dict(tx.rows(f"SELECT status, count(*) FROM runs WHERE id {AMONG} GROUP BY +status", compact(ids)))
+    return dict(tx.rows(f"SELECT +status, count(*) FROM runs WHERE id {AMONG} GROUP BY 1", tx.array(ids)))
 
 
 def ids_with_prefix(tx: Transaction, prefix: str, limit: int) -> list[str]:
     return tx.column(
-        "SELECT id FROM runs WHERE id >= ?1 AND id < ?1 || char(1114111) ORDER BY id LIMIT ?", prefix, limit
+        "SELECT id FROM runs WHERE id >= ? AND id < ? ORDER BY id LIMIT ?", *beginning_with(prefix), limit
     )
 
 
@@ -59,50 +60,57 @@ def matching(
     tx: Transaction, filter: RunFilter, limit: int | None, before: int | None = None
 ) -> list[Run[Any]]:
     """Newest first, without payloads. `before` is the `seq` of the previous page's last run."""
-    clauses, parameters = _selection(tx, filter, before)
-    return [_run(tx, row) for row in tx.rows(f"{_BRIEF} {clauses} LIMIT ?", *parameters, limit or -1)]
+    seqs = _selected(tx, "seq", filter, limit, before)
+    found = {run.seq: run for run in _runs(tx, tx.rows(f"{_BRIEF} WHERE seq {AMONG}", tx.array(seqs)))}
+    return [found[seq] for seq in seqs]
 
 
 def matching_ids(tx: Transaction, filter: RunFilter) -> list[str]:
-    clauses, parameters = _selection(tx, filter, None)
-    return tx.column(f"SELECT id FROM {clauses}", *parameters)
+    return _selected(tx, "id", filter, None, None)
 
 
 def counts(tx: Transaction) -> list[tuple[str, int | None, str, int]]:
     """The number of runs for each workflow, version and status."""
-    return tx.rows("SELECT workflow, nullif(version, 0), status, count FROM run_counts WHERE count > 0")
+    return tx.rows(
+        """SELECT workflow, nullif(version, 0), status, sum(count) FROM run_counts
+           GROUP BY workflow, version, status HAVING sum(count) > 0 ORDER BY workflow, version, status"""
+    )
 
 
 def location_of(tx: Transaction, seq: int) -> str | None:
     return tx.value("SELECT location FROM runs WHERE seq = ?", seq)  # type: ignore[no-any-return]
 
 
-def _selection(tx: Transaction, filter: RunFilter, before: int | None) -> tuple[str, list[object]]:
+def _selected(
+    tx: Transaction, column: str, filter: RunFilter, limit: int | None, before: int | None
+) -> list[Any]:
     """Each filter has an index that is already in the order wanted. Of several, the narrowest is used."""
     index = None if filter.tag else _narrowest_index(tx, filter)
-    statuses = filter.status or (STATUSES if index == "status" else None)
+    place = "wanted.run" if filter.tag else BY_INDEX if index else "seq"
     conditions: list[tuple[str, object]] = [
-        ("workflow = ?", filter.workflow),
-        (f"status {AMONG}", statuses and compact(statuses)),
+        ("its_workflow = ?" if index == "status" else "workflow = ?", filter.workflow),
         ("parent = (SELECT seq FROM runs WHERE id = ?)", filter.parent),
         ("error_step = ?", filter.step),
         ("error_code = ?", filter.code),
         ("created_at >= ?", filter.since),
         ("created_at < ?", filter.until),
-        ("seq < ?", before),
+        (f"{place} < ?", before),
+        *(("wanted.tag = ?", tag) for tag in filter.tag[:1]),
         *(("EXISTS (SELECT 1 FROM tags WHERE tag = ? AND run = seq)", tag) for tag in filter.tag[1:]),
     ]
-    order = "seq DESC"
-    if filter.tag:
-        source, order = "tags AS wanted CROSS JOIN runs ON seq = wanted.run", "wanted.run DESC"
-        conditions.append(("wanted.tag = ?", filter.tag[0]))
+    given = [(condition, value) for condition, value in conditions if value is not None]
+    where = "".join(
+        f" AND {condition.replace('?', f'?{number}')}" for number, (condition, _) in enumerate(given, 3)
+    )
+    if index == "status":
+        selection = of_statuses(where, "DESC")
     else:
         source = f"runs INDEXED BY runs_by_{index}" if index else "runs"
-        order = "created_at DESC, seq DESC" if index == "creation" else order
-    given = [(condition, value) for condition, value in conditions if value is not None]
-    where = " AND ".join(condition for condition, _ in given) or "TRUE"
-    where += f" AND {ANY_WORKFLOW}" * (index == "status" and filter.workflow is None)
-    return f"{source} WHERE {where} ORDER BY {order}", [value for _, value in given]
+        source = "tags AS wanted CROSS JOIN runs ON seq = wanted.run" if filter.tag else source
+        order = f"{'created_at DESC, ' * (index == 'creation')}{place} DESC"
+        selection = f"{source} WHERE +status {among(1)} {where} ORDER BY {order} LIMIT ?2"
+    parameters = tx.array(filter.status or STATUSES), limit or NO_LIMIT, *(value for _, value in given)
+    return tx.column(f"SELECT {column} FROM {selection}", *parameters)
 
 
 def _narrowest_index(tx: Transaction, filter: RunFilter) -> str | None:
@@ -121,41 +129,57 @@ def _narrowest_index(tx: Transaction, filter: RunFilter) -> str | None:
     return "creation" if fitting > _FEW else "status"
 
 
-def _run(tx: Transaction, row: Any) -> Run[Any]:
-    run: Run[Any] = Run(*row[:-1])
-    if row[-1]:
-        run.tags = sorted(json.loads(row[-1]))
-    if run.finished_ms is None:
-        run.waiting_on = _waits(tx, run)
-    elif run.status in UNSUCCESSFUL:
-        run.not_undone = undos.count_in_tree(tx, run.seq)
-    return run
+def _runs(tx: Transaction, rows: Sequence[Any]) -> list[Run[Any]]:
+    runs: list[Run[Any]] = [Run(*row[:-1]) for row in rows]
+    for run, row in zip(runs, rows, strict=True):
+        if row[-1]:
+            run.tags = sorted(row[-1].split("\n"))
+    if unfinished := [run for run in runs if run.finished_ms is None]:
+        _fill_in_waits(tx, unfinished)
+    if unsuccessful := [run for run in runs if run.status in UNSUCCESSFUL]:
+        counts = undos.counts_in_trees(tx, [run.seq for run in unsuccessful])
+        for run in unsuccessful:
+            run.not_undone = counts.get(run.seq, 0)
+    return runs
 
 
-def _waits(tx: Transaction, run: Run[Any]) -> list[Wait]:
-    if run.status == Status.PENDING:
-        holder = singletons.holder_ahead_of(tx, run.seq)
-        return [Wait("singleton" if holder else "engine", holder or "start", run.created_at)]
-    if run.status == Status.SUSPENDED and run.started_ms is None:
-        return [Wait("timer", "start", run.created_at, to_datetime(run.wake_ms or run.created_ms))]
-    rows = tx.rows(
-        """SELECT kind, status, iif(kind = 'join', json_extract(input, '$'), iif(status = 'queued', queue, name)),
-                  topic IS NOT NULL, coalesce(started_at, asked_at), wake_at
-           FROM operations WHERE run = ? AND ended_at IS NULL AND turn IS NOT NULL LIMIT ?""",
-        run.seq,
-        MOST_WAITS,
-    )
-    if not rows and run.wake_ms:
-        return [Wait("retry", run.workflow, run.created_at, to_datetime(run.wake_ms))]
-    return [
-        Wait(
-            _wait_kind(kind, status, name or "", has_topic),
-            name or "",
-            to_datetime(since),
-            wake and to_datetime(wake),
+def _fill_in_waits(tx: Transaction, runs: Sequence[Run[Any]]) -> None:
+    holders = singletons.holders_ahead_of(tx, [run.seq for run in runs if run.status == Status.PENDING])
+    waits = _open_operations(tx, [run.seq for run in runs if run.status != Status.PENDING])
+    for run in runs:
+        if run.status == Status.PENDING:
+            holder = holders.get(run.seq)
+            run.waiting_on = [Wait("singleton" if holder else "engine", holder or "start", run.created_at)]
+        elif run.status == Status.SUSPENDED and run.started_ms is None:
+            run.waiting_on = [
+                Wait("timer", "start", run.created_at, to_datetime(run.wake_ms or run.created_ms))
+            ]
+        elif run.seq not in waits and run.wake_ms:
+            run.waiting_on = [Wait("retry", run.workflow, run.created_at, to_datetime(run.wake_ms))]
+        else:
+            run.waiting_on = waits.get(run.seq, [])
+
+
+def _open_operations(tx: Transaction, seqs: Sequence[int]) -> dict[int, list[Wait]]:
+    sql = f"""SELECT run, kind, status,
+                     CASE WHEN kind = 'join' THEN input WHEN status = 'queued' THEN queue ELSE name END,
+                     topic IS NOT NULL, coalesce(started_at, asked_at), wake_at, number
+              FROM json_each(?) AS given CROSS JOIN operations WHERE run = CAST(given.value AS BIGINT) AND number IN (
+                  SELECT number FROM operations WHERE run = CAST(given.value AS BIGINT)
+                  AND ended_at IS NULL AND turn IS NOT NULL ORDER BY number LIMIT {MOST_WAITS})"""
+    waits = defaultdict(list)
+    rows = sorted(tx.rows(sql, tx.array(seqs)), key=lambda row: row[-1]) if seqs else ()
+    for run, kind, status, name, has_topic, since, wake, _ in rows:
+        name = json.loads(name) if kind == Kind.JOIN else name or ""
+        waits[run].append(
+            Wait(
+                _wait_kind(kind, status, name, has_topic),
+                name,
+                to_datetime(since),
+                wake and to_datetime(wake),
+            )
         )
-        for kind, status, name, has_topic, since, wake in rows
-    ]
+    return waits
 
 
 def _wait_kind(kind: str, status: str, name: str, has_topic: bool) -> str:

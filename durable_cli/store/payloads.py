@@ -9,8 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from durable_cli.model.formats.documents import compact
 from durable_cli.model.formats.payloads import MARK, Payload, Payloads, Reference
 from durable_cli.model.records.operations import Operation
-from durable_cli.store.database import Transaction
-from durable_cli.store.runs import AMONG
+from durable_cli.store.database import AMONG, Transaction
 
 
 def insert(tx: Transaction, payloads: Sequence[tuple[int, Payload]]) -> None:
@@ -26,11 +25,6 @@ def insert(tx: Transaction, payloads: Sequence[tuple[int, Payload]]) -> None:
         )
 
 
-def sizes(tx: Transaction, runs: Sequence[int]) -> dict[int, int]:
-    """For those of the runs that have any."""
-    return dict(tx.rows(f"SELECT run, sum(size) FROM payloads WHERE run {AMONG} GROUP BY run", compact(runs)))
-
-
 def attach(tx: Transaction, ops: Sequence[Operation]) -> None:
     """Load what these operations of one run refer to, so that `Payloads.read` can give their texts."""
     holders = _holders(ops)
@@ -38,12 +32,12 @@ def attach(tx: Transaction, ops: Sequence[Operation]) -> None:
         return
     rows = tx.rows(
         """WITH RECURSIVE needed (id) AS (
-               SELECT value FROM json_each(?2)
+               SELECT CAST(value AS BIGINT) FROM json_each(?2) AS given
                UNION SELECT base FROM needed JOIN payloads ON run = ?1 AND payloads.id = needed.id)
            SELECT payloads.id, base, pieces, data, weight
            FROM needed CROSS JOIN payloads ON run = ?1 AND payloads.id = needed.id""",
         ops[0].run,
-        compact(list(holders)),
+        tx.array(holders),
     )
     found = {
         id: Payload(id, None, json.loads(pieces or "[]"), data, weight)
@@ -68,7 +62,7 @@ def fill_in_excerpts(tx: Transaction, ops: Sequence[Operation], longest: int) ->
     """Like `fill_in`, with the start of each text. Of one that is stored as a difference, it is what is new."""
     holders = _holders(ops)
     sql = f"SELECT id, pieces, substr(data, 1, {longest:d}) FROM payloads WHERE run = ? AND id {AMONG}"
-    for id, pieces, data in tx.rows(sql, ops[0].run, compact(list(holders))) if holders else ():
+    for id, pieces, data in tx.rows(sql, ops[0].run, tx.array(holders)) if holders else ():
         excerpt = "".join(_with_gaps(json.loads(pieces), data))[:longest] if pieces else data
         for op, field in holders[id]:
             setattr(op, field, excerpt)

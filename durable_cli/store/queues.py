@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from durable_cli.model.formats.documents import compact
 from durable_cli.model.scheduling.queues import PermitCount, Queue, QueueLimiter, QueueState
-from durable_cli.store.database import Transaction
-from durable_cli.store.runs import AMONG
+from durable_cli.store.database import AMONG, Transaction, among
 from durable_cli.store.scope import within_scope
 
 
 class Waiting(NamedTuple):
     """A step in a queue."""
 
-    row: int
     run: int
     number: int
     workflow: str
@@ -25,12 +22,18 @@ class Waiting(NamedTuple):
     misfits: str | None
 
 
+_WAITING = "SELECT run, number, workflow, coalesce(owner, pinned_to), owner IS NOT NULL, misfits"
+
+
 def declare(tx: Transaction, queues: Iterable[Queue]) -> None:
+    """Only what differs is written, so that no queue at work is held up."""
+    rows = {queue.name: (queue.name, queue.concurrency, queue.rate) for queue in queues}
+    stored = set(tx.rows(f"SELECT name, concurrency, rate FROM queues WHERE name {AMONG}", tx.array(rows)))
     tx.run_for(
         """INSERT INTO queues (name, concurrency, rate) VALUES ...
            ON CONFLICT (name) DO UPDATE SET concurrency = excluded.concurrency, rate = excluded.rate,
-               next_at = iif(rate IS excluded.rate, next_at, 0)""",
-        [(queue.name, queue.concurrency, queue.rate) for queue in queues],
+               next_at = CASE WHEN queues.rate = excluded.rate THEN queues.next_at ELSE 0 END""",
+        [row for row in rows.values() if row not in stored],
     )
 
 
@@ -40,17 +43,16 @@ def names(tx: Transaction) -> list[str]:
 
 def set_paused(tx: Transaction, name: str, paused: bool) -> bool:
     """False if there is no such queue."""
-    return bool(tx.run("UPDATE queues SET paused = ? WHERE name = ?", paused, name))
+    return bool(tx.changed("UPDATE queues SET paused = ? WHERE name = ?", paused, name))
 
 
-def limiter(tx: Transaction, name: str) -> QueueLimiter:
-    return QueueLimiter(
-        *tx.row(
-            """SELECT concurrency, rate, next_at, coalesce(sum(out), 0), coalesce(sum(unstarted), 0)
-               FROM queues LEFT JOIN permits ON queue = name WHERE name = ?""",
-            name,
-        )
+def limiters(tx: Transaction, names: Collection[str]) -> dict[str, QueueLimiter]:
+    rows = tx.rows(
+        f"""SELECT name, concurrency, rate, next_at, coalesce(sum(out), 0), coalesce(sum(unstarted), 0)
+            FROM queues LEFT JOIN permits ON queue = name WHERE name {AMONG} GROUP BY name ORDER BY name""",
+        tx.array(names),
     )
+    return {name: QueueLimiter(*limits) for name, *limits in rows}
 
 
 def set_pace(tx: Transaction, name: str, next_at: float) -> None:
@@ -59,7 +61,8 @@ def set_pace(tx: Transaction, name: str, next_at: float) -> None:
 
 def set_permits(tx: Transaction, engine: int, counts: Sequence[PermitCount]) -> None:
     tx.run_for(
-        "INSERT OR REPLACE INTO permits (queue, engine, out, unstarted) VALUES ...",
+        """INSERT INTO permits (queue, engine, out, unstarted) VALUES ...
+           ON CONFLICT (queue, engine) DO UPDATE SET out = excluded.out, unstarted = excluded.unstarted""",
         [(each.queue, engine, each.out, each.unstarted) for each in counts],
     )
 
@@ -69,7 +72,9 @@ def free_permits(tx: Transaction, engine: int) -> None:
 
 
 def free_unstarted(tx: Transaction, engine: int) -> None:
-    tx.run("UPDATE permits SET out = out - unstarted, unstarted = 0 WHERE engine = ? AND unstarted", engine)
+    tx.run(
+        "UPDATE permits SET out = out - unstarted, unstarted = 0 WHERE engine = ? AND unstarted > 0", engine
+    )
 
 
 def with_backlog(tx: Transaction) -> list[str]:
@@ -78,7 +83,7 @@ def with_backlog(tx: Transaction) -> list[str]:
     return tx.column(
         f"""WITH RECURSIVE waiting (queue_name) AS (
                 {first} UNION ALL SELECT ({first} AND queue > queue_name) FROM waiting WHERE queue_name IS NOT NULL)
-            SELECT name FROM waiting CROSS JOIN queues ON name = queue_name WHERE NOT paused"""
+            SELECT name FROM waiting CROSS JOIN queues ON name = queue_name WHERE paused = 0"""
     )
 
 
@@ -88,32 +93,45 @@ def front(
     count: int,
     engines: Sequence[int],
     workflows: Sequence[str] | None,
-    *,
-    scoped: bool,
+    scope: int | None,
 ) -> list[Waiting]:
     """The first steps, passing over those of runs that none of these engines could go on with."""
     rows = tx.rows(
-        f"""SELECT operations.rowid, run, number, workflow, coalesce(owner, pinned_to), owner IS NOT NULL, misfits
-            FROM operations INDEXED BY operations_queued CROSS JOIN runs ON seq = run
-            WHERE operations.status = 'queued' AND queue = ?1 {within_scope(scoped)}
-              AND coalesce(coalesce(owner, pinned_to) IN (SELECT value FROM json_each(?3)),
-                           ?4 IS NULL OR workflow IN (SELECT value FROM json_each(?4)))
+        f"""{_WAITING} FROM operations INDEXED BY operations_queued CROSS JOIN runs ON seq = run
+            WHERE operations.status = 'queued' AND queue = ?1 {within_scope(scope)}
+              AND CASE WHEN coalesce(owner, pinned_to) IS NULL THEN ?5 = 1 OR workflow {among(4)}
+                       ELSE coalesce(owner, pinned_to) {among(3)} END
             ORDER BY operations.priority DESC, operations.rowid LIMIT ?2""",
         name,
         count,
-        compact(engines),
-        None if workflows is None else compact(workflows),
+        tx.array(engines),
+        tx.array(workflows or ()),
+        workflows is None,
+    )
+    return [Waiting(*row) for row in rows]
+
+
+def waiting_among(tx: Transaction, name: str, steps: Sequence[Waiting]) -> list[Waiting]:
+    """Those of these steps that are in the queue, as they stand now. A step is given as its run and number."""
+    rows = tx.rows(
+        f"""{_WAITING} FROM json_each(?) AS given CROSS JOIN operations
+                ON run = CAST(substr(given.value, 1, 19) AS BIGINT) AND number = CAST(substr(given.value, 20) AS BIGINT)
+            CROSS JOIN runs ON seq = run WHERE +operations.status = 'queued' AND queue = ?""",
+        tx.array([f"{step.run:019}{step.number}" for step in steps]),
+        name,
     )
     return [Waiting(*row) for row in rows]
 
 
 def let_through(tx: Transaction, name: str, engine: int, steps: Sequence[Waiting]) -> None:
-    tx.run(
-        f"UPDATE operations SET status = 'pending' WHERE rowid {AMONG}", compact([step.row for step in steps])
+    tx.run_for(
+        "UPDATE operations SET status = 'pending' FROM (VALUES ...) AS new"
+        " WHERE run = new.column1 AND number = new.column2",
+        [step[:2] for step in steps],
     )
     tx.run(
         """INSERT INTO permits (queue, engine, out, unstarted) VALUES (?1, ?2, ?3, ?3)
-           ON CONFLICT (queue, engine) DO UPDATE SET out = out + ?3, unstarted = unstarted + ?3""",
+           ON CONFLICT (queue, engine) DO UPDATE SET out = permits.out + ?3, unstarted = permits.unstarted + ?3""",
         name,
         engine,
         len(steps),

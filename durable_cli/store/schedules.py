@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 
-from durable_cli.model.formats.documents import compact
 from durable_cli.model.scheduling.schedules import Record, Schedule, Spec, line_of
-from durable_cli.store.database import Transaction
-from durable_cli.store.runs import AMONG
+from durable_cli.store.database import AMONG, Transaction, beginning_with
 
 KEPT_RECORDS = 200
 _COLUMNS = (
@@ -26,19 +25,20 @@ def everything(tx: Transaction) -> list[Schedule]:
 
 
 def names(tx: Transaction) -> list[str]:
-    return tx.column("SELECT name FROM schedules")
+    return tx.column("SELECT name FROM schedules ORDER BY name")
 
 
 def named(tx: Transaction, wanted: Sequence[str]) -> list[Schedule]:
     return [
         Schedule(*row)
-        for row in tx.rows(f"SELECT {_COLUMNS} FROM schedules WHERE name {AMONG}", compact(wanted))
+        for row in tx.rows(f"SELECT {_COLUMNS} FROM schedules WHERE name {AMONG}", tx.array(wanted))
     ]
 
 
 def due(tx: Transaction, now: int, limit: int) -> list[Schedule]:
+    """They are held."""
     sql = f"SELECT {_COLUMNS} FROM schedules WHERE paused = 0 AND due_at <= ? ORDER BY due_at LIMIT ?"
-    return [Schedule(*row) for row in tx.rows(sql, now, limit)]
+    return [Schedule(*row) for row in tx.rows(f"{sql} {tx.unless_held}", now, limit)]
 
 
 def waiting_beyond(tx: Transaction, time: int) -> list[Schedule]:
@@ -78,17 +78,19 @@ def delete(tx: Transaction, name: str) -> None:
 
 def record(tx: Transaction, histories: Sequence[tuple[Schedule, Sequence[Record]]]) -> None:
     """Add to each schedule's history, which is a ring: a new record takes the place of the oldest."""
-    rows, heads = [], []
+    rows, heads = {}, []
     for schedule, records in histories:
         for each in records:
             schedule.records += 1
-            rows.append((schedule.name, schedule.records % KEPT_RECORDS, schedule.records, *each[:5]))
+            place = schedule.name, schedule.records % KEPT_RECORDS
+            rows[place] = (*place, schedule.records, *each[:5])
         last_run = next((each.run_id for each in reversed(records) if each.run_id), None)
         heads.append((schedule.name, schedule.records, last_run))
     tx.run_for(
-        """INSERT OR REPLACE INTO schedule_history (schedule, place, number, at, event, slot, run, reason)
-           VALUES ...""",
-        rows,
+        """INSERT INTO schedule_history (schedule, place, number, at, event, slot, run, reason) VALUES ...
+           ON CONFLICT (schedule, place) DO UPDATE SET number = excluded.number, at = excluded.at,
+               event = excluded.event, slot = excluded.slot, run = excluded.run, reason = excluded.reason""",
+        list(rows.values()),
     )
     tx.run_for(
         """UPDATE schedules SET records = new.column2, last_run = coalesce(new.column3, last_run)
@@ -123,10 +125,11 @@ def keep_early_firings(tx: Transaction, name: str, now: int) -> set[int]:
     The notes stand outside the ring, each at minus its slot, so neither later records nor pruning lose them.
     """
     tx.run(
-        """INSERT OR IGNORE INTO schedule_history (schedule, place, number, at, event, slot)
-           SELECT ?1, -slot, 0, ?2, 'fired', slot FROM (
-               SELECT scheduled_at AS slot FROM runs WHERE schedule = ?1 AND scheduled_at > ?2
-               UNION SELECT slot FROM schedule_history WHERE schedule = ?1 AND run IS NOT NULL AND slot > ?2)""",
+        """INSERT INTO schedule_history (schedule, place, number, at, event, slot)
+           SELECT name, -slot, 0, ?2, 'fired', slot FROM (
+               SELECT schedule AS name, scheduled_at AS slot FROM runs WHERE schedule = ?1 AND scheduled_at > ?2 UNION
+               SELECT schedule, slot FROM schedule_history WHERE schedule = ?1 AND run IS NOT NULL AND slot > ?2
+           ) AS fired WHERE TRUE ON CONFLICT DO NOTHING""",
         name,
         now,
     )
@@ -135,23 +138,26 @@ def keep_early_firings(tx: Transaction, name: str, now: int) -> set[int]:
 
 def fired_early(tx: Transaction, slots: Sequence[tuple[str, int]]) -> set[tuple[str, int]]:
     """Those of these schedules' slots that `keep_early_firings` has noted."""
-    rows = tx.rows(
-        """SELECT schedule, slot FROM json_each(?) AS wanted CROSS JOIN schedule_history
-           ON schedule = json_extract(wanted.value, '$[0]') AND place = -json_extract(wanted.value, '$[1]')""",
-        compact(slots),
-    )
-    return {(name, slot) for name, slot in rows}
+    sql = f"SELECT schedule, slot FROM schedule_history WHERE schedule {AMONG} AND place < 0"
+    return set(slots).intersection(tx.rows(sql, tx.array({name for name, _ in slots})))
 
 
 def timers_in_lines(tx: Transaction) -> list[tuple[int, int]]:
     """The sleeps and back-offs of the runs that schedules wait for, and their children: the run, and the start."""
-    return tx.rows(
-        """WITH RECURSIVE held (seq) AS (
-               SELECT run FROM singletons WHERE key >= ?1 AND key < ?1 || char(1114111) AND holds
-               UNION SELECT runs.seq FROM held JOIN runs ON parent = held.seq WHERE NOT detached)
-           SELECT run, iif(kind = 'timer', wake_at - json_extract(input, '$.ms'), started_at) AS began
-           FROM held CROSS JOIN operations ON run = seq
-           WHERE (status = 'retrying' OR kind = 'timer' AND status = 'waiting') AND began IS NOT NULL
-           UNION ALL SELECT seq, created_at FROM held CROSS JOIN runs USING (seq) WHERE retries > 0""",
-        line_of(""),
+    rows = tx.rows(
+        """WITH RECURSIVE held (member) AS (
+               SELECT run FROM singletons WHERE key >= ? AND key < ? AND holds = 1
+               UNION SELECT seq FROM held CROSS JOIN runs ON parent = member WHERE detached = 0)
+           SELECT run, CASE WHEN kind = 'timer' THEN wake_at ELSE started_at END,
+                  CASE WHEN kind = 'timer' THEN input END
+           FROM held CROSS JOIN operations ON run = member
+           WHERE status = 'retrying' OR kind = 'timer' AND status = 'waiting'
+           UNION ALL SELECT seq, created_at, NULL FROM held CROSS JOIN runs ON seq = member WHERE retries > 0""",
+        *beginning_with(line_of("")),
     )
+    lengths = [json.loads(timer).get("ms") if timer else 0 for *_, timer in rows]
+    return [
+        (run, time - length)
+        for (run, time, _), length in zip(rows, lengths, strict=True)
+        if time is not None and length is not None
+    ]

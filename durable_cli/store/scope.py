@@ -1,43 +1,49 @@
-"""The runs that a temporary engine may touch: the awaited ones, and all that they wait on.
-
-The scope is a table of the engine's own connection, and goes with it.
-"""
+"""The runs that a temporary engine may touch: the awaited ones, and all that they wait on."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from durable_cli.model.formats.documents import compact
-from durable_cli.store.database import Transaction
+from durable_cli.model.records.operations import end_topic
+from durable_cli.store.database import AMONG, Transaction, among
 
 
-def within_scope(scoped: bool, run: str = "seq") -> str:
-    """A condition to append to a WHERE clause."""
-    return f"AND +{run} IN temp.scope" if scoped else ""
+def within_scope(engine: int | None, run: str = "seq") -> str:
+    """A condition to append to a WHERE clause. It is empty for an engine that may touch any run."""
+    return "" if engine is None else f"AND {_is_in_scope(engine, run)}"
 
 
-def widen(tx: Transaction, ids: Sequence[str]) -> None:
+def widen(tx: Transaction, engine: int, ids: Sequence[str]) -> None:
     """Add these runs, their attached children, the runs they join and those ahead of them for a key."""
-    tx.run("CREATE TEMP TABLE IF NOT EXISTS scope (run INTEGER PRIMARY KEY)")
-    tx.run(
-        """WITH RECURSIVE needed (run) AS (
-               SELECT seq FROM runs WHERE id IN (SELECT value FROM json_each(?))
-               UNION SELECT seq FROM needed JOIN runs ON parent = needed.run
-                     WHERE NOT detached AND finished_at IS NULL
-               UNION SELECT seq FROM needed JOIN operations USING (run) JOIN runs ON id = json_extract(input, '$')
-                     WHERE kind = 'join' AND topic IS NOT NULL
-               UNION SELECT (SELECT run FROM singletons WHERE key = ours.key ORDER BY holds DESC, run LIMIT 1)
-                     FROM needed JOIN singletons AS ours USING (run)
-           )
-           INSERT OR IGNORE INTO temp.scope (run) SELECT run FROM needed""",
-        compact(ids),
+    needed: set[int] = set()
+    new = set(tx.column(f"SELECT seq FROM runs WHERE id {AMONG}", tx.array(ids)))
+    while new:
+        needed |= new
+        new = set(
+            tx.column(
+                f"""SELECT seq FROM runs WHERE parent {among(1)} AND parent IS NOT NULL
+                                           AND detached = 0 AND finished_at IS NULL
+                    UNION SELECT seq FROM operations CROSS JOIN runs ON id = substr(topic, {len(end_topic("")) + 1})
+                          WHERE run {among(1)} AND kind = 'join' AND topic IS NOT NULL
+                    UNION SELECT (SELECT run FROM singletons WHERE key = ours.key ORDER BY holds DESC, run LIMIT 1)
+                          FROM singletons AS ours WHERE run {among(1)}""",
+                tx.array(new),
+            )
+        )
+        new -= needed
+    tx.run_for(
+        "INSERT INTO scopes (engine, run) VALUES ... ON CONFLICT DO NOTHING", [(engine, n) for n in needed]
     )
 
 
-def key_holders(tx: Transaction) -> list[str]:
+def key_holders(tx: Transaction, engine: int) -> list[str]:
     """The runs outside the scope that hold a key for which a run inside it waits."""
     return tx.column(
-        """SELECT id FROM singletons AS holder JOIN runs ON seq = holder.run
-           WHERE holder.holds AND holder.run NOT IN temp.scope AND EXISTS (
-               SELECT 1 FROM singletons WHERE key = holder.key AND +run IN temp.scope)"""
+        f"""SELECT id FROM singletons AS holder JOIN runs ON seq = holder.run
+            WHERE holder.holds = 1 AND NOT {_is_in_scope(engine, "holder.run")} AND EXISTS (
+                SELECT 1 FROM singletons AS ours WHERE key = holder.key AND {_is_in_scope(engine, "ours.run")})"""
     )
+
+
+def _is_in_scope(engine: int, run: str) -> str:
+    return f"EXISTS (SELECT 1 FROM scopes WHERE engine = {engine:d} AND scopes.run = {run})"

@@ -13,8 +13,7 @@ _PERIODS_KEPT_FOR = 35 * DAY
 
 def count_endings(tx: Transaction, now: int, by_status: Mapping[str, int]) -> None:
     tx.run_for(
-        """INSERT INTO endings (period, status, count) VALUES ...
-           ON CONFLICT (period, status) DO UPDATE SET count = count + excluded.count""",
+        "INSERT INTO endings (period, status, count) VALUES ..." + _adding_up(tx, "period, status", "count"),
         [(now - now % PERIOD, status, count) for status, count in by_status.items()],
     )
 
@@ -30,14 +29,23 @@ def forget_old_endings(tx: Transaction, now: int) -> None:
 
 
 def count_attempts(tx: Transaction, totals: Sequence[tuple[str, str, int, int, int]]) -> None:
+    if not totals:
+        return
     tx.run_for(
-        """INSERT INTO attempt_totals (step, outcome, bucket, count, millis) VALUES ...
-           ON CONFLICT (step, outcome, bucket)
-           DO UPDATE SET count = count + excluded.count, millis = millis + excluded.millis""",
+        "INSERT INTO attempt_totals (step, outcome, bucket, count, millis) VALUES ..."
+        + _adding_up(tx, "step, outcome, bucket", "count", "millis"),
         totals,
     )
 
 
 def attempt_totals(tx: Transaction) -> list[tuple[str, str, int, int, int]]:
     """Step, outcome, bucket, the number of attempts and their milliseconds. Bucket n took under 2**n ms."""
-    return tx.rows("SELECT step, outcome, bucket, count, millis FROM attempt_totals")
+    return tx.rows(
+        "SELECT step, outcome, bucket, sum(count), sum(millis) FROM attempt_totals GROUP BY 1, 2, 3 ORDER BY 1, 2, 3"
+    )
+
+
+def _adding_up(tx: Transaction, key: str, *totals: str) -> str:
+    """Writers that run side by side would all wait for a total's row. They add rows, which are folded later."""
+    sums = ", ".join(f"{total} = {total} + excluded.{total}" for total in totals)
+    return "" if tx.is_concurrent else f" ON CONFLICT ({key}) DO UPDATE SET {sums}"

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from durable_cli.store import holds
 from durable_cli.store.claims import Claimant
-from durable_cli.store.database import Transaction
+from durable_cli.store.database import AMONG, Transaction
 
 # The `owner` of a run that waits to be let in by itself.
 QUARANTINED = 0
@@ -27,8 +28,8 @@ def note_crash(tx: Transaction, engine: int) -> list[CrashedRun]:
     """
     rows = tx.rows(
         """UPDATE runs INDEXED BY runs_owned SET crashes = crashes + 1
-           WHERE owner IS NOT NULL AND owner = ? AND status != 'suspended' AND (
-               EXISTS (SELECT 1 FROM operations WHERE run = seq AND status = 'running' AND NOT superseded)
+           WHERE owner IS NOT NULL AND owner = ? AND +status != 'suspended' AND (
+               EXISTS (SELECT 1 FROM operations WHERE run = seq AND status = 'running' AND superseded = 0)
                OR NOT EXISTS (SELECT 1 FROM operations WHERE run = seq AND kind = 'step' AND status = 'pending'))
            RETURNING seq, workflow, crashes, strikes""",
         engine,
@@ -42,7 +43,7 @@ def add_strike(tx: Transaction, seq: int) -> None:
 
 def quarantine(tx: Transaction, engine: int, least_crashes: int) -> int:
     """Take the engine's runs that have had that many crashes out of its hands, and out of line."""
-    return tx.run(
+    return tx.changed(
         f"""UPDATE runs INDEXED BY runs_owned SET owner = {QUARANTINED}
             WHERE owner IS NOT NULL AND owner = ? AND crashes >= ?""",
         engine,
@@ -59,9 +60,11 @@ def waiting(tx: Transaction, claimant: Claimant) -> list[CrashedRun]:
     return [CrashedRun(*row) for row in rows]
 
 
-def let_out(tx: Transaction, seq: int) -> None:
-    tx.run("UPDATE runs SET owner = NULL WHERE seq = ?", seq)
+def let_out(tx: Transaction, seq: int) -> bool:
+    """False if another engine was quicker."""
+    sql = f"UPDATE runs SET owner = NULL WHERE seq = ? AND owner = {QUARANTINED}"
+    return bool(holds.free_runs(tx, [seq]) and tx.changed(sql, seq))
 
 
 def clear(tx: Transaction, runs: Sequence[tuple[int]]) -> None:
-    tx.run_for("UPDATE runs SET crashes = 0, strikes = 0 WHERE seq IN (VALUES ...)", runs)
+    tx.run(f"UPDATE runs SET crashes = 0, strikes = 0 WHERE seq {AMONG}", tx.array([seq for (seq,) in runs]))

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from durable_cli.model.formats.documents import compact
 from durable_cli.model.records.health import NotUndone
-from durable_cli.store.database import Transaction
-from durable_cli.store.runs import AMONG
+from durable_cli.store.database import AMONG, Transaction
 
 _ANY = "FROM runs INDEXED BY runs_not_undone WHERE not_undone IS NOT NULL"
 
 
-def count_in_tree(tx: Transaction, run: int) -> int:
-    return sum(_in_tree(tx, run).values())
+def counts_in_trees(tx: Transaction, runs: Sequence[int]) -> dict[int, int]:
+    counts: Counter[int] = Counter()
+    for root, _, steps in _in_trees(tx, runs):
+        counts[root] += steps
+    return counts
 
 
 def runs_in_tree(tx: Transaction, run: int) -> list[int]:
-    return list(_in_tree(tx, run))
+    return [member for _, member, _ in _in_trees(tx, [run])]
 
 
 def topmost_among(tx: Transaction, ids: Sequence[str]) -> list[str]:
@@ -25,8 +28,8 @@ def topmost_among(tx: Transaction, ids: Sequence[str]) -> list[str]:
     above = dict(
         tx.rows(
             f"""WITH RECURSIVE line (member, above) AS (
-                    SELECT seq, iif(detached, NULL, parent) {_ANY} UNION
-                    SELECT seq, iif(detached, NULL, parent) FROM line JOIN runs ON seq = above)
+                    SELECT seq, CASE WHEN detached = 0 THEN parent END {_ANY} UNION
+                    SELECT seq, CASE WHEN detached = 0 THEN parent END FROM line JOIN runs ON seq = above)
                 SELECT id, (SELECT id FROM runs WHERE seq = above) FROM line JOIN runs ON seq = member"""
         )
     )
@@ -45,15 +48,12 @@ def outstanding(tx: Transaction, limit: int) -> tuple[list[NotUndone], int]:
     return [NotUndone(*row) for row in rows], tx.value(f"SELECT count(*) {_ANY}")
 
 
-def _in_tree(tx: Transaction, run: int) -> dict[int, int]:
-    """Among this run and its attached descendants: each that has such steps, and how many."""
-    if not tx.value(f"SELECT 1 {_ANY} LIMIT 1"):
-        return {}
-    rows = tx.rows(
-        """WITH RECURSIVE tree (member, steps) AS (
-               SELECT seq, not_undone FROM runs WHERE seq = ? UNION ALL
-               SELECT seq, not_undone FROM tree JOIN runs ON parent = member WHERE NOT detached)
-           SELECT member, steps FROM tree WHERE steps IS NOT NULL""",
-        run,
+def _in_trees(tx: Transaction, roots: Sequence[int]) -> list[tuple[int, int, int]]:
+    """Among these runs and their attached descendants, each that has such steps: its root, itself, and how many."""
+    return tx.rows(
+        f"""WITH RECURSIVE tree (root, member, steps) AS (
+                SELECT seq, seq, not_undone FROM runs WHERE seq {AMONG} AND EXISTS (SELECT 1 {_ANY}) UNION ALL
+                SELECT root, seq, not_undone FROM tree CROSS JOIN runs ON parent = member WHERE detached = 0)
+            SELECT root, member, steps FROM tree WHERE steps IS NOT NULL""",
+        tx.array(roots),
     )
-    return dict(rows)

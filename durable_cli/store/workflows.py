@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from durable_cli.model.formats.documents import compact
-from durable_cli.store.database import Transaction
-from durable_cli.store.runs import AMONG
+from durable_cli.store.database import AMONG, Transaction
 
 
 class Entry(NamedTuple):
@@ -29,7 +27,12 @@ _SELECT = f"SELECT {', '.join(Entry._fields)} FROM workflows"
 def register(tx: Transaction, entries: Sequence[Entry], *, replace_all: bool) -> None:
     if replace_all:
         tx.run("DELETE FROM workflows")
-    tx.run_for(f"INSERT OR REPLACE INTO workflows ({', '.join(Entry._fields)}) VALUES ...", entries)
+    replacements = ", ".join(f"{name} = excluded.{name}" for name in Entry._fields[2:])
+    tx.run_for(
+        f"""INSERT INTO workflows ({", ".join(Entry._fields)}) VALUES ...
+            ON CONFLICT (name, version) DO UPDATE SET {replacements}""",
+        entries,
+    )
 
 
 def entries(tx: Transaction) -> list[Entry]:
@@ -42,7 +45,7 @@ def newest(tx: Transaction, name: str) -> Entry | None:
 
 
 def names(tx: Transaction) -> list[str]:
-    return tx.column("SELECT DISTINCT name FROM workflows")
+    return tx.column("SELECT DISTINCT name FROM workflows ORDER BY name")
 
 
 def listeners(tx: Transaction, event: str) -> list[Entry]:
@@ -51,9 +54,9 @@ def listeners(tx: Transaction, event: str) -> list[Entry]:
     return [Entry(*row) for row in tx.rows(f"{_SELECT} WHERE on_event = ? AND {is_newest}", event)]
 
 
-def known_among(tx: Transaction, names: Iterable[str]) -> set[str]:
-    return set(tx.column(f"SELECT name FROM workflows WHERE name {AMONG}", compact(list(names))))
+def known_among(tx: Transaction, names: Collection[str]) -> set[str]:
+    return set(tx.column(f"SELECT name FROM workflows WHERE name {AMONG}", tx.array(names)))
 
 
 def alarms(tx: Transaction) -> list[str]:
-    return tx.column("SELECT DISTINCT name FROM workflows WHERE is_alarm")
+    return tx.column("SELECT DISTINCT name FROM workflows WHERE is_alarm = 1")

@@ -12,6 +12,7 @@ from durable_cli.authoring.current import CURRENT_STEP
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.client.session import Session
 from durable_cli.client.stand_in import STAND_INS
+from durable_cli.model.locations import with_password
 from durable_cli.model.problems import NotFound
 from durable_cli.model.times import Duration
 
@@ -48,7 +49,10 @@ class Application:
     def running_steps(self) -> Iterator[None]:
         """Steps get this database even if a later test engine is open, and so do the processes that they start."""
         with self._turn:
-            before, os.environ["DURABLE_DB"] = os.environ.get("DURABLE_DB"), str(self.session.settings.db)
+            before, os.environ["DURABLE_DB"] = (
+                os.environ.get("DURABLE_DB"),
+                with_password(self.session.settings.db),
+            )
             STAND_INS.append(self)
             try:
                 yield

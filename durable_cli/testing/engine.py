@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import json
 import math
 import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
@@ -22,6 +23,7 @@ from durable_cli.client.session import Session
 from durable_cli.client.webhooks import call_webhook
 from durable_cli.locks.protocol import Lock
 from durable_cli.model.display.wording import describe_run
+from durable_cli.model.locations import Location
 from durable_cli.model.records.runs import Run
 from durable_cli.model.records.webhooks import STEP_NAME, WebhookRequest, token_of
 from durable_cli.model.times import Duration, Time, describe, to_datetime, to_epoch, to_millis, wall_clock
@@ -66,12 +68,8 @@ class TestEngine:
         lock: Lock | None = None,
         patience: Duration = "30s",
     ) -> None:
-        # In memory where there is such a folder, because a sync there costs nothing.
-        self._folder = tempfile.TemporaryDirectory(
-            prefix="durable-", dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-        )
-        self._settings = Settings(Path(self._folder.name) / "durable.db", concurrency=concurrency)
-        self._settings.db.write_bytes(_empty_database())
+        self._cleanup = contextlib.ExitStack()
+        self._settings = Settings(self._cleanup.enter_context(temporary_database()), concurrency=concurrency)
         self._time = wall_clock() if now is None else to_epoch(now, round_down=True)
         self._definitions = definitions
         self._lock = lock
@@ -110,7 +108,7 @@ class TestEngine:
         finally:
             self._application.close()
             self.client.close()
-            self._folder.cleanup()
+            self._cleanup.close()
 
     @overload
     def run(
@@ -307,6 +305,15 @@ class TestEngine:
             return await proceed()
         result = self._mocks[call.name](*call.args, **call.kwargs)
         return await result if inspect.isawaitable(result) else result
+
+
+@contextlib.contextmanager
+def temporary_database() -> Iterator[Location]:
+    # In memory where there is such a folder, because a sync there costs nothing.
+    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="durable-", dir=memory) as folder:
+        (path := Path(folder, "durable.db")).write_bytes(_empty_database())
+        yield path
 
 
 @functools.cache

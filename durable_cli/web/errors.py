@@ -12,7 +12,7 @@ from durable_cli.client.webhooks import WebhookFull
 from durable_cli.model.formats.documents import compact
 from durable_cli.model.problems import Conflict, DurableError, InputError, NotFound, StoreError
 from durable_cli.model.records.webhooks import PATH
-from durable_cli.store.schema import NoDatabase
+from durable_cli.store.errors import NoDatabase
 from durable_cli.web.pages.rendering import render
 
 # The first that fits. Any other refusal is about the state that something is in.

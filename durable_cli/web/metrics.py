@@ -18,7 +18,7 @@ from durable_cli.model.records.health import Health
 from durable_cli.model.records.runs import STATUSES
 from durable_cli.model.times import SECOND
 from durable_cli.store import listing, statistics
-from durable_cli.store.schema import NoDatabase
+from durable_cli.store.errors import NoDatabase
 from durable_cli.web.site import Site, site_of
 
 # Every second one of the stored buckets, which double: 4 ms to 70 minutes.

@@ -15,7 +15,7 @@ from durable_cli.daemon import logs
 from durable_cli.model.problems import DurableError
 from durable_cli.model.times import describe
 from durable_cli.settings import Settings
-from durable_cli.store.schema import NoDatabase
+from durable_cli.store.errors import NoDatabase
 from durable_cli.web.app import build_app
 from durable_cli.web.credentials import LINK_LIFETIME, Credentials
 from durable_cli.web.paths import url

@@ -10,9 +10,11 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from durable_cli.client.migration import open_current
 from durable_cli.model.problems import InputError, StoreError
 from durable_cli.settings import Settings
-from durable_cli.store import files
+from durable_cli.store import engines
+from durable_cli.store.sqlite import files
 
 VARIABLE = "DURABLE_WEB_TOKEN"
 
@@ -23,9 +25,12 @@ class Token(NamedTuple):
 
 
 def find_token(settings: Settings) -> Token:
-    """The variable's, or else the one beside the database, which is made if there is none."""
+    """The variable's, or else the database's own, which is made if there is none."""
     if given := os.environ.get(VARIABLE):
         return _checked(given, VARIABLE)
+    if not isinstance(settings.db, Path):  # so that the servers on all hosts have the same
+        with contextlib.closing(open_current(settings, create=True)) as database:
+            return _checked(database.read(engines.web_token), f"the table {settings.db.schema}.identity")
     path = files.beside(settings.db, "token")
     try:
         if not path.exists():

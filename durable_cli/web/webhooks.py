@@ -14,7 +14,7 @@ from durable_cli.actions.send import RunEnded
 from durable_cli.client.webhooks import call_webhook, find_hook
 from durable_cli.model.problems import StoreError
 from durable_cli.model.records.webhooks import PATH, WebhookRequest
-from durable_cli.store.schema import NoDatabase
+from durable_cli.store.errors import NoDatabase
 from durable_cli.web.access import has_token
 from durable_cli.web.bodies import read_body
 from durable_cli.web.errors import json_response

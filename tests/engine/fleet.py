@@ -11,12 +11,13 @@ from durable_cli.model.records.engines import Role
 from durable_cli.model.times import to_epoch, to_millis
 from durable_cli.settings import Settings
 from durable_cli.testing.rig import Rig
+from tests.support import stores
 
 
 class Fleet:
-    def __init__(self, folder):
+    def __init__(self, folder, db=None):
         self.now = to_epoch(datetime(2030, 1, 1, tzinfo=UTC))
-        self.settings = Settings(folder / "durable.db")
+        self.settings = Settings(db or stores.new_location(folder / "durable.db"))
         self.client = Client(Session(self.settings, lambda: self.now))
         self.client.session.write(lambda tx, now: None, create=True)
         self.rigs = []

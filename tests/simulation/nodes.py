@@ -6,12 +6,14 @@ import contextvars
 import math
 from unittest import mock
 
+from durable_cli.actions.storing import store
 from durable_cli.engine.attempts import RunningAttempt
 from durable_cli.engine.engine import Engine
 from durable_cli.engine.peers import Peers
 from durable_cli.locks.presence import Presences
 from durable_cli.model.records.engines import Role
-from durable_cli.store.database import StoreUnavailable, open_database, tune_for_engine
+from durable_cli.store.errors import LockedOut, StoreUnavailable
+from durable_cli.store.sqlite.opening import open_file
 from tests.simulation.threads import Threads
 
 # Inherited by an engine's tasks and steps.
@@ -92,8 +94,16 @@ def in_one_process(simulation, nodes):
         frozen = {node.engine.id for node in nodes if node.engine and node.thaw and node.is_reaped}
         return frozen.union(peers.dead_among(roster))
 
+    def store_unless_held(tx, member, fleet, changes, result):
+        """As on a server, where another process may have frozen with what a run or a queue needs."""
+        store(tx, member, fleet, changes, result)
+        if simulation.meets_lock(changes.subjects()):
+            raise LockedOut("it is held")
+
     with (
-        mock.patch("durable_cli.engine.engine.Writer", lambda path: _Writer(simulation, path)),
+        mock.patch("durable_cli.actions.commit.store", store_unless_held),
+        mock.patch("durable_cli.actions.obstacles.store", store_unless_held),
+        mock.patch("durable_cli.engine.engine.Writer", lambda settings: _Writer(simulation, settings.db)),
         mock.patch("durable_cli.engine.engine.Threads", lambda loop: CURRENT.get().threads),
         mock.patch("durable_cli.engine.link._RETRY_SECONDS", 0),
         mock.patch("durable_cli.engine.admission._AT_ONCE", min(simulation.most_in_line, 64)),
@@ -114,8 +124,7 @@ class _Writer:
 
     def __init__(self, simulation, path):
         self._simulation = simulation
-        self._db = open_database(path)
-        tune_for_engine(self._db)
+        self._db = open_file(path)
 
     async def __aenter__(self):
         return self
@@ -123,9 +132,9 @@ class _Writer:
     async def __aexit__(self, *_):
         self._db.close()
 
-    async def write(self, action, *args, **kwargs):
+    async def write(self, action):
         def maybe_failing(tx):
-            result = action(tx, *args, **kwargs)
+            result = action(tx)
             if self._simulation.commit_fails():
                 raise StoreUnavailable("the disk is full")
             return result

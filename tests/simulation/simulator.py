@@ -1,7 +1,7 @@
 """Runs random programs on one to three real engines and the real store, while everything that can go wrong does.
 
 One seed decides the programs, the order in which steps end and how, when time passes, what clients do, which
-commits fail, what is evicted, which release each engine has, and where it dies, freezes or drains. Only the
+commits fail or meet a lock, what is evicted, which release each engine has, and where it dies, freezes or drains. Only the
 threads are taken away: commits and `def` steps are made in place, so that a seed gives the same course every time.
 """
 
@@ -10,6 +10,7 @@ import contextlib
 import math
 import os
 import tempfile
+from collections import Counter
 from pathlib import Path
 from random import Random
 
@@ -17,7 +18,7 @@ from durable_cli import Client, DurableError, FatalError, RetryAfter
 from durable_cli.authoring.registry import Registry
 from durable_cli.client.session import Session
 from durable_cli.settings import Settings
-from durable_cli.store.database import open_database
+from durable_cli.store.sqlite.opening import open_file
 from tests.simulation import programs
 from tests.simulation.broken import require
 from tests.simulation.ledger import Work
@@ -46,6 +47,9 @@ class Simulation:
         self._freeze_rate = random.choice([0, 0.03]) if len(self._nodes) > 1 else 0
         self.most_idle = random.choice([0, 1, 1000])
         self.most_in_line = random.choice([2, 1000])
+        self._lock_rate = random.choice([0, 0, 0.05])
+        # For each run or queue that another transaction holds, how many more times it is met.
+        self._locked = Counter()
         self._releases = {}
         self._kept = set()
         self._cleared = 0
@@ -63,7 +67,7 @@ class Simulation:
                 Path(folder) / "durable.db", concurrency=self.random.choice([1, 3, 100])
             )
             with (
-                contextlib.closing(open_database(self._settings.db, create=True)) as self._db,
+                contextlib.closing(open_file(self._settings.db, create=True)) as self._db,
                 Client(Session(self._settings, self.clock)) as self._client,
             ):
                 self.audit = Audit(self._db)
@@ -166,6 +170,13 @@ class Simulation:
 
     def commit_fails(self):
         return self.random.random() < self._failure_rate
+
+    def meets_lock(self, subjects):
+        if subjects and self._meddling_left and self.random.random() < self._lock_rate:
+            self._locked[self.random.choice(sorted(subjects, key=str))] += self.random.choice([1, 3, 12])
+        met = [each for each in subjects if self._locked[each]]
+        self._locked.subtract(met)
+        return bool(met)
 
     def freezes(self):
         return self._meddling_left and self.random.random() < self._freeze_rate

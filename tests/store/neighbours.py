@@ -10,7 +10,7 @@ import threading
 from pathlib import Path
 
 from durable_cli import Client, step, workflow
-from durable_cli.store.database import open_database
+from durable_cli.store.sqlite.opening import open_file
 
 ACCOUNTS = 60
 
@@ -58,7 +58,7 @@ def work_while_reading_the_folder(path, rounds):
     sys.setswitchinterval(0.0001)
     threading.Thread(target=keep_reading, daemon=True).start()
     for _ in range(rounds):
-        with contextlib.closing(open_database(path)) as database:
+        with contextlib.closing(open_file(path)) as database:
             for _ in range(5):
                 database.write(move)
                 database.read(moves)
@@ -73,7 +73,7 @@ def fork_and_die_in_a_write(path):
             wait_at("child")
         os._exit(0)
 
-    open_database(path).write(action)
+    open_file(path).write(action)
 
 
 if __name__ == "__main__":
@@ -82,7 +82,7 @@ if __name__ == "__main__":
         case ["work", rounds]:
             work_while_reading_the_folder(database, int(rounds))
         case ["move", count, patience]:
-            with contextlib.closing(open_database(database, busy_seconds=float(patience))) as connection:
+            with contextlib.closing(open_file(database, busy_seconds=float(patience))) as connection:
                 for _ in range(int(count)):
                     connection.write(move)
         case ["fork"]:

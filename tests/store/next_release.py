@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from durable_cli.cli import main
-from durable_cli.store import schema
+from durable_cli.store.sqlite import schema
 
 NEXT_RELEASE = [sys.executable, "-m", __name__]
 

@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 
 from durable_cli import DurableError
-from durable_cli.store.schema import NEWEST
+from durable_cli.store.sqlite.schema import NEWEST
 from tests.daemon.flows import common
 from tests.store.next_release import NEXT_RELEASE
 

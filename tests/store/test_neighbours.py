@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from durable_cli.store.database import open_database
+from durable_cli.store.sqlite.opening import open_file
 from tests.daemon.flows import common
 from tests.store import neighbours
 from tests.store.neighbours import move, moves, read_all
@@ -21,7 +21,7 @@ MOST_WAL_BYTES = 10 * 2**20
 
 @pytest.fixture
 def database(project):
-    with contextlib.closing(open_database(project.db, create=True)) as database:
+    with contextlib.closing(open_file(project.db, create=True)) as database:
         database.write(neighbours.open_accounts)
         yield database
 
@@ -90,7 +90,7 @@ def test_processes_that_read_the_folder_without_pause_lose_no_write(project, dat
     assert [(result.status, result.stderr) for result in (each.wait(120) for each in workers)] == [
         (0, "")
     ] * 3
-    with contextlib.closing(open_database(project.db)) as database:
+    with contextlib.closing(open_file(project.db)) as database:
         assert database.read(moves) == 150
     assert integrity(project.db) == [("ok",)]
 
@@ -130,7 +130,7 @@ def test_readers_that_overlap_do_not_let_the_wal_grow(project, database):
     done = threading.Event()
 
     def keep_reading():
-        with contextlib.closing(open_database(project.db)) as reader:
+        with contextlib.closing(open_file(project.db)) as reader:
             while not done.is_set():
                 reader.read(moves)
 

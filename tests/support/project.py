@@ -13,7 +13,9 @@ from types import ModuleType
 from typing import Any, Self
 
 from durable_cli.client.client import Client
+from durable_cli.model.locations import Location, with_password
 from durable_cli.model.records.runs import Run
+from tests.support import stores
 from tests.support.probes import NOTES
 from tests.support.processes import Process, Result
 from tests.support.waiting import wait_for
@@ -29,19 +31,22 @@ _OF_THE_INTERPRETER = ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
 class Project:
     """Change `env` to change what later commands see. Leaving the `with` block ends every process."""
 
-    def __init__(self, base: Path) -> None:
+    def __init__(self, base: Path, db: Location | None = None) -> None:
         self.folder, self.home, self._output = (base / name for name in ("project", "home", "output"))
         for each in (self.folder, self.home, self._output):
             each.mkdir()
-        self.db = self.folder / "data" / "durable.db"
+        self.db = db or stores.new_location(self.folder / "data" / "durable.db")
         self.env = {
             name: value
             for name, value in os.environ.items()
             if not name.startswith(_NOT_INHERITED) and name not in _OF_THE_TERMINAL + _OF_THE_INTERPRETER
         } | {
             "HOME": str(self.home),
-            "XDG_STATE_HOME": str(self.home / "state"),
-            "DURABLE_DB": str(self.db),
+            # On a server, the test's own client has to find the engines' lock files there.
+            "XDG_STATE_HOME": str(self.home / "state")
+            if isinstance(self.db, Path)
+            else os.environ["XDG_STATE_HOME"],
+            "DURABLE_DB": with_password(self.db),
             "PYTHONPATH": os.pathsep.join([str(CHECKOUT), str(CHECKOUT / "workflows_example")]),
             "TZ": "UTC",
         }

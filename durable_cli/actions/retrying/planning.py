@@ -10,7 +10,7 @@ from __future__ import annotations
 import json
 import math
 import shlex
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from durable_cli.actions.retrying.carrying import carry, keep_order
 from durable_cli.actions.retrying.children import (
@@ -72,7 +72,7 @@ def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
     else:
         _plan_ended(tx, plan, current, options, previous)
     keep_order(tx, plan, current)
-    _cut_loose(plan, current)
+    _cut_loose(plan, current, set(previous.carried))
     return plan
 
 
@@ -83,12 +83,13 @@ def nothing_to_retry(run: runs.Head) -> NotRetried:
     )
 
 
-def _cut_loose(plan: Plan, current: Sequence[Operation]) -> None:
+def _cut_loose(plan: Plan, current: Sequence[Operation], carried: Set[int]) -> None:
+    """`carried` is from the retry before, which the body may have failed to get to the end of."""
     for op in plan.dropped:
         op.superseded, op.topic = op.superseded or REPLACED, op.topic if op.kind == Kind.SPAWN else None
     for op in plan.redone:
         op.reopen()
-    undone, carried = undone_steps(plan.journal), set(plan.cut.carried)
+    undone = undone_steps(plan.journal)
     for op in current:
         if op.kind == Kind.STEP and op.status not in SETTLED and not op.superseded:
             if op.number in undone:  # its key is spent, and the run is only to finish its undos

@@ -122,7 +122,7 @@ class InspectionView:
             (place.spell(*words), why)
             for words, why in wording.next_commands(self._run, self._inspection.entries)
         ]
-        if self._run.status in LIVE and not place.session.wake_engines():
+        if self._run.status in LIVE and not place.session.has_engine():
             commands.insert(
                 0, (place.spell("daemon", with_code=True), "no daemon is running; nothing moves until one is")
             )

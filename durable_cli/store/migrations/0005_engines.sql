@@ -24,7 +24,10 @@ CREATE TABLE engine_code (
     declarations TEXT NOT NULL             -- its catalog entries, queues and schedules
 );
 
-CREATE TABLE identity (identity TEXT NOT NULL);
+CREATE TABLE identity (
+    identity TEXT NOT NULL,
+    moved_to TEXT                          -- the server that it has been moved to
+);
 INSERT INTO identity (identity) SELECT identity FROM engine;
 DROP TABLE engine;
 
@@ -35,6 +38,13 @@ CREATE TABLE permits (
     out INTEGER NOT NULL,
     unstarted INTEGER NOT NULL,
     PRIMARY KEY (queue, engine)
+) WITHOUT ROWID;
+
+-- The runs that each temporary engine may touch.
+CREATE TABLE scopes (
+    engine INTEGER NOT NULL,
+    run INTEGER NOT NULL,
+    PRIMARY KEY (engine, run)
 ) WITHOUT ROWID;
 
 -- A revoke now names the engine that it is for, in `operation`.

@@ -44,7 +44,7 @@ def run(request: Request) -> Response:
         "run",
         moves=wording.next_commands(inspection.run, inspection.entries),
         has_children=bool(site.client.list(parent=id, limit=1)),
-        has_daemon=session.wake_engines(),
+        has_daemon=session.has_engine(),
         **_timeline(inspection, session.clock()),
     )
 

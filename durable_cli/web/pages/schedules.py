@@ -21,7 +21,7 @@ _FIRINGS_SHOWN = 5
 def schedule_list(request: Request) -> Response:
     site = site_of(request)
     found, after = from_query(ScheduleQuery, request).read(site.client)
-    return render(request, "schedules", schedules=found, after=after, has_daemon=site.session.wake_engines())
+    return render(request, "schedules", schedules=found, after=after, has_daemon=site.session.has_engine())
 
 
 def schedule(request: Request) -> Response:
@@ -33,7 +33,7 @@ def schedule(request: Request) -> Response:
         schedule=found,
         firings=_next_firings(found, site.session.clock()),
         history=site.client.schedules.history(name),
-        has_daemon=site.session.wake_engines(),
+        has_daemon=site.session.has_engine(),
     )
 
 

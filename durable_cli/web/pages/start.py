@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from durable_cli.model.inputs import is_secret_schema
 from durable_cli.store import workflows
-from durable_cli.store.schema import NoDatabase
+from durable_cli.store.errors import NoDatabase
 from durable_cli.web.pages.rendering import render
 from durable_cli.web.site import site_of
 

@@ -19,7 +19,7 @@ import weakref
 from collections.abc import Iterator
 from pathlib import Path
 
-from durable_cli.store import files
+from durable_cli.store.sqlite import files
 
 POLL_SECONDS = 0.0003
 _RENEW_SECONDS = 1.0

@@ -24,8 +24,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from durable_cli.model.problems import StoreError
-from durable_cli.store import files
-from durable_cli.store.locking import POLL_SECONDS, Busy
+from durable_cli.store.sqlite import files
+from durable_cli.store.sqlite.locking import POLL_SECONDS, Busy
 
 # Each is a start and a length.
 _DATABASE_IS_OPEN = (0x40000002, 510)

@@ -1,0 +1,121 @@
+"""Turns the spellings that `store/database.py` lists into PostgreSQL's, and Python's values into its text."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from durable_cli.store.database import BY_INDEX
+
+_TABLES = (
+    "attempt_totals|attempts|endings|engine_code|engines|event_shapes|event_topics|events|heartbeats|identity|inbox|"
+    "inputs|operations|payloads|permits|queues|receipts|run_counts|runs|schedule_history|schedules|scopes|singletons|"
+    "tags|workflows"
+)
+_TYPES = {int: "bigint", bool: "bigint", float: "double precision", str: "text"}
+_NUL_STAND_IN = "\N{REPLACEMENT CHARACTER}"
+_SPELLINGS = (
+    (r"IN \(SELECT value FROM json_each\((\$\d+)\)\)", r"= ANY(\1)"),
+    (
+        r"json_each\((\$\d+)\) AS (\w+)",
+        r"""(SELECT value COLLATE "C" AS value, key - 1 AS key
+             FROM unnest(CAST(\1 AS text[])) WITH ORDINALITY AS items (value, key)) AS \2""",
+    ),
+    (r" INDEXED BY \w+", ""),
+    (r"CROSS JOIN (\w+(?: AS \w+)?\s+ON)\b", r"JOIN \1"),
+    (r"\+((?:\w+\.)?status)\b", r"(\1 || '')"),
+    (re.escape(BY_INDEX), "(seq + 0)"),
+    (r"\b_rowid_\b", "ctid"),
+    (r"\bgroup_concat\(", "string_agg("),
+)
+_numbers = json.JSONEncoder(separators=(",", ":")).encode
+
+
+@functools.lru_cache(maxsize=2048)
+def translate(sql: str, schema: str) -> str:
+    """Each table is named with its schema, since neither a pooler nor a caller's connection keeps a search path."""
+    sql = _number_parameters(sql)
+    for theirs, ours in _SPELLINGS:
+        sql = re.sub(theirs, ours, sql)
+    sql = re.sub(rf"\b(FROM|JOIN|INTO|UPDATE|TABLE)\s+({_TABLES})\b", r"\1 durable.\2", sql)
+    return in_schema(_probe_with_subqueries(sql), schema)
+
+
+def in_schema(sql: str, schema: str) -> str:
+    return re.sub(r"\bdurable\.", f'"{schema}".', sql)
+
+
+def with_rows(sql: str, rows: Sequence[Sequence[Any]]) -> tuple[str, list[str]]:
+    """A statement with `VALUES ...` as one that takes an array for each column, and those arrays."""
+    kinds: list[str | None] = []
+    arrays = []
+    for column in zip(*rows, strict=True):
+        sample = (
+            column[0] if column[0] is not None else next((each for each in column if each is not None), None)
+        )
+        kinds.append(None if sample is None else _TYPES[str if isinstance(sample, str) else type(sample)])
+        if sample is not None:
+            arrays.append(array(column, sample))
+    return _unnesting(sql, tuple(kinds)), arrays
+
+
+def array(values: Collection[Any], sample: Any = None) -> str:
+    """`sample` is one that is not None, where the first may be."""
+    if not values:
+        return "{}"
+    if not isinstance(next(iter(values)) if sample is None else sample, str):
+        text = _numbers(values if isinstance(values, list | tuple) else list(values))
+        return f"{{{text[1:-1]}}}".replace("true", "1").replace("false", "0")
+    if None in values:
+        return f"{{{','.join(['NULL' if each is None else array([each])[1:-1] for each in values])}}}"
+    # No text can hold NUL, so it can stand between them while all are escaped at once.
+    if (text := "\0".join(values)).count("\0") >= len(values):
+        text = "\0".join([each.replace("\0", _NUL_STAND_IN) for each in values])
+    text = text.replace("\\", "\\\\").replace('"', '\\"').replace("\0", '","')
+    return f'{{"{text}"}}'
+
+
+def as_text(value: object) -> str | None:
+    if isinstance(value, str):
+        return value.replace("\0", _NUL_STAND_IN)
+    return None if value is None else str(int(value) if isinstance(value, bool) else value)
+
+
+@functools.lru_cache(maxsize=1024)
+def _unnesting(sql: str, kinds: tuple[str | None, ...]) -> str:
+    """A column of nothing but NULL has no type, so it is written in place."""
+    columns = ["NULL" if kind is None else f"column{place}" for place, kind in enumerate(kinds, 1)]
+    arrays = ", ".join(f"CAST(? AS {kind}[])" for kind in kinds if kind)
+    names = ", ".join(name for name in columns if name != "NULL")
+    if "(VALUES ...) AS" not in sql:
+        return sql.replace(
+            "VALUES ...", f"SELECT {', '.join(columns)} FROM unnest({arrays}) AS given ({names})"
+        )
+    sql = re.sub(r"\(VALUES \.\.\.\) AS (\w+)", rf"unnest({arrays}) AS \1 ({names})", sql)
+    return re.sub(r"\bnew\.column(\d+)", lambda found: found[0] if kinds[int(found[1]) - 1] else "NULL", sql)
+
+
+def _number_parameters(sql: str) -> str:
+    """As in SQLite, a bare ? comes after the highest so far."""
+    highest = 0
+
+    def numbered(found: re.Match[str]) -> str:
+        nonlocal highest
+        number = int(found[1] or highest + 1)
+        highest = max(highest, number)
+        return f"${number}"
+
+    return re.sub(r"\?(\d*)", numbered, sql)
+
+
+def _probe_with_subqueries(sql: str) -> str:
+    """`x IN (SELECT ...)` then runs as it does on SQLite: the subquery once, and a seek for each of its rows."""
+    while found := re.search(r"\bIN \((?=\s*SELECT\b)", sql):
+        depth, end = 1, found.end()
+        while depth:
+            depth, end = depth + {"(": 1, ")": -1}.get(sql[end], 0), end + 1
+        sql = f"{sql[: found.start()]}= ANY(ARRAY({sql[found.end() : end]}){sql[end:]}"
+    return sql

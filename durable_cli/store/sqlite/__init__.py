@@ -1,0 +1,1 @@
+"""Connecting to a SQLite file, and keeping it whole."""
