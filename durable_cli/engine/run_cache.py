@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import logging
 import math
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from durable_cli.engine.timer_heap import TimerHeap
 from durable_cli.model.inputs import ERASED, SecretRefused, admit
 from durable_cli.model.problems import InvalidValue, NotFound
 from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.operations import Operation
 from durable_cli.model.records.runs import Block, Claim, Ending, Status, blockage
 from durable_cli.model.times import HOUR, SECOND
 from durable_cli.model.values import encode_loosely
@@ -210,10 +211,7 @@ class RunCache:
             except InvalidValue as refusal:
                 self._refuse(run, workflow, refusal)
                 return
-        is_starting = run.status == Status.PENDING or (
-            not arrival.journal and run.status != Status.CANCELLING
-        )
-        if workflow.singleton and run.singleton is None and is_starting:
+        if workflow.singleton and run.singleton is None and _is_starting(run, arrival.journal):
             self._line_up(run, workflow)
             return
         if self.tracing and (run.began_at is None or run.trace is None):
@@ -284,6 +282,12 @@ class RunCache:
             self._idle.drop(active)
             self._idle_bytes.pop(active, None)
             active.leave()
+
+
+def _is_starting(run: Claim, journal: Sequence[Operation]) -> bool:
+    """For the first time or after a retry. It may have been claimed before, by an engine that then died."""
+    has_begun = any(op.turn is not None for op in journal)
+    return run.status == Status.PENDING or not (has_begun or run.status == Status.CANCELLING)
 
 
 def _is_huge(active: ActiveRun) -> bool:

@@ -15,7 +15,7 @@ from tests.support.waiting import wait_for
 
 @pytest.fixture
 def fleet(tmp_path, monkeypatch):
-    monkeypatch.setattr(peers, "LOOK_SECONDS", 0)
+    monkeypatch.setattr(peers, "_LOOK_SECONDS", 0)
     fleet = Fleet(tmp_path)
     yield fleet
     fleet.close()

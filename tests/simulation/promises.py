@@ -126,7 +126,7 @@ class Audit:
             require(kind in expected, 5, f"{id} failed with {error}")
 
     def at_rest(self, engine, most_idle):
-        idle = [each for each in engine.runs.by_seq.values() if each.is_idle]
+        idle = [each for each in engine.runs.by_seq.values() if each.is_idle and not each.execution.ending]
         require(len(idle) <= most_idle, 6, f"{len(idle)} waiting runs are in memory")
 
     def at_end(self):

@@ -1,8 +1,8 @@
 """Runs random programs on one to three real engines and the real store, while everything that can go wrong does.
 
 One seed decides the programs, the order in which steps end and how, when time passes, what clients do, which
-commits fail or meet a lock, what is evicted, which release each engine has, and where it dies, freezes or drains. Only the
-threads are taken away: commits and `def` steps are made in place, so that a seed gives the same course every time.
+commits fail or meet a lock, what is evicted, which release each engine has, and where it dies, freezes or drains.
+Only the threads are taken away: commits and `def` steps are made in place, so a seed gives the same course every time.
 """
 
 import asyncio
