@@ -11,6 +11,7 @@ from rich.console import Console
 from benchmarks import systems
 from benchmarks.harness import arguments, catalog, machine, report, slow_sync
 from benchmarks.harness.runner import Runner
+from tests.support.postgres import find_programs
 
 QUICK_SCALE = 0.1
 
@@ -29,6 +30,9 @@ def main() -> int:
     if reason := slow_sync.why_absent():
         absent |= {row.name: reason for row in rows if row.slow_sync}
         rows = [row for row in rows if not row.slow_sync]
+    if not find_programs():
+        absent |= {row.name: "PostgreSQL is not installed" for row in rows if row.group == "postgres"}
+        rows = [row for row in rows if row.group != "postgres"]
     if not options.rows:
         absent |= {row.name: "it is slow, so name it" for row in catalog.all_rows() if row.only_if_named}
     scale = options.scale or (QUICK_SCALE if options.quick else 1.0)
@@ -53,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("rows", nargs="*", metavar="ROW", help="a row, a group, or throughput (default: all)")
     parser.add_argument("--quick", action="store_true", help="a tenth of each count, and no repeats")
-    parser.add_argument("--peers", type=_peers, default=systems.PEERS, metavar="dbos,temporal|none")
+    parser.add_argument("--peers", type=_peers, default=systems.PEERS, metavar="dbos,temporal,absurd|none")
     parser.add_argument("--scale", type=arguments.positive, metavar="X", help="multiply each count by X")
     parser.add_argument(
         "--json", type=arguments.output_file, metavar="FILE", help="also write every sample to FILE"

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.support import stores
-from tests.support.postgres import PostgresServer
+from tests.support.parts import missing
+from tests.support.postgres import PostgresServer, find_programs
 from tests.support.project import Project
 
 # These never reach a store, or choose theirs by themselves.
@@ -41,6 +42,8 @@ def _no_inherited_settings(tmp_path_factory) -> Iterator[None]:
 @pytest.fixture(scope="session")
 def postgres(_no_inherited_settings) -> Iterator[PostgresServer]:
     """Tests share it, so each keeps to a schema of its own and leaves the server running."""
+    if not find_programs():
+        missing("PostgreSQL is not installed")
     with PostgresServer() as server:
         yield server
 

@@ -37,6 +37,8 @@ class Trial:
 
     folder: Path
     count: int
+    # The URL of a PostgreSQL database, for a trial that is not on SQLite.
+    server: str | None = None
     durations: list[float] = field(default_factory=list)
 
     @property

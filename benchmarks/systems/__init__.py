@@ -4,9 +4,9 @@ import shutil
 from importlib import metadata, util
 
 OURS = "durable"
-PEER_PACKAGES = {"dbos": "dbos", "temporal": "temporalio"}
+PEER_PACKAGES = {"dbos": "dbos", "temporal": "temporalio", "absurd": "absurd_sdk"}
 PEERS = list(PEER_PACKAGES)
-LABELS = {OURS: "durable", "dbos": "DBOS", "temporal": "Temporal"}
+LABELS = {OURS: "durable", "dbos": "DBOS", "temporal": "Temporal", "absurd": "Absurd"}
 
 
 def why_absent(peer: str) -> str | None:

@@ -1,4 +1,4 @@
-"""DBOS on SQLite. It is a library, so it runs inside the trial's process and pays for no hand-over."""
+"""DBOS. It is a library, so it runs inside the trial's process and pays for no hand-over."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -21,16 +21,17 @@ def running(trial: Trial, *, threads: int | None = None, polling_seconds: float 
         connection.execute("PRAGMA journal_mode=WAL")
     checked: list[tuple[str, int]] = []
 
-    @event.listens_for(Engine, "engine_connect", once=True)
     def read_durability(connection: Connection) -> None:
         raw = connection.connection.cursor()
         journal = raw.execute("PRAGMA journal_mode").fetchone()[0]
         checked.append((journal, raw.execute("PRAGMA synchronous").fetchone()[0]))
 
+    if not trial.server:
+        event.listen(Engine, "engine_connect", read_durability, once=True)
     DBOS(
         config={
             "name": "benchmark",
-            "system_database_url": f"sqlite:///{database}",
+            "system_database_url": trial.server or f"sqlite:///{database}",
             "max_executor_threads": threads,
             "notification_listener_polling_interval_sec": polling_seconds,
             "enable_otlp": False,
@@ -39,7 +40,7 @@ def running(trial: Trial, *, threads: int | None = None, polling_seconds: float 
     )
     DBOS.launch()
     try:
-        expect(checked, [("wal", SYNCHRONOUS_FULL)])
+        expect(checked, [] if trial.server else [("wal", SYNCHRONOUS_FULL)])
         yield
     finally:
         DBOS.destroy()

@@ -14,15 +14,15 @@ from benchmarks.systems.process import Process, background
 from durable_cli import Client
 
 
-def database_of(trial: Trial) -> Path:
-    return trial.folder / "durable.db"
+def database_of(trial: Trial) -> Path | str:
+    return trial.server or trial.folder / "durable.db"
 
 
 def log_of(trial: Trial) -> Path:
     return trial.folder / "daemon.log"
 
 
-def command(database: Path, *words: str, workflows: ModuleType | None = None) -> list[str]:
+def command(database: Path | str, *words: str, workflows: ModuleType | None = None) -> list[str]:
     module = ["--module", str(workflows.__file__)] if workflows else []
     return [sys.executable, "-m", "durable_cli", *words, "--db", str(database), *module]
 

@@ -141,6 +141,10 @@ class Changes:
     queues: list[NewQueue] = field(default_factory=list)
     permits: list[PermitCount] = field(default_factory=list)
 
+    def are_only_progress(self) -> bool:
+        """Whether they leave nothing new for any engine to take up, as when steps just start and complete."""
+        return not any(_beyond_progress(self))
+
     def subjects(self) -> set[Subject]:
         return set(map(_subject, chain.from_iterable(_lists(self))))
 
@@ -156,6 +160,10 @@ class Changes:
 _subject = itemgetter(0)
 _lists: Callable[[Changes], Sequence[list[Any]]] = attrgetter(
     *(each.name for each in dataclasses.fields(Changes))
+)
+_PROGRESS = {"new_steps", "started", "completed", "payloads", "states", "standings"}
+_beyond_progress = attrgetter(
+    *(each.name for each in dataclasses.fields(Changes) if each.name not in _PROGRESS)
 )
 
 

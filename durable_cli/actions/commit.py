@@ -14,7 +14,7 @@ from durable_cli.actions.gather import Gathering
 from durable_cli.actions.obstacles import store_around_locks, unless_locked_out
 from durable_cli.actions.storing import hold_runs, store
 from durable_cli.model.records.engines import RUNNING
-from durable_cli.store import engines, holds, inbox, queues, statistics
+from durable_cli.store import engines, holds, inbox, outlook, queues, statistics
 from durable_cli.store.database import Transaction
 
 _BEAT_EVERY = 5000
@@ -33,7 +33,7 @@ def commit(tx: Transaction, member: Member, request: CommitRequest) -> CommitRes
     else:
         hold_runs(tx, [request.changes])
         fleet = _keep_roster(tx, member, request, result)
-        if fleet.has_fresh_mail:
+        if fleet.outlook.fresh_mail:
             result.revoked = inbox.take_revoked(tx, member.id)
         store(
             tx,
@@ -46,7 +46,10 @@ def commit(tx: Transaction, member: Member, request: CommitRequest) -> CommitRes
         # It starts no more steps, but keeps their run for as long as another of its steps goes on.
         queues.free_unstarted(tx, member.id)
     statistics.count_attempts(tx, request.attempt_totals)
-    Gathering(tx, member, fleet, request, result).gather(engines.outlook(tx))
+    is_as_it_was = not request.meets_locks and request.changes.are_only_progress()
+    Gathering(tx, member, fleet, request, result).gather(
+        fleet.outlook if is_as_it_was else outlook.outlook(tx)
+    )
     # A commit that changed nothing leaves nothing new, and two engines must not wake each other for ever.
     if result.to_wake and not tx.has_changes():
         result.to_wake.clear()

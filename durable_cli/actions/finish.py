@@ -50,9 +50,9 @@ def finish(tx: Transaction, now: int, finishes: Sequence[Finish]) -> None:
         _stop(tx, now, stopped)
     if ended:
         waiting = operations.subscribers(tx, list(ended))
-        inbox.post(tx, [_result(now, run, number, ended[topic].ending) for topic, run, number in waiting])
         statistics.count_endings(tx, now, Counter(each.ending.status for each in ended.values()))
         singletons.leave(tx, seqs)
+        inbox.post(tx, [_result(now, run, number, ended[topic].ending) for topic, run, number in waiting()])
 
 
 def answer_joins(tx: Transaction, now: int, joins: Sequence[tuple[int, int, str]]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Container
 
 from durable_cli.actions.exchange import Member
 from durable_cli.model.problems import DurableError
-from durable_cli.store import engines
+from durable_cli.store import engines, outlook
 from durable_cli.store.database import Transaction
 
 
@@ -17,7 +17,7 @@ class Reaped(DurableError):
 class Fleet:
     def __init__(self, tx: Transaction, member: Member) -> None:
         self._member = member
-        self.roster, self.has_fresh_mail = engines.roster_and_mail(tx)
+        self.roster, found = outlook.with_roster(tx)
         # The others that take new work.
         self.peers = []
         own = None
@@ -26,9 +26,9 @@ class Fleet:
                 own = engine
             elif engine.serves:
                 self.peers.append(engine)
-        if own is None:
+        if own is None or found is None:
             raise Reaped("the other engines took this one for dead")
-        self.own = own
+        self.own, self.outlook = own, found
         if self.peers or member.reach_of_others:
             known = member.reach_of_others
             member.reach_of_others = {

@@ -19,9 +19,10 @@ from durable_cli.actions.grants import grant_steps
 from durable_cli.actions.send import start_listeners
 from durable_cli.model.names import LARGEST_COUNT
 from durable_cli.model.records.messages import Message
-from durable_cli.store import claims, engines, holds, inbox, operations, payloads, scope, suspects
+from durable_cli.store import claims, holds, inbox, operations, payloads, scope, suspects
 from durable_cli.store.claims import Candidate, Lane
 from durable_cli.store.database import Transaction
+from durable_cli.store.outlook import Outlook
 from durable_cli.store.runs import NEW, WOKEN
 
 # Of inputs, journals and messages, in one commit.
@@ -41,17 +42,17 @@ class Gathering:
         self._request = request
         self._result = result
 
-    def gather(self, outlook: engines.Outlook) -> None:
+    def gather(self, outlook: Outlook) -> None:
         tx, member, result = self._tx, self._member, self._result
         result.next_wake, result.next_firing = outlook.next_wake, outlook.next_firing
-        any_ready = self._wake(outlook) or outlook.ready_runs
+        lanes = claims.lanes(tx) if self._wake(outlook) else outlook.lanes
         if member.is_scoped and (holders := scope.key_holders(tx, member.id)):
             scope.widen(tx, member.id, holders)
         # These two are ready for no reason of their own, so each has to be woken if it is not loaded after all.
         promised = self._next_suspect() if outlook.suspects else []
         if outlook.queued_steps:
             promised += grant_steps(tx, member, self._fleet, self._request, result)
-        ready = self._ready_runs() if any_ready else []
+        ready = self._ready_runs(lanes) if lanes else []
         if wanted := list(dict.fromkeys(promised + ready)) if promised else ready:
             result.arrivals = self._load(claims.unowned(tx, wanted, CLAIMED_BYTES))
             claims.claim(tx, result.now, member.id, [each.run for each in result.arrivals], member.newest)
@@ -59,24 +60,24 @@ class Gathering:
                 claims.wake(tx, set(promised).difference(each.run.seq for each in result.arrivals))
                 result.more_woken, result.more_up_to = True, LARGEST_COUNT
 
-    def _wake(self, outlook: engines.Outlook) -> bool:
-        """Put in line the runs that a message, a timer or an event has made ready. False if there can be none."""
+    def _wake(self, outlook: Outlook) -> bool:
+        """Put in line the runs that a message, a timer or an event has made ready. False if there are none."""
         tx, result = self._tx, self._result
-        if outlook.fresh_mail:
-            self._fetch_mail()
+        has_woken = outlook.fresh_mail and self._fetch_mail()
         if is_due := outlook.next_wake is not None and outlook.next_wake <= result.now:
             is_all = claims.wake_due(tx, result.now)
             if result.watermark == result.now:
-                result.next_wake = engines.outlook(tx).next_wake
+                result.next_wake = claims.next_wake(tx)
                 if is_all and result.next_wake is not None and result.next_wake <= result.now:
                     result.next_wake = result.now + LOOK_AGAIN_AFTER
         if has_events := outlook.fresh_events and not self._member.is_scoped:
             # There may be more of them.
             soon = result.now + (0 if start_listeners(tx, result.now) else LOOK_AGAIN_AFTER)
             result.next_wake = min(soon, result.next_wake or soon)
-        return outlook.fresh_mail or is_due or has_events
+        return has_woken or is_due or has_events
 
-    def _fetch_mail(self) -> None:
+    def _fetch_mail(self) -> bool:
+        """True if some of it is for runs that no engine has."""
         tx, result = self._tx, self._result
         if resting := claims.resting_with_fresh_mail(tx):
             inbox.leave_for_claim(tx, resting)
@@ -94,6 +95,7 @@ class Gathering:
         if len(self._fleet.roster) > 1:
             ids = inbox.addressees(tx)
             result.to_wake.update(each.id for each in self._fleet.roster if each.id in ids or None in ids)
+        return bool(resting)
 
     def _next_suspect(self) -> list[int]:
         waiting = suspects.waiting(self._tx, self._member.claimant)
@@ -106,9 +108,8 @@ class Gathering:
         self._result.next_suspect = min((run.crashes for run in ours if run is not suspect), default=None)
         return [] if suspect is None else [suspect.seq]
 
-    def _ready_runs(self) -> list[int]:
+    def _ready_runs(self, lanes: Sequence[Lane]) -> list[int]:
         fleet, room = self._fleet, self._request.room
-        lanes = claims.lanes(self._tx)
         if fleet.peers:
             self._result.to_wake.update(
                 id for name in {lane.workflow for lane in lanes} for id in fleet.peers_for(name)

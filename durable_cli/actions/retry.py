@@ -223,7 +223,7 @@ def _is_replaced(tx: Transaction, child: runs.Head) -> bool:
 
 
 def _spawns_of(tx: Transaction, child: runs.Head) -> list[Operation]:
-    found = operations.subscribers(tx, [child_topic(child.id)])
+    found = operations.subscribers(tx, [child_topic(child.id)])()
     return [op for _, run, number in found if run == child.parent and (op := operations.one(tx, run, number))]
 
 

@@ -46,7 +46,7 @@ def publish(tx: Transaction, now: int, name: str, data: str, key: str | None) ->
     if shapes := events.shapes(tx, name):
         topics = _topics(event, shapes)
         events.index(tx, [(topic, event.id) for topic in topics])
-        inbox.post(tx, [_letter(run, event) for _, run, _ in operations.subscribers(tx, topics)])
+        inbox.post(tx, [_letter(run, event) for _, run, _ in operations.subscribers(tx, topics)()])
     return True
 
 

@@ -12,7 +12,7 @@ from durable_cli.store import listing
 from durable_cli.store.database import Transaction
 
 _SHORTEST_PAUSE = 0.00005
-_SHORTEST_PAUSE_ON_A_SERVER = 0.0003
+_SHORTEST_PAUSE_ON_A_SERVER = 0.0002
 _LONGEST_PAUSE = 0.05
 _LOOKED_AT_AT_ONCE = 500
 

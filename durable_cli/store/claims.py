@@ -21,6 +21,13 @@ _MAIL_BYTES = (
 )
 _AT_LEAST = "CASE WHEN ready < {0} THEN ready ELSE {0} END"
 _REASONS = ", ".join(f"({reason})" for reason in READY_REASONS)
+NEXT_WAKE = "SELECT min(wake_at) FROM runs WHERE wake_at IS NOT NULL"
+_FIRST = "SELECT min(workflow) FROM runs INDEXED BY runs_ready WHERE ready IS NOT NULL AND ready ="
+# Each is found by one seek, however long it is. As text, a lane is its reason's digit and then its workflow.
+LANES = f"""WITH RECURSIVE lanes (reason, name) AS (
+                SELECT column1, ({_FIRST} column1) FROM (VALUES {_REASONS}) AS reasons UNION ALL
+                SELECT reason, ({_FIRST} reason AND workflow > name) FROM lanes WHERE name IS NOT NULL)
+            SELECT group_concat(reason || name, '\n') FROM lanes"""
 
 
 class Lane(NamedTuple):
@@ -58,22 +65,17 @@ class Candidate(NamedTuple):
 
 
 def lanes(tx: Transaction) -> list[Lane]:
-    """Each is found by one seek, however long it is."""
-    first = "SELECT min(workflow) FROM runs INDEXED BY runs_ready WHERE ready IS NOT NULL AND ready ="
-    rows = tx.rows(
-        f"""WITH RECURSIVE lanes (reason, name) AS (
-                SELECT column1, ({first} column1) FROM (VALUES {_REASONS}) AS reasons UNION ALL
-                SELECT reason, ({first} reason AND workflow > name) FROM lanes WHERE name IS NOT NULL)
-            SELECT reason, name FROM lanes WHERE name IS NOT NULL"""
-    )
-    return [Lane(*row) for row in rows]
+    return parse_lanes(tx.value(LANES))
+
+
+def parse_lanes(text: str | None) -> list[Lane]:
+    return [Lane(int(each[0]), each[1:]) for each in text.split("\n")] if text else []
 
 
 def first_in(
     tx: Transaction, claimant: Claimant, lanes: Sequence[Lane], count: int, least_priority: int, *, hold: bool
 ) -> list[int]:
     """The next runs of these lanes together: by priority, then begun work first, and then the oldest."""
-    # A lane is given as its reason's digit and then its workflow.
     return tx.column(
         f"""SELECT seq FROM json_each(?1) AS lane CROSS JOIN runs WHERE seq IN (
                 SELECT seq FROM runs INDEXED BY runs_ready
@@ -174,6 +176,10 @@ def wake_due(tx: Transaction, now: int) -> bool:
         now,
     )
     return woken < _WOKEN_AT_ONCE
+
+
+def next_wake(tx: Transaction) -> int | None:
+    return tx.value(NEXT_WAKE)  # type: ignore[no-any-return]
 
 
 def resting_with_fresh_mail(tx: Transaction) -> list[int]:

@@ -62,6 +62,11 @@ class Transaction:
     def column(self, sql: str, *parameters: object) -> list[Any]:
         return [row[0] for row in self.rows(sql, *parameters)]
 
+    def later(self, sql: str, *parameters: object) -> Callable[[], list[Any]]:
+        """Like `rows`, but it shares a round trip with whatever is asked before the result is called."""
+        rows = self.rows(sql, *parameters)
+        return lambda: rows
+
     def rows_within(self, most_bytes: int, column: str, sql: str, *parameters: object) -> list[Any]:
         """The first rows, up to the one with which the texts of `column`, the last, come to more than that."""
         raise NotImplementedError

@@ -4,38 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from durable_cli.model.formats.documents import compact
 from durable_cli.model.records.engines import EngineRecord, Reach
 from durable_cli.store.database import Transaction
 
-_COLUMNS = ", ".join(EngineRecord._fields)
-
-
-class Outlook(NamedTuple):
-    """What there is for engines to do."""
-
-    fresh_mail: bool
-    fresh_events: bool
-    ready_runs: bool
-    suspects: bool
-    queued_steps: bool
-    next_wake: int | None
-    next_firing: int | None
+COLUMNS = ", ".join(EngineRecord._fields)
 
 
 def roster(tx: Transaction) -> list[EngineRecord]:
     """Oldest first."""
-    return roster_and_mail(tx)[0]
-
-
-def roster_and_mail(tx: Transaction) -> tuple[list[EngineRecord], bool]:
-    """Also whether any message is fresh. Every commit asks, and a statement costs more than what it reads."""
-    rows = tx.rows(
-        f"SELECT {_COLUMNS}, EXISTS (SELECT 1 FROM inbox WHERE fresh = 1) FROM engines ORDER BY id"
-    )
-    return [EngineRecord(*row[:-1]) for row in rows], bool(rows and rows[0][-1])
+    return [EngineRecord(*row) for row in tx.rows(f"SELECT {COLUMNS} FROM engines ORDER BY id")]
 
 
 def add(
@@ -69,7 +49,7 @@ def remove(tx: Transaction, id: int) -> None:
 def stand_in_for_owners(tx: Transaction) -> None:
     """In a copy that has runs' owners but not their engines."""
     tx.run(
-        f"""INSERT INTO engines ({_COLUMNS}) SELECT DISTINCT owner,
+        f"""INSERT INTO engines ({COLUMNS}) SELECT DISTINCT owner,
             '', '', 0, 0, 0, 'running', 0, 0, 0 FROM runs WHERE owner > 0"""
     )
 
@@ -109,17 +89,3 @@ def only_one_of_format_1(tx: Transaction) -> tuple[int | None, str | None, bool]
     """The pid and host of the engine, and whether it is temporary, in a database that has yet to be migrated."""
     pid, host, temporary = tx.row("SELECT pid, host, temporary FROM engine")
     return pid, host, bool(temporary)
-
-
-def outlook(tx: Transaction) -> Outlook:
-    return Outlook(
-        *tx.row(
-            """SELECT EXISTS (SELECT 1 FROM inbox WHERE fresh = 1),
-                      EXISTS (SELECT 1 FROM events WHERE fresh = 1),
-                      EXISTS (SELECT 1 FROM runs INDEXED BY runs_ready WHERE ready IS NOT NULL),
-                      EXISTS (SELECT 1 FROM runs INDEXED BY runs_owned WHERE owner IS NOT NULL AND owner = 0),
-                      EXISTS (SELECT 1 FROM operations WHERE status = 'queued'),
-                      (SELECT min(wake_at) FROM runs WHERE wake_at IS NOT NULL),
-                      (SELECT min(due_at) FROM schedules WHERE paused = 0)"""
-        )
-    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -121,9 +121,9 @@ def delete_journals(tx: Transaction, runs: Sequence[int]) -> None:
         tx.run(f"DELETE FROM {table} WHERE run {AMONG}", tx.array(runs))
 
 
-def subscribers(tx: Transaction, topics: Sequence[str]) -> list[tuple[str, int, int]]:
+def subscribers(tx: Transaction, topics: Sequence[str]) -> Callable[[], list[tuple[str, int, int]]]:
     """The topic, run and number of each open wait on one of `topics`."""
-    return tx.rows(
+    return tx.later(
         f"SELECT topic, run, number FROM operations WHERE topic {AMONG} AND topic IS NOT NULL",
         tx.array(topics),
     )

@@ -28,7 +28,7 @@ from tests.support.project import DURABLE, Project
 )
 def test_a_bad_start_creates_nothing(project: Project, options: list[str], says: str) -> None:
     assert says in project.refused("start", "echo", *options)
-    assert not project.db.exists()
+    assert not project.has_database
 
 
 def test_a_value_over_the_limit_is_refused_and_the_limit_is_a_setting(project: Project) -> None:
@@ -87,7 +87,7 @@ def test_a_module_that_cannot_be_loaded_says_where(project: Project, source: str
     error = project.refused("start", "one")
 
     assert [text for text in says if text not in error] == [], error
-    assert not project.db.exists()
+    assert not project.has_database
 
 
 def test_misuse_that_shows_only_at_run_time_stops_that_run_and_says_why(project: Project) -> None:

@@ -72,7 +72,7 @@ def test_an_order_that_does_not_fit_names_each_field(project: Project) -> None:
     assert "order.json does not fit checkout's input" in error
     assert "email: missing" in error
     assert "items[0].quantity" in error
-    assert not project.db.exists()
+    assert not project.has_database
 
 
 def test_workflows_shows_the_shape_of_an_order(project: Project) -> None:

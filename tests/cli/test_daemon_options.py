@@ -23,4 +23,4 @@ def test_the_log_level_quiets_the_daemon(project: Project) -> None:
 
 def test_a_wrong_option_is_named(project: Project) -> None:
     assert "--concurrency" in project.refused("daemon", "--concurrency", "0")
-    assert not project.db.exists()
+    assert not project.has_database

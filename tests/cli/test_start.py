@@ -78,7 +78,7 @@ def test_each_starts_a_run_for_each_item_and_reports_in_input_order(project: Pro
 
 def test_each_starts_none_if_one_item_is_wrong(project: Project) -> None:
     assert "item 2 of --data" in project.refused("start", "doubling", "--each", "--data", '[1, "x", 3]')
-    assert not project.db.exists()
+    assert not project.has_database
 
 
 def test_a_workflow_that_only_the_daemon_has_is_started_by_name(project: Project) -> None:

@@ -141,7 +141,7 @@ def test_code_that_crashes_as_it_loads_ends_the_daemon(project: Project) -> None
 )
 def test_a_wrong_flag_is_refused_before_a_database_is_made(project: Project, flags, says) -> None:
     assert says in project.refused("daemon", *flags)
-    assert not project.db.exists()
+    assert not project.has_database
 
 
 def test_steps_have_the_daemons_streams_and_can_start_a_daemon_of_their_own(project: Project) -> None:

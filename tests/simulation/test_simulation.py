@@ -10,7 +10,7 @@ from durable_cli.engine import attempts, slots
 from durable_cli.model.records.engines import EngineRecord
 from durable_cli.model.records.operations import Operation, key_of
 from durable_cli.replay import journal, undos
-from durable_cli.store import claims, inbox, queues, runs
+from durable_cli.store import claims, inbox, outlook, queues, runs
 from tests.simulation.broken import Broken
 from tests.simulation.simulator import Simulation, crash_at_every_boundary
 
@@ -129,6 +129,7 @@ def let_a_replaced_engine_commit(patch):
             join(self, tx, member)
         except fleet.Reaped:
             self.own = EngineRecord(member.id, "", "", 0, 0, False, "running", 0, 0, 0)
+            self.outlook = outlook.outlook(tx)
 
     patch.setattr(fleet.Fleet, "__init__", unchecked)
 

@@ -15,7 +15,6 @@ from pathlib import Path
 import psycopg
 
 from durable_cli.model.locations import read_location
-from tests.support.parts import missing
 from tests.support.processes import is_alive
 from tests.support.waiting import wait_for
 
@@ -46,7 +45,7 @@ class PostgresServer:
     """The user `admin` needs no password, and every other does."""
 
     def __init__(self, settings=QUICK):
-        self._programs = find_programs() or missing("PostgreSQL is not installed")
+        self._programs = find_programs()
         self._settings = {"listen_addresses": "127.0.0.1", "unix_socket_directories": "", **settings}
         self._names = (f"test_{number}" for number in itertools.count())
         self.port = free_port()

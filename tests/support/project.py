@@ -64,6 +64,12 @@ class Project:
     def client(self) -> Client:
         return Client(self.db)
 
+    @property
+    def has_database(self) -> bool:
+        if isinstance(self.db, Path):
+            return self.db.exists()
+        return bool(stores.server.sql("SELECT FROM pg_namespace WHERE nspname = %s", self.db.schema))
+
     def write(self, name: str, content: str | bytes) -> Path:
         """Text is dedented."""
         path = self.folder / name

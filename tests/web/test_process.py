@@ -29,7 +29,7 @@ def test_with_no_database_it_says_so_and_makes_one_only_for_a_start(project: Pro
     assert server.api.get("/start").status_code == 200
     assert "durable_daemon_up 0.0" in server.api.get("/metrics").text
     assert server.api.get("/api/runs").status_code == 503
-    assert not project.db.exists()
+    assert not project.has_database
 
     server.post("/api/runs", workflow="doubling", input=1, id="first")
     assert "no daemon is running" in server.api.get("/").text

@@ -60,13 +60,17 @@ def _in(folder: Path) -> Databases:
     return Databases(folder / "nearly-empty.db", folder / "crowded.db")
 
 
+def seed_runs(client: Client) -> None:
+    client.wait(client.start(workflows.audit, id=RARE, tags=["rare"]))
+    for value in range(SEED_RUNS):
+        client.wait(client.start(workflows.checkout, value, tags=["shop"]))
+        client.start(workflows.reminder, value)
+    wait_for_count(client, "suspended", SEED_RUNS)
+
+
 def _seed(trial: Trial, database: Path) -> None:
     with running(trial, workflows, database) as (client, _):
-        client.wait(client.start(workflows.audit, id=RARE, tags=["rare"]))
-        for value in range(SEED_RUNS):
-            client.wait(client.start(workflows.checkout, value, tags=["shop"]))
-            client.start(workflows.reminder, value)
-        wait_for_count(client, "suspended", SEED_RUNS)
+        seed_runs(client)
     with closing(sqlite3.connect(database)) as connection:
         connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         for table in TABLES:

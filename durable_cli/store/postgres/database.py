@@ -60,8 +60,9 @@ class ServerDatabase(Statements, Database):
         self._pipeline: Pipeline | None = None
         self._unsent: list[Statement] = []
         self._unsent_bytes = 0
-        # Where among the unsent is the statement that reads the clock and the schema's version.
-        self._opening: int | None = None
+        # By their places among the unsent, those whose rows somebody wants.
+        self._readers: dict[int, Callable[[list[Any]], None]] = {}
+        self._is_checked = False
         self._has_changes = False
         self._planned_at = 0.0
         self._writer = int.from_bytes(os.urandom(7))
@@ -74,6 +75,12 @@ class ServerDatabase(Statements, Database):
 
     def read(self, query: Callable[Concatenate[Any, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
         return self._keep_trying(lambda: self._read_once(lambda: query(self, *args, **kwargs)))
+
+    def change_stamp(self) -> object:
+        def look() -> object:
+            return self.value("SELECT CAST(pg_current_snapshot() AS text)")
+
+        return self._keep_trying(look)
 
     def announce(self, news: str) -> None:
         """In a transaction of its own, since NOTIFY has the whole server wait while its commit is synced."""
@@ -93,6 +100,18 @@ class ServerDatabase(Statements, Database):
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         self._add(sql, parameters)
         return self._link.rows_of(self._exchange())
+
+    def later(self, sql: str, *parameters: object) -> Callable[[], list[Any]]:
+        answers: list[list[Any]] = []
+        self._readers[len(self._unsent)] = answers.append
+        self._add(sql, parameters)
+
+        def answer() -> list[Any]:
+            if not answers:
+                self._exchange()
+            return answers[0]
+
+        return answer
 
     def run(self, sql: str, *parameters: object) -> None:
         self._add(sql, parameters)
@@ -131,11 +150,11 @@ class ServerDatabase(Statements, Database):
         self._unsent_bytes += sum(map(len, filter(None, texts)))
 
     def _drop_unsent(self) -> None:
-        self._unsent, self._unsent_bytes = [], 0
+        self._unsent, self._unsent_bytes, self._readers = [], 0, {}
 
     def _exchange(self) -> PGresult:
         """Send all that is unsent, and return the result of the last."""
-        statements, opening, self._opening, asked_at = self._unsent, self._opening, None, time.monotonic()
+        statements, readers = self._unsent, self._readers
         self._drop_unsent()
         try:
             results = self._link.exchange(statements)
@@ -143,14 +162,15 @@ class ServerDatabase(Statements, Database):
             if error.state == LOCK_NOT_AVAILABLE:
                 raise explain(error, self.location) from None
             raise
-        if opening is not None:
-            self._note_opening(self._link.rows_of(results[opening])[0], asked_at)
+        for place, reader in readers.items():
+            reader(self._link.rows_of(results[place]))
         self._has_changes = self._has_changes or any(
             each.command_tuples and (each.command_status or b"").startswith(_OF_A_WRITE) for each in results
         )
         return results[-1]
 
-    def _note_opening(self, row: Any, asked_at: float) -> None:
+    def _note_opening(self, asked_at: float, rows: list[Any]) -> None:
+        [row], self._is_checked = rows, True
         self._clock.note(row[0], asked_at)
         if self.version is not None and row[1] != self.version:
             raise errors.migrated_meanwhile(self.location, self.version, row[1])
@@ -201,7 +221,7 @@ class ServerDatabase(Statements, Database):
     def _write_once(self, action: Callable[[], R]) -> R:
         with self._transaction("READ COMMITTED"):
             result = action()
-            if self._opening is not None:
+            if not self._is_checked:
                 self.flush()  # nothing is committed before the schema's version has been seen
             if is_noted := self.version is not None and (self._has_changes or bool(self._unsent)):
                 self._tried += 1
@@ -221,7 +241,8 @@ class ServerDatabase(Statements, Database):
 
     @contextlib.contextmanager
     def _transaction(self, level: str) -> Iterator[None]:
-        self._link.silence_seconds, self._has_changes = self._limits.silence_seconds, False
+        self._link.silence_seconds = self._limits.silence_seconds
+        self._has_changes = self._is_checked = False
         try:
             self.run(f"BEGIN ISOLATION LEVEL {level}")
             if self._local_settings:
@@ -229,7 +250,7 @@ class ServerDatabase(Statements, Database):
             elif (now := time.monotonic()) - self._planned_at > _PLANS_SECONDS:
                 self._planned_at = now
                 self.run("DISCARD PLANS")
-            self._opening = len(self._unsent)
+            self._readers[len(self._unsent)] = functools.partial(self._note_opening, time.monotonic())
             self.run(
                 f"SELECT {_NOW}" if self.version is None else f"SELECT {_NOW}, (SELECT version FROM identity)"
             )
@@ -243,7 +264,6 @@ class ServerDatabase(Statements, Database):
     def _roll_back(self, *, is_orderly: bool) -> None:
         """An interrupt may have come in the middle of an exchange."""
         self._drop_unsent()
-        self._opening = None
         try:
             if is_orderly and self._link.is_in_transaction:
                 self._link.exchange([("ROLLBACK", ())])

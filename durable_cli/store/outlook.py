@@ -1,0 +1,47 @@
+"""What there is for engines to do. Every commit asks, so it is one statement."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from durable_cli.model.records.engines import EngineRecord
+from durable_cli.store import claims, engines
+from durable_cli.store.claims import Lane
+from durable_cli.store.database import Transaction
+
+_COLUMNS = f"""EXISTS (SELECT 1 FROM inbox WHERE fresh = 1),
+               EXISTS (SELECT 1 FROM events WHERE fresh = 1),
+               EXISTS (SELECT 1 FROM runs INDEXED BY runs_owned WHERE owner IS NOT NULL AND owner = 0),
+               EXISTS (SELECT 1 FROM operations WHERE status = 'queued'),
+               ({claims.NEXT_WAKE}),
+               (SELECT min(due_at) FROM schedules WHERE paused = 0),
+               CASE WHEN EXISTS (SELECT 1 FROM runs INDEXED BY runs_ready WHERE ready IS NOT NULL)
+                    THEN ({claims.LANES}) END"""
+_WITH_ROSTER = f"SELECT {engines.COLUMNS}, {_COLUMNS} FROM engines ORDER BY id"
+_ENGINE_FIELDS = len(EngineRecord._fields)
+
+
+class Outlook(NamedTuple):
+    fresh_mail: bool
+    fresh_events: bool
+    suspects: bool
+    queued_steps: bool
+    next_wake: int | None
+    next_firing: int | None
+    lanes: list[Lane]
+
+
+def outlook(tx: Transaction) -> Outlook:
+    return _of(tx.row(f"SELECT {_COLUMNS}"))
+
+
+def with_roster(tx: Transaction) -> tuple[list[EngineRecord], Outlook | None]:
+    """The engines, oldest first. There is no outlook if there is none of them."""
+    rows = tx.rows(_WITH_ROSTER)
+    return [EngineRecord(*row[:_ENGINE_FIELDS]) for row in rows], _of(
+        rows[0][_ENGINE_FIELDS:]
+    ) if rows else None
+
+
+def _of(row: Any) -> Outlook:
+    return Outlook._make((*row[:-1], claims.parse_lanes(row[-1])))
