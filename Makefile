@@ -14,6 +14,7 @@ demo: $(VENV)/.installed-product
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -n 3 $(ARGS)
+	$(BIN)/python -m pytest -n 3 --store postgres $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -27,6 +28,7 @@ bench: $(VENV)/.installed-bench
 soak: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation.soak 10000
 	$(BIN)/python -m tests.simulation.kills 1000
+	$(BIN)/python -m tests.postgres.chaos 1000
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("durable needs Python 3.11 or later: make PYTHON=python3.11 ..." if sys.version_info < (3, 11) else 0)'

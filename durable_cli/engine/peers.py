@@ -22,6 +22,7 @@ _LOOK_SECONDS = 0.2
 _LONGEST_GAP_SECONDS = 1.0
 # The clock may jump, and a wake-up may be lost.
 _POLL_SECONDS = 1.0
+_POLL_SECONDS_AMONG_PEERS = _LOOK_SECONDS * 1.1
 _POLL_SECONDS_WITHOUT_NEWS = 0.05
 # After news of work that its transaction has yet to commit.
 _FIRST_LOOK_SECONDS = 0.002
@@ -69,7 +70,7 @@ class Peers:
 
     def poll_seconds(self, roster: Sequence[EngineRecord]) -> float:
         """The longest that the engine should go without a commit."""
-        return _LOOK_SECONDS * 1.1 if len(roster) > 1 else _POLL_SECONDS
+        return _POLL_SECONDS_AMONG_PEERS if len(roster) > 1 else _POLL_SECONDS
 
     def wake(self, roster: Sequence[EngineRecord], ids: Collection[int]) -> None:
         if tokens := [engine.token for engine in roster if engine.id in ids and engine.token != self.token]:
@@ -172,7 +173,7 @@ class ServerPeers(Peers):
 
     def poll_seconds(self, roster: Sequence[EngineRecord]) -> float:
         """Work from a caller's transaction has nobody to announce its commit, so it is looked for less and less."""
-        longest = _LOOK_SECONDS * 1.1 if self._channel.hears_news else _POLL_SECONDS_WITHOUT_NEWS
+        longest = _POLL_SECONDS_AMONG_PEERS if self._channel.hears_news else _POLL_SECONDS_WITHOUT_NEWS
         return min(max((time.monotonic() - self._expects_work_since) / 2, _FIRST_LOOK_SECONDS), longest)
 
     def wake_all(self) -> None:

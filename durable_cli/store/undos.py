@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from durable_cli.model.formats.documents import compact
 from durable_cli.model.records.health import NotUndone
 from durable_cli.store.database import AMONG, Transaction
 
@@ -39,7 +38,7 @@ def topmost_among(tx: Transaction, ids: Sequence[str]) -> list[str]:
 
 def write_off(tx: Transaction, run: int) -> None:
     if left := runs_in_tree(tx, run):
-        tx.run(f"UPDATE runs SET not_undone = NULL WHERE seq {AMONG}", compact(left))
+        tx.run(f"UPDATE runs SET not_undone = NULL WHERE seq {AMONG}", tx.array(left))
 
 
 def outstanding(tx: Transaction, limit: int) -> tuple[list[NotUndone], int]:

@@ -108,6 +108,7 @@ def test_id_used_again_after_a_prune_that_was_cut_short_gets_nothing_stale(durab
     assert len(set(world.keys["last"])) == len(set(world.keys["0"])) == 2
 
 
+@pytest.mark.sqlite
 def test_space_is_given_back(durable, child):
     def pages():
         return durable.client.session.read(lambda tx: tx.value("PRAGMA page_count"))

@@ -119,6 +119,7 @@ def test_misuse_that_shows_only_at_run_time_stops_that_run_and_says_why(project:
     assert nested["code"] == "nested_workflow_call"
 
 
+@pytest.mark.sqlite
 def test_a_command_that_only_reads_names_the_missing_database_and_creates_none(project: Project) -> None:
     assert f"there is no database at {project.db}" in project.refused("runs", "list", status=1)
     assert "doubling" in project.run("workflows").stdout
@@ -132,6 +133,7 @@ def test_a_database_that_cannot_be_created_is_named(project: Project) -> None:
     assert "is a folder" in project.refused("start", "echo", "--db", ".", status=1)
 
 
+@pytest.mark.sqlite
 def test_a_database_that_cannot_be_written_is_refused(project: Project) -> None:
     project.client.start("echo", id="only")
     project.db.chmod(0o400)

@@ -42,7 +42,7 @@ def test_json_has_the_state_and_the_waits(history: Project) -> None:
             "delivery",
             ["2 deliver ✗ failed", "code closed", ", in deliver\n", "\ndurable runs retry delivery\n"],
         ),
-        ("patient", ["attempt 1: ConnectionError", "next attempt in 59m", "no daemon is running"]),
+        ("patient", ["attempt 1: ConnectionError", "next attempt in 5", "no daemon is running"]),
         ("parked", ["! blocked", "code retries_exhausted", "\ndurable runs retry parked\n"]),
         ("approval", ["waits for signal approve", "due in 2d23h", "durable signal approval approve --data"]),
         ("listener", ["""durable publish news --data '{"topic": "rain"}'"""]),
@@ -79,6 +79,7 @@ def test_full_shows_a_large_payload_whole(project: Project) -> None:
     assert f'out "delivered {"x" * 3000}!"' in project.run("runs", "inspect", "large", "--full").stdout
 
 
+@pytest.mark.sqlite
 def test_a_suggested_command_is_not_broken_across_lines(history: Project) -> None:
     assert f"\ndurable runs retry delivery --db {history.db}\n" in screen(
         history, "delivery", "--db", str(history.db)

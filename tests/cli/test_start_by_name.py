@@ -1,8 +1,6 @@
 """Starts by a command that does not have the workflow's code."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 FLOWS = """
     from datetime import datetime
@@ -42,8 +40,7 @@ def test_the_type_decides_although_its_code_is_elsewhere(project):
 def test_a_catalog_without_types_leaves_the_check_to_the_daemon(project):
     project.write_module(FLOWS)
     project.daemon()
-    with closing(sqlite3.connect(project.client.session.settings.db)) as connection, connection:
-        connection.execute("UPDATE workflows SET input_type = NULL")
+    project.client.session.write(lambda tx, now: tx.run("UPDATE workflows SET input_type = NULL"))
 
     assert project.output_of(project.client.start("sale", ORDER)) == "2023 39.90"
     assert project.wait_for_status(project.client.start("sale", {}), "failed").error.code == "invalid_value"

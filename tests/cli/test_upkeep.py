@@ -123,6 +123,7 @@ def test_retention_deletes_only_the_statuses_that_it_names(project):
     assert [run.status for run in project.client.list()] == ["failed"]
 
 
+@pytest.mark.sqlite
 def test_backup_of_a_running_daemon_is_private_and_restores(project, daemon):
     run, copy = sell(project, "waits", "suspended"), project.folder / "copy.db"
     project.run("backup", copy)

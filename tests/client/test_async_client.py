@@ -44,6 +44,7 @@ def test_a_cancelled_wait_harms_neither_the_run_nor_the_client(served: Project) 
     assert asyncio.run(main()) == "Ada"
 
 
+@pytest.mark.sqlite
 def test_a_write_that_waits_for_the_lock_holds_up_neither_the_loop_nor_reads(project: Project) -> None:
     first = project.client.start(gallery.doubling, 1)
 

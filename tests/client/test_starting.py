@@ -75,6 +75,7 @@ def test_a_client_never_takes_a_prefix_for_an_id(project: Project) -> None:
         project.client.cancel("order-1")
 
 
+@pytest.mark.sqlite
 def test_reading_creates_no_database(project: Project) -> None:
     with Client(project.db) as client, pytest.raises(StoreError, match="there is no database"):
         client.list()

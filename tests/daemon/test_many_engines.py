@@ -18,6 +18,7 @@ def _workflows(project: Project) -> None:
     project.use(common, fleet, unruly)
 
 
+@pytest.mark.sqlite
 def test_two_daemons_share_the_runs_however_the_path_is_spelled(project: Project) -> None:
     first = project.daemon()
     (project.folder / "link.db").symlink_to(project.db)
@@ -106,6 +107,7 @@ def test_only_keeps_a_workflow_to_its_engines_for_as_long_as_they_live(project: 
     assert project.output_of(project.client.start(fleet.where)) in usual.engines
 
 
+@pytest.mark.sqlite
 def test_a_daemon_whose_hidden_files_were_deleted_runs_nothing_beside_the_next(project: Project) -> None:
     first, run = project.daemon(), project.client.start(common.gated, "door")
     project.wait_for_note("at door")

@@ -96,6 +96,7 @@ def test_a_step_that_outlasts_the_drain_runs_again_on_the_new_code(project: Proj
     assert project.output_of(run) == ["two", "two"]
 
 
+@pytest.mark.sqlite
 def test_a_draining_engine_that_gives_up_on_a_busy_database_does_not_end_the_daemon(project: Project) -> None:
     daemon, run = project.daemon(env={"DURABLE_DRAIN": "2s"}), project.client.start("slow")
     project.wait_for_note("at door")
@@ -124,6 +125,7 @@ def test_a_draining_engine_that_gives_up_on_a_busy_database_does_not_end_the_dae
         ("durable.toml", 'db = "other.db"', "restart the daemon instead"),
     ],
 )
+@pytest.mark.sqlite
 def test_what_does_not_load_leaves_the_old_engines_at_work(project: Project, file, text, reason) -> None:
     del project.env["DURABLE_DB"]
     project.write("durable.toml", 'db = "data/durable.db"')
@@ -246,6 +248,7 @@ def test_a_deploy_follows_a_link_to_the_next_release(project: Project) -> None:
     assert running_release(project) == "two"
 
 
+@pytest.mark.sqlite
 def test_an_upgrade_that_needs_a_migration_is_a_failed_reload(project: Project) -> None:
     daemon = project.daemon(program=[sys.executable, "-m", "tests.store.next_release"])
     project.write("next.sql", "ALTER TABLE runs ADD COLUMN colour TEXT;\n")

@@ -19,6 +19,7 @@ def _workflows(project: Project) -> None:
     project.use(common)
 
 
+@pytest.mark.sqlite
 def test_a_write_lock_held_past_the_busy_timeout_only_delays_the_run(project: Project) -> None:
     daemon, run = project.daemon(), project.client.start(common.gated, "door")
     [arrival] = project.wait_for_note("at door")
@@ -35,6 +36,7 @@ def test_a_write_lock_held_past_the_busy_timeout_only_delays_the_run(project: Pr
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux can limit a running process")
+@pytest.mark.sqlite
 def test_a_disk_that_fills_and_frees_only_delays_the_run(project: Project) -> None:
     daemon, run = project.daemon(), project.client.start(common.gated, "door")
     [arrival] = project.wait_for_note("at door")
@@ -103,6 +105,7 @@ def write_a_newer_releases(project: Project) -> None:
         (write_a_newer_releases, "was written by a newer durable"),
     ],
 )
+@pytest.mark.sqlite
 def test_a_file_that_is_not_for_us_is_refused_untouched(
     project: Project, write: Callable[[Project], None], complaint: str
 ) -> None:
@@ -114,6 +117,7 @@ def test_a_file_that_is_not_for_us_is_refused_untouched(
     assert contents(project.db.parent) == before
 
 
+@pytest.mark.sqlite
 def test_the_database_and_the_files_beside_it_are_private(project: Project) -> None:
     project.daemon()
 

@@ -116,6 +116,7 @@ def test_an_engine_is_replaced_if_a_part_of_it_dies(project, part):
 
 
 @pytest.mark.parametrize("settings", ["", 'group = "daemon"'])
+@pytest.mark.sqlite
 def test_unit_passes_systemds_checks_whatever_the_paths_hold(project, settings):
     analyze = require("systemd-analyze")
     config = project.write('it\'s 100% $HOME "odd"/durable.toml', settings)

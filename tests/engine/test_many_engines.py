@@ -16,6 +16,7 @@ from tests.support.waiting import wait_for
 @pytest.fixture
 def fleet(tmp_path, monkeypatch):
     monkeypatch.setattr(peers, "_LOOK_SECONDS", 0)
+    monkeypatch.setattr("durable_cli.actions.commit._LOAD_EVERY", 0)
     fleet = Fleet(tmp_path)
     yield fleet
     fleet.close()
@@ -491,6 +492,7 @@ def test_singletons_take_turns_in_start_order_whichever_engine_is_quicker(fleet,
     assert world.calls == list("abcd")
 
 
+@pytest.mark.sqlite
 def test_engine_that_is_held_up_shows_life_for_as_long_as_its_settings_allow(fleet, world):
     engine = fleet.add(doing(world), settings={"lease": 50, "turn_timeout": 300_000}).engine
     engine._link.last_progress -= 120

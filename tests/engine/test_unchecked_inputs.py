@@ -2,8 +2,10 @@
 
 import dataclasses
 import sqlite3
+import tempfile
 from contextlib import closing
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from pydantic import BaseModel, Field, SecretStr, field_validator, model_validator
@@ -61,8 +63,10 @@ def by_name(durable):
 
 
 def stored(durable):
-    with closing(sqlite3.connect(durable.client.session.settings.db)) as connection:
-        return "\n".join(connection.iterdump())
+    with tempfile.TemporaryDirectory() as folder:
+        durable.client.backup(copy := Path(folder, "copy.db"))
+        with closing(sqlite3.connect(copy)) as connection:
+            return "\n".join(connection.iterdump())
 
 
 def rung(durable):

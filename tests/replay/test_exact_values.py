@@ -231,6 +231,7 @@ def test_state_and_a_result_with_no_hint_may_hold_a_model_whose_validator_conver
     assert run.output == [run.state["change"]] == [{"name": "new!", "city": None, "row": {}}]
 
 
+@pytest.mark.sqlite
 def test_secret_reaches_no_file(durable):
     secret = SecretStr("hunter" + "2")
 

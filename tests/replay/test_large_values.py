@@ -63,6 +63,7 @@ def used_bytes(durable):
 
 
 @pytest.mark.parametrize("flow", [passes, returns])
+@pytest.mark.sqlite
 def test_growing_history_takes_a_few_times_its_size_replays_and_is_pruned(flow):
     with TestEngine(replay=False) as durable:
         empty, run = used_bytes(durable), durable.start(flow)

@@ -112,6 +112,8 @@ def in_one_process(simulation, nodes):
         mock.patch.object(
             RunningAttempt, "start_timeout", lambda attempt: CURRENT.get().threads.watch(attempt)
         ),
+        # An engine that dies here leaves its process behind, as no real one does.
+        mock.patch("durable_cli.locks.presence._exists", lambda pid: False),
         mock.patch.object(Presences, "wake", wake),
         mock.patch.object(Presences, "wake_all", wake),
         mock.patch.object(Peers, "to_reap", to_reap),

@@ -68,7 +68,7 @@ class Project:
     def has_database(self) -> bool:
         if isinstance(self.db, Path):
             return self.db.exists()
-        return bool(stores.server.sql("SELECT FROM pg_namespace WHERE nspname = %s", self.db.schema))
+        return bool(stores.server.sql("SELECT 1 FROM pg_namespace WHERE nspname = %s", self.db.schema))
 
     def write(self, name: str, content: str | bytes) -> Path:
         """Text is dedented."""

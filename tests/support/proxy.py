@@ -1,9 +1,18 @@
 """Stands between its clients and a loopback port, and loses or delays what passes when it is told to."""
 
 import contextlib
+import re
 import socket
 import threading
 import time
+
+# Only the message that commits a write has this.
+AT_COMMIT = b"receipts"
+
+
+def _spelled_out(data, prepared):
+    """With the text of each prepared statement that it names."""
+    return data + b"".join(sql for name, sql in prepared.items() if name in data)
 
 
 class Proxy:
@@ -69,10 +78,13 @@ class Proxy:
                     ).start()
 
     def _pump(self, source, sink, is_request):
+        prepared = {}
         with contextlib.suppress(OSError):
             while data := source.recv(2**20):
                 self._passes.wait()
-                if is_request and (trap := self._trap) and trap[0] in data:
+                if is_request and not self._delay:
+                    prepared.update(re.findall(rb"(?s)P....(durable_\d+\0)([^\0]*)", data))
+                if is_request and (trap := self._trap) and trap[0] in _spelled_out(data, prepared):
                     self._trap = None
                     self._spring(data, source, sink, *trap[1:])
                     continue

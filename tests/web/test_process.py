@@ -3,10 +3,13 @@ import json
 import stat
 from http.client import HTTPConnection
 
+import pytest
+
 from tests.support.project import Project
 from tests.web.server import TOKEN, Server
 
 
+@pytest.mark.sqlite
 def test_a_generated_token_is_private_lasts_and_is_never_printed(project: Project) -> None:
     first = Server(project, token="", DURABLE_LOG_LEVEL="debug")
     file = project.db.with_name(".durable.db.token")
@@ -55,11 +58,13 @@ def test_a_busy_port_is_a_clear_error(project: Project, server: Server) -> None:
     assert "--port" in error
 
 
+@pytest.mark.sqlite
 def test_a_file_that_is_no_database_is_an_error_at_the_start(project: Project) -> None:
     project.write("data/durable.db", "some notes\n" * 100)
     assert str(project.db) in project.refused("web", "--port", 0, status=1)
 
 
+@pytest.mark.sqlite
 def test_an_empty_token_file_lets_nobody_in(project: Project) -> None:
     project.write("data/.durable.db.token", "\n")
     assert "is empty" in project.refused("web", "--port", 0)

@@ -1,7 +1,6 @@
 """Absurd has no server of its own: its workers call functions in the database."""
 
 import multiprocessing
-import os
 import subprocess
 import sys
 import time
@@ -13,7 +12,7 @@ from absurd_sdk import Absurd
 from benchmarks.harness import Trial, expect
 from benchmarks.systems.postgres import on_server
 
-WORKERS = int(os.environ.get("W", 8))
+WORKERS = 8
 BATCH = 10
 
 

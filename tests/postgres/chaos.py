@@ -1,0 +1,202 @@
+"""Three real engines and two clients on a server, under faults: python -m tests.postgres.chaos [COUNT]
+
+Each run has a fan, a queue, children that take turns, signals, an event and a timer, and every third ends in an undo.
+Every acknowledged run must end as it would have with no fault. Each step must have had one key, and must have run
+no more often than its attempts were recorded.
+"""
+
+import contextlib
+import os
+import random
+import signal
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from durable_cli import Client, FatalError, Queue, current_step, step, workflow
+from durable_cli.model.problems import StoreError
+from tests.support.postgres import PostgresServer
+from tests.support.probes import is_open, note
+from tests.support.project import Project
+from tests.support.proxy import AT_COMMIT, Proxy
+
+CLIENTS = 2
+LEASE_SECONDS = 1
+STEPS = 6
+
+
+def _note_call(what):
+    note(f"step {current_step().run_id}/{what} {current_step().key}")
+    return what
+
+
+@step
+def release(reserved: str | None) -> None:
+    _note_call("release")
+
+
+@step(compensate=release)
+def reserve() -> str:
+    return _note_call("reserve")
+
+
+@step
+def record(what: str) -> str:
+    return _note_call(what)
+
+
+@step(queue=Queue("narrow", concurrency=2))
+def queued() -> str:
+    return _note_call("queued")
+
+
+@workflow(singleton=lambda lane: lane)
+async def in_turn(ctx, lane: int) -> str:
+    return await ctx.step(record, "child")
+
+
+@workflow
+async def order(ctx, number: int) -> list[str]:
+    await ctx.step(reserve)
+    await ctx.all(record, ["a", "b"])
+    await ctx.step(queued)
+    await ctx.child(in_turn, number % 5)
+    heard = [await ctx.wait_for_signal("word") for _ in range(2)]
+    await ctx.step(record, (await ctx.wait_for_event("paid", match={"id": ctx.run_id}))["id"])
+    await ctx.sleep("10ms")
+    if number % 3 == 0:
+        raise FatalError(" ".join(heard))
+    return heard
+
+
+def insist(call, *arguments, **options):
+    """As an application does that has an id or a key for what it sends."""
+    while True:
+        with contextlib.suppress(StoreError):
+            return call(*arguments, **options)
+        time.sleep(0.05)
+
+
+def write_until_told(name):
+    with Client() as client:
+        for number in range(10**7):
+            if is_open("enough"):
+                return
+            id = insist(client.start, order, number, id=f"{name}-{number}").run_id
+            for word in ("one", "two"):
+                insist(client.signal, id, "word", word, key=word)
+            insist(client.publish, "paid", {"id": id}, key=id)
+            note(f"acknowledged {id}")
+            time.sleep(0.1)  # a steady load that engines which keep dying can keep up with
+
+
+class Faults:
+    """Its sleeps wait for nothing: they choose where a fault lands and how long it lasts."""
+
+    def __init__(self, server, proxy, project):
+        self._server, self._proxy, self._project = server, proxy, project
+        self._chance = random.Random(0)
+        self.counts = Counter()
+
+    def strike(self):
+        kinds = [self.kill, self.cut, self.lose_commit, self.freeze, self.partition, self.crash]
+        done = self.counts.total()
+        [kind] = kinds[done : done + 1] or self._chance.choices(kinds, [6, 5, 8, 2, 1, 1])
+        time.sleep(self._chance.uniform(0, 0.3))
+        kind()
+        self.counts[kind.__name__] += 1
+
+    def kill(self):
+        self._signal(self._victim(), signal.SIGKILL)
+
+    def cut(self):
+        self._proxy.cut()
+
+    def lose_commit(self):
+        self._proxy.trap(AT_COMMIT, self._chance.choice(["lost", "unanswered"])).wait(5)
+
+    def freeze(self):
+        self._signal(victim := self._victim(), signal.SIGSTOP)
+        time.sleep(self._chance.uniform(0, 2 * LEASE_SECONDS))
+        self._signal(victim, signal.SIGCONT)
+
+    def partition(self):
+        self._proxy.partition()
+        time.sleep(self._chance.uniform(0, 2 * LEASE_SECONDS))
+        self._proxy.heal()
+
+    def crash(self):
+        self._server.crash()
+        self._server.start()
+
+    def _victim(self):
+        while not (engines := insist(self._project.client.status).engines):
+            time.sleep(0.05)
+        return self._chance.choice(engines).pid
+
+    def _signal(self, pid, number):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
+def survive(folder, count):
+    """Returns how many runs were acknowledged, and the faults by kind."""
+    with (
+        PostgresServer() as server,
+        Proxy(server.port) as proxy,
+        Project(folder, db=server.new_location()) as project,
+    ):
+        project.use("tests.postgres.chaos")
+        project.write("durable.toml", f'lease = "{LEASE_SECONDS}s"')
+        far = {"DURABLE_DB": project.db.whole.replace(f":{server.port}/", f":{proxy.port}/")}
+        daemons = [project.daemon("--processes", 2, env=far), project.daemon()]
+        program = [sys.executable, "-m", "tests.postgres.chaos", "client"]
+        clients = [project.spawn(number, program=program, env=far) for number in range(CLIENTS)]
+        project.wait_for_note("acknowledged")
+        faults = Faults(server, proxy, project)
+        for _ in range(count):
+            faults.strike()
+            assert [each.log for each in daemons + clients if not each.is_running] == []
+        project.open("enough")
+        assert [client.wait(120).status for client in clients] == [0] * CLIENTS
+        runs = _account_for_everything(project)
+        assert [daemon.log for daemon in daemons if "Traceback" in daemon.log] == []
+        return runs, dict(faults.counts)
+
+
+def _account_for_everything(project):
+    client = project.client
+    ids = [line.split()[1] for line in project.notes() if line.startswith("acknowledged")]
+    deadline = time.monotonic() + 60 + len(ids) / 10
+    while left := client.list(status=["pending", "running", "suspended", "blocked"]):
+        assert time.monotonic() < deadline, [run.to_json() for run in left[:5]]
+        # A run that happened to be alone in flight at several kills in a row is rightly taken for their cause.
+        for run in left:
+            if run.status == "blocked" and client.get(run).error.code == "crash_loop":
+                client.retry(run)
+        time.sleep(0.1)
+    failing = {id for id in ids if int(id.split("-")[1]) % 3 == 0}
+    for run in client.wait_many(ids, "1s"):
+        said = run.error.message if run.run_id in failing else " ".join(run.output)
+        assert said == "one two", run.to_json()
+    calls = defaultdict(list)
+    for _, what, key in (line.split() for line in project.notes() if line.startswith("step")):
+        calls[what].append(key)
+    assert {what.split("/")[0] for what in calls if what.endswith("/release")} == failing
+    assert len(calls) == STEPS * len(ids) + len(failing)
+    assert all(len(set(keys)) == 1 for keys in calls.values())
+    begun = client.session.read(lambda tx: tx.value("SELECT sum(attempts) FROM operations"))
+    assert sum(map(len, calls.values())) <= begun
+    return len(ids)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["client"]:
+        write_until_told(sys.argv[2])
+    else:
+        count = int(sys.argv[1]) if sys.argv[1:] else 1000
+        with tempfile.TemporaryDirectory() as folder:
+            runs, kinds = survive(Path(folder), count)
+        print(f"{count:,} faults {kinds}: {runs:,} runs accounted for")

@@ -1,0 +1,72 @@
+"""`durable migrate --to`, and a server's backup."""
+
+import shutil
+
+import pytest
+
+from durable_cli import Client
+from tests.postgres import flows
+from tests.support.project import CHECKOUT
+
+
+@pytest.fixture
+def file(project):
+    return project.folder / "durable.db"
+
+
+def test_live_runs_and_schedules_go_on_and_the_file_is_closed(project, url, file):
+    daemon = project.daemon("--db", file)
+    project.run("schedules", "add", "nightly", "listen", "--cron", "0 3 * * *", "--db", file)
+    with Client(file) as local:
+        done = local.wait(local.start(flows.steps, ["a" * 5000]))
+        waiting = local.start(flows.listen)
+    project.wait_for_note("before")
+    assert "in use by process" in project.refused("migrate", "--to", url, "--db", file, status=1)
+    daemon.stop()
+
+    project.run("migrate", "--to", url, "--db", file)
+    project.daemon()
+    project.client.signal(waiting, "go", "moved")
+
+    assert project.output_of(waiting) == ["before", "moved"]
+    assert project.output_of(done) == ["a" * 5000]
+    assert project.output_of(project.client.start(flows.steps, ["new"])) == ["new"]
+    assert len(project.wait_for_note("before")) == 1
+    assert "nightly" in project.run("schedules", "list").stdout
+    assert str(url) in project.refused("daemon", "--db", file, status=1)
+
+
+def test_a_target_with_runs_is_refused_and_the_file_stays_usable(project, url, file):
+    project.client.start(flows.listen, id="theirs")
+    with Client(file) as local:
+        local.start(flows.listen, id="ours")
+
+    assert "of its own already" in project.refused("migrate", "--to", url, "--db", file, status=1)
+    with Client(file) as local:
+        local.start(flows.listen, id="one more")
+        assert (len(local.list()), len(project.client.list())) == (2, 1)
+
+
+def test_a_released_file_is_moved_whole(project, url, file):
+    twin = shutil.copy(CHECKOUT / "tests/releases/0.1.0.db", file.with_name("twin.db"))
+    shutil.copy(twin, file)
+
+    project.run("migrate", "--to", url, "--db", file)
+
+    assert project.json("runs", "list") == project.json("runs", "list", "--db", twin) != []
+
+
+def test_a_backup_taken_under_a_daemon_restores_to_another_schema(postgres, project, file):
+    daemon = project.daemon()
+    run = project.client.start(flows.steps, ["first", "held"])
+    project.wait_for_note("held")
+    project.run("backup", file)
+    daemon.kill()
+    project.open("held")
+
+    project.run("migrate", "--to", other := postgres.new_location(), "--db", file)
+    project.daemon("--db", other)
+
+    with Client(other) as restored:
+        assert restored.wait(run, "30s").output == ["first", "held"]
+    assert (len(project.notes()), len(set(project.notes()))) == (3, 2)
