@@ -49,7 +49,7 @@ class Child:
         self.patience_seconds = math.inf
         self.steps = self.runs = 0
         self.error: str | None = None
-        self.blames_database = False
+        self.blames_database = self.error_may_pass = False
 
     def fileno(self) -> int:
         return self._socket.fileno()

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 
 from durable_cli.daemon.protocol import ORDERS_VARIABLE, Orders, encode
 from durable_cli.model.problems import DurableError, StoreError
+from durable_cli.store.errors import StoreUnavailable
 
 _PR_SET_PDEATHSIG = 1
 
@@ -57,7 +58,8 @@ class SupervisorLink:
             yield
         except DurableError as error:
             reason = "; ".join(line.strip() for line in str(error).splitlines())
-            self.send(error=reason, blames_database=isinstance(error, StoreError))
+            blames_database, may_pass = isinstance(error, StoreError), isinstance(error, StoreUnavailable)
+            self.send(error=reason, blames_database=blames_database, may_pass=may_pass)
             if self.orders.is_successor and not self._drain:
                 raise SystemExit(1) from None
             raise

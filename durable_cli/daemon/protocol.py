@@ -6,7 +6,7 @@ After an upgrade and a reload they are of different releases, so each ignores wh
     ready     from an engine: its `Plan`, and how many runs it has `resumed`
     beat      from an engine that makes progress: its running steps, and its runs in memory
     leaving   from an engine that was itself sent a signal
-    error     from an engine that ends on one, and whether it `blames_database`
+    error     from an engine that ends on one, whether it `blames_database`, and whether that `may_pass`
     drain     to an engine: the milliseconds that its steps get, and whether this `is_stop` or a deploy
 """
 

@@ -176,6 +176,7 @@ class Supervisor:
                 child.is_leaving = True
             elif "error" in message:
                 child.error, child.blames_database = message["error"], message["blames_database"]
+                child.error_may_pass = message.get("may_pass", False)
 
     def _on_ready(self, child: Child, message: dict[str, Any]) -> None:
         plan = Plan(**{name: value for name, value in message["ready"].items() if name in Plan._fields})
@@ -253,7 +254,8 @@ class Supervisor:
             self._on_crash(child, status)
         elif not (child.is_ready or child.is_leaving):
             reason = child.error or f"its process {describe_end(status)}"
-            if child.blames_database and self._has_been_ready and not self._children:
+            is_hopeless = child.blames_database and not child.error_may_pass
+            if is_hopeless and self._has_been_ready and not self._children:
                 log.error("cannot start an engine: %s", reason)
                 self._stop(status)
             else:

@@ -119,7 +119,7 @@ def test_a_daemon_whose_hidden_files_were_deleted_runs_nothing_beside_the_next(p
     assert project.output_of(run) == ["BEFORE DOOR", "DOOR", "AFTER DOOR"]
     assert project.notes().count("after door") == 1
     assert "Traceback" not in first.log
-    wait_for(project.client.session.wake_engines, "an engine that listens")
+    wait_for(project.client.session.presences.wake_all, "an engine that listens")
 
 
 def test_a_child_forked_by_a_step_does_not_pass_for_its_dead_engine(project: Project) -> None:

@@ -53,8 +53,14 @@ def test_job_starts_behind_one_that_computes_without_end():
 
 def test_higher_priority_passes_the_jobs_that_wait():
     taken = []
-    jobs = [(lambda name=name: taken.append(name), name) for name in (1, 1, 1, 5)]
 
-    run_all(jobs)
+    async def main():
+        threads = Threads(asyncio.get_running_loop())
+        threads._one_is_waking = True  # so that they wait, and this thread takes them all
+        for priority in (1, 1, 1, 5):
+            threads.submit(lambda priority=priority: taken.append(priority), lambda *_: None, priority)
+        threads._run_jobs()
+
+    asyncio.run(main())
 
     assert taken == [5, 1, 1, 1]

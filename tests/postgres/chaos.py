@@ -158,11 +158,13 @@ def survive(folder, count):
         faults = Faults(server, proxy, project)
         for _ in range(count):
             faults.strike()
-            assert [each.log for each in daemons + clients if not each.is_running] == []
+            for process in daemons + clients:
+                assert process.is_running, process.log
         project.open("enough")
         assert [client.wait(120).status for client in clients] == [0] * CLIENTS
         runs = _account_for_everything(project)
-        assert [daemon.log for daemon in daemons if "Traceback" in daemon.log] == []
+        for daemon in daemons:
+            assert "Traceback" not in daemon.log, daemon.log
         return runs, dict(faults.counts)
 
 
@@ -198,5 +200,6 @@ if __name__ == "__main__":
     else:
         count = int(sys.argv[1]) if sys.argv[1:] else 1000
         with tempfile.TemporaryDirectory() as folder:
+            os.environ["XDG_STATE_HOME"] = folder
             runs, kinds = survive(Path(folder), count)
         print(f"{count:,} faults {kinds}: {runs:,} runs accounted for")

@@ -1,5 +1,8 @@
 """Lost connections, partitions, crashes and wrong clocks lose nothing and repeat no recorded step."""
 
+import os
+import signal
+
 import pytest
 
 from durable_cli import Client
@@ -84,6 +87,19 @@ def test_a_server_crash(postgres, tmp_path):
         server.start()
 
         assert project.output_of(run) == names(project) == ["first", "held", "last"]
+
+
+def test_a_daemon_whose_engine_dies_while_the_server_is_down_waits_for_it(postgres, tmp_path):
+    with PostgresServer() as server, Project(tmp_path, db=server.new_location()) as project:
+        project.use(flows)
+        daemon = project.daemon()
+        [engine] = project.client.status().engines
+        server.stop()
+        os.kill(engine.pid, signal.SIGKILL)
+        daemon.wait_for_log("will try again")
+        server.start()
+
+        assert project.output_of(project.client.start(flows.steps, ["back"])) == ["back"]
 
 
 @pytest.mark.parametrize("error", [-600, 600])

@@ -47,7 +47,9 @@ def meanwhile(postgres, open_transaction, call):
     """Makes the call while that is open, and lets it commit once the call has ended or has to wait."""
     with ThreadPoolExecutor() as pool, open_transaction:
         answer = pool.submit(call)
-        wait_for(lambda: answer.done() or postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted"), "the call")
+        wait_for(
+            lambda: answer.done() or postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted"), "the call"
+        )
     return answer.result()
 
 
