@@ -135,6 +135,8 @@ CREATE TABLE durable.tags (
     PRIMARY KEY (tag, run)
 );
 CREATE INDEX tags_by_run ON durable.tags (run);
+-- One plan serves all tags. If most runs had the same, it would look for a rare one by reading that index through.
+ALTER TABLE durable.tags ALTER tag SET (n_distinct = -0.5);
 
 -- Here and in `endings` and `attempt_totals`, writers only add rows. Readers sum them, and engines fold them.
 CREATE TABLE durable.run_counts (
