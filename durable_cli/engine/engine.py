@@ -140,7 +140,8 @@ class Engine:
         self.request_commit()
         while True:
             # A commit in place gives nothing else a turn, and nor does an event that is set.
-            await (asyncio.sleep(0) if self._commit_is_wanted.is_set() else self._commit_is_wanted.wait())
+            is_due = self._commit_is_wanted.is_set() or self.runs.turns_are_scheduled
+            await (asyncio.sleep(0) if is_due else self._commit_is_wanted.wait())
             self._commit_is_wanted.clear()
             if self._failure:
                 raise self._failure
@@ -257,9 +258,9 @@ class Engine:
         self._committing = False
         for watcher in list(self.watchers):
             watcher(result)
+        if starting and not self.role.shares_loop:
+            self.steps.wait_briefly(is_alone=is_alone and len(starting) == 1 and not self.is_busy)
         self._go_on()
-        if is_alone and len(starting) == 1 and not self.is_busy:
-            services.executors.threads.wait_briefly()
 
     def _request(self, now: int) -> CommitRequest:
         room = Room() if self.is_draining else self._admission.room(now)

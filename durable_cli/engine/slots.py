@@ -142,6 +142,9 @@ class Slots:
             self._threads.launch(on_threads)
         self._executors.pacer.go_on()
 
+    def wait_briefly(self, *, is_alone: bool) -> None:
+        self._threads.wait_briefly(is_alone=is_alone)
+
     def vacate(self, attempt: RunningAttempt) -> None:
         """A thread that has timed out no longer counts, or a few that hang would stop all `def` steps."""
         self.running.discard(attempt)

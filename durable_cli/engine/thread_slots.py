@@ -8,12 +8,16 @@ soon is taken back, and waits in line like any other.
 from __future__ import annotations
 
 import asyncio
+import itertools
 import math
+import time
 from collections import deque
 
 from durable_cli.engine.attempts import RunningAttempt
 from durable_cli.engine.executors import Executors
 from durable_cli.replay.requests import StepRequest
+
+_LONGEST_WAIT_SECONDS = 0.01
 
 
 class ThreadSlots:
@@ -28,6 +32,7 @@ class ThreadSlots:
         self._launched: dict[RunningAttempt, float] = {}
         self._ahead: deque[tuple[RunningAttempt, float]] = deque()
         self._most_ahead = 0
+        self._vacated_at = 0.0
         self._timer: asyncio.TimerHandle | None = None
         self._is_scheduled = False
 
@@ -41,24 +46,31 @@ class ThreadSlots:
         So those wait for a thread of their own, and others do not go ahead of them meanwhile.
         """
         over = len(self.reserved) + after - self._count
-        if over >= 0 and (request.step.at_most_once or request.step.queue):
+        if over < 0:
+            return True
+        if request.step.at_most_once or request.step.queue or (not over and self._has_paused()):
             self._most_ahead = 0
         return over < self._most_ahead
 
     def launch(self, attempts: list[RunningAttempt]) -> None:
         now = self._executors.loop.time()
-        self._ahead.extend((attempt, now) for attempt in attempts)
+        self._ahead.extend(zip(attempts, itertools.repeat(now)))
         self._fill()
+
+    def wait_briefly(self, *, is_alone: bool) -> None:
+        """Let quick steps end before the loop goes on. They then share one commit, and need not vie for the interpreter."""
+        if self._ahead or (is_alone and len(self.reserved) == 1):
+            until = time.perf_counter() + _LONGEST_WAIT_SECONDS
+            while self._executors.threads.wait_briefly() and self._ahead and time.perf_counter() < until:
+                self._fill()
 
     def vacate(self, attempt: RunningAttempt, *, is_in_demand: bool) -> None:
         self.reserved.remove(attempt)
-        took = self._executors.loop.time() - self._launched.pop(attempt, -math.inf)
-        if took >= self.quick_seconds:
+        now = self._vacated_at = self._executors.loop.time()
+        if now - self._launched.pop(attempt, -math.inf) >= self.quick_seconds:
             self._most_ahead = max(self._most_ahead - 1, 0)
         elif is_in_demand:
             self._most_ahead += 1
-        if not (self.reserved or is_in_demand):
-            self._most_ahead = 0
         if self._ahead and not self._is_scheduled:
             self._is_scheduled = True
             self._executors.loop.call_soon(self._fill)
@@ -66,6 +78,10 @@ class ThreadSlots:
     def clear(self) -> None:
         for attempts in (self.reserved, self._launched, self._ahead):
             attempts.clear()
+
+    def _has_paused(self) -> bool:
+        """What was quick before a pause says nothing of the steps after it."""
+        return self._executors.loop.time() - self._vacated_at > self.patience_seconds
 
     def _fill(self) -> None:
         loop, self._is_scheduled = self._executors.loop, False

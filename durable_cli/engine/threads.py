@@ -23,7 +23,7 @@ from typing import Any
 Done = Callable[[Any, BaseException | None], None]
 
 _IDLE_SECONDS = 30
-_BRIEFLY_SECONDS = 0.0003
+_BRIEFLY_SECONDS, _BRIEFLY_SECONDS_FOR_EACH = 0.0003, 0.00004
 # A job that used this much of the processor computes, and more like it are expected for a while.
 _COMPUTING_SECONDS = 0.002
 _EXPECTED_FOR_SECONDS = 0.05
@@ -56,14 +56,20 @@ class Threads:
         if not self._one_is_waking:
             self._wake_one()
 
-    def wait_briefly(self) -> None:
-        """For a loop with nothing else to do. A quick job is back sooner this way than through the selector."""
-        if self._jobs or self._at_work:
-            self._loop_waits = True
-            with contextlib.suppress(queue.Empty):
-                self._news.get(timeout=_BRIEFLY_SECONDS)
-            self._loop_waits = False
-            self._hand_back()
+    def wait_briefly(self) -> bool:
+        """Block the loop for jobs that are expected to be quick, which are back sooner this way than through the
+        selector. False if none has come back."""
+        if not (self._jobs or self._at_work):
+            return False
+        self._loop_waits = True
+        with contextlib.suppress(queue.Empty):
+            self._news.get(timeout=_BRIEFLY_SECONDS + len(self._jobs) * _BRIEFLY_SECONDS_FOR_EACH)
+        self._loop_waits = False
+        if self._jobs:
+            self._wake_one()
+        has_results = bool(self._results)
+        self._hand_back()
+        return has_results
 
     def close(self) -> None:
         with self._mutex:
@@ -115,11 +121,12 @@ class Threads:
                 job, done = self._jobs.popleft()
             except IndexError:
                 return self._call_loop()
-            if self._jobs and not self._one_is_waking:
-                self._wake_one()
-            # This job may take long. Results can be left to gather only if another thread is sure to come by.
-            if not (self._jobs and self._one_is_waking) or began < self._computing_until:
-                self._call_loop()
+            # This job may take long. Other jobs and results can be left only if somebody is sure to come by.
+            if not self._loop_waits:
+                if self._jobs and not self._one_is_waking:
+                    self._wake_one()
+                if not (self._jobs and self._one_is_waking) or began < self._computing_until:
+                    self._call_loop()
             try:
                 self._results.append((done, job(), None))
             except BaseException as error:
