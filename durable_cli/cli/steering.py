@@ -18,7 +18,7 @@ from durable_cli.cli.output import print_error
 from durable_cli.cli.place import Place
 from durable_cli.client.arguments import Filters, run_filter
 from durable_cli.client.bulk import Steering, for_each_run
-from durable_cli.client.client import current
+from durable_cli.client.reading import current
 from durable_cli.model.display.text import count_of
 from durable_cli.model.problems import DurableError, InputError
 from durable_cli.model.records.runs import ENDED, LIVE, Run, Status

@@ -11,7 +11,7 @@ from typing import Any
 
 from durable_cli.cli.place import Place
 from durable_cli.cli.views.progress import Progress, new_progress
-from durable_cli.client.client import current
+from durable_cli.client.reading import current
 from durable_cli.client.stand_in import serving_clients
 from durable_cli.client.waiting import pauses_until_at_rest
 from durable_cli.model.display.text import count_of

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, Ty
 
 from durable_cli.authoring.messages import Request, Signal
 from durable_cli.client.arguments import StartOptions, id_of
-from durable_cli.client.client import Client, current, output_of
+from durable_cli.client.client import Client
 from durable_cli.client.framework import framework_transactions
 from durable_cli.client.queues import Queues
+from durable_cli.client.reading import output_of
 from durable_cli.client.schedules import Schedules
 from durable_cli.client.session import Session
 from durable_cli.client.watch import SHORTEST_PAUSE, at_rest
@@ -259,10 +260,10 @@ class AsyncClient(_Wrapper[Client]):
     async def wait_many(
         self, runs: Iterable[Run[R] | str], timeout: Duration | None = None
     ) -> builtins.list[Run[R]]:
-        wanted, session = builtins.list(runs), self.sync.session
+        wanted, found = builtins.list(runs), builtins.list[Run[R]]()
         await self._refuse_endless_wait(wanted)
-        await sleep_through(self.sync._link.pauses_until_at_rest(wanted, timeout))
-        return await _on_a_thread(lambda: session.read(current, wanted))
+        await sleep_through(self.sync._link.pauses_until_at_rest(wanted, timeout, found))
+        return found
 
     @overload
     async def result(self, run: Run[R], timeout: Duration | None = None) -> R: ...

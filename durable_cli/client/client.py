@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import copy
 import dataclasses
 import itertools
 import os
@@ -14,30 +13,29 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from durable_cli.actions import send
-from durable_cli.actions.find import find_own, find_run, own_id
+from durable_cli.actions.find import find_own, find_run
 from durable_cli.actions.inspect import inspect
 from durable_cli.actions.retrying.plans import RetryOptions
-from durable_cli.authoring.messages import Request, Signal, name_and_hints
+from durable_cli.authoring.messages import Request, Signal
 from durable_cli.client.arguments import Filters, StartOptions, has_fingerprint, id_of, new_runs, run_filter
 from durable_cli.client.bulk import Steering, Tally, steer_matching
 from durable_cli.client.calls import CancelRun, Publish, RetryRun, SendSignal, StartRuns
 from durable_cli.client.framework import Write, about_runs
 from durable_cli.client.health import read_health
 from durable_cli.client.link import Link
+from durable_cli.client.messages import checked_message, message_text
 from durable_cli.client.pruning import carry_out, plan_prune
 from durable_cli.client.queues import Queues
+from durable_cli.client.reading import current, output_of
 from durable_cli.client.requests import PendingRequest
 from durable_cli.client.schedules import Schedules
 from durable_cli.client.session import Session
-from durable_cli.client.waiting import pauses_until_at_rest
-from durable_cli.model.errors import RunFailed
-from durable_cli.model.formats.limits import check_depth
 from durable_cli.model.locations import ServerUrl
-from durable_cli.model.names import check_choice, check_count, check_name
+from durable_cli.model.names import check_choice, check_count
 from durable_cli.model.problems import Conflict
 from durable_cli.model.records.health import Health
 from durable_cli.model.records.inspections import Inspection
-from durable_cli.model.records.runs import Run, Status
+from durable_cli.model.records.runs import Run
 from durable_cli.model.records.streams import StreamItem
 from durable_cli.model.times import Duration
 from durable_cli.model.traces import current_trace
@@ -206,15 +204,9 @@ class Client:
     ) -> builtins.list[Run[R]]:
         """`wait` for several runs. They are returned in the order given."""
         wanted = builtins.list(runs)
-        ids, found = [id_of(run) for run in wanted], builtins.list[Run[R]]()
-
-        def fetch(tx: Transaction, part: slice) -> None:
-            """As they end, while the daemon is busy with the rest."""
-            found[part] = current(tx, wanted[part])
-
-        self._link.refuse_endless_wait(ids)
-        self._link.before_waiting(wanted, timeout)
-        for pause in pauses_until_at_rest(self.session, wanted, timeout, fetch):
+        found = builtins.list[Run[R]]()
+        self._link.refuse_endless_wait([id_of(run) for run in wanted])
+        for pause in self._link.pauses_until_at_rest(wanted, timeout, found):
             time.sleep(pause)
         return found
 
@@ -290,7 +282,7 @@ class Client:
         connection: Any = None,
     ) -> bool:
         """Send a signal to a run that has not ended. False if it has had this one, by its key, before."""
-        name, text, _ = self._message(Signal, name, data, key)
+        name, text, _ = checked_message(Signal, name, data, key, self._limit)
         call = SendSignal(id_of(run_id), name, text, key)
         return self._link.write(Write(call, call.make, about_runs([call.id]), can_join=True), connection)
 
@@ -318,7 +310,7 @@ class Client:
     ) -> tuple[Run[R], bool]:
         """`signal_with_start`, which also tells whether the signal is new."""
         name, data, key = signal
-        name, text, _ = self._message(Signal, name, data, key)
+        name, text, _ = checked_message(Signal, name, data, key, self._limit)
         [run], is_new = self._start(workflow, [("the input", input)], options, id, (name, text, key))
         return run, is_new
 
@@ -370,7 +362,7 @@ class Client:
         self, run: Run[Any] | str, name: Any, data: Any, key: str | None, timeout: Duration
     ) -> PendingRequest:
         """What the ways of asking share."""
-        name, text, reply_hint = self._message(Request, name, data, key)
+        name, text, reply_hint = checked_message(Request, name, data, key, self._limit)
         self._link.refuse_endless_wait([id_of(run)])
         pending = PendingRequest(self.session, id_of(run), name, text, key, timeout, reply_hint)
         self._link.before_awaiting(pending)
@@ -396,7 +388,7 @@ class Client:
         """Publish an event to every run that waits for it, or will. False if its key was used before."""
         from durable_cli.client.targets import check_event
 
-        text = self._payload("event", name, data, key)
+        text = message_text("event", name, data, key, self._limit)
         check_event(self.session, name, text)
         subjects = [] if key is None else [(f"event {name}", key)]
         call = Publish(name, text, key)
@@ -424,53 +416,9 @@ class Client:
 
         return self._link.write(Write(call, steer, about_runs([call.id])))
 
-    def _message(
-        self, kind: type[Signal[Any] | Request[Any, Any]], given: Any, data: Any, key: str | None
-    ) -> tuple[str, str, Any]:
-        """Its name, its text and the type of its reply. Data that does not fit a declared type is refused here."""
-        from durable_cli.model.inputs import accept
-        from durable_cli.model.values import codec_for
-
-        name, hint, reply_hint = name_and_hints(given, kind)
-        label = kind.__name__.lower()
-        if hint is not Any:
-            accept(
-                codec_for(hint, f"the type of {label} {name}"),
-                data,
-                self.session.settings.max_value_size,
-                "the data",
-            )
-        return name, self._payload(label, name, data, key), reply_hint
-
-    def _payload(self, kind: str, name: str, data: Any, key: str | None) -> str:
-        # This imports pydantic, which commands that only read can do without.
-        from durable_cli.model.values import encode_exactly
-
-        check_name(name, f"{kind} name")
-        if key is not None:
-            check_name(key, "key")
-        limit, label = self.session.settings.max_value_size, f"the data of {kind} {name}"
-        return check_depth(encode_exactly(data, limit, label, will_be_validated=True), label)
-
-
-def current(tx: Transaction, wanted: Sequence[Run[R] | str]) -> list[Run[R]]:
-    """These runs as they stand now, with their outputs typed as they were."""
-    ids = [id_of(run) for run in wanted]
-    found = listing.whole(tx, ids)
-    for index, (id, run) in enumerate(zip(ids, wanted, strict=True)):
-        if isinstance(run, Run) and (id not in found or found[id].seq != run.seq):
-            id = ids[index] = own_id(tx, run)
-            found |= listing.whole(tx, [id])
-        if id not in found:
-            find_run(tx, id)
-
-    fresh = [found[id] for id in ids]
-    if len(set(ids)) < len(ids):  # one that is wanted twice may be wanted typed and plain
-        fresh = [copy.copy(each) for each in fresh]
-    for each, run in zip(fresh, wanted, strict=True):
-        if isinstance(run, Run):
-            each.decode_output = run.decode_output
-    return fresh
+    @property
+    def _limit(self) -> int:
+        return self.session.settings.max_value_size
 
 
 def _id_and_number(run: Run[Any] | str) -> tuple[str, int | None]:
@@ -479,9 +427,3 @@ def _id_and_number(run: Run[Any] | str) -> tuple[str, int | None]:
 
 def _checked_change(changed: str | None) -> str | None:
     return None if changed is None else check_choice(changed, ("keep", "redo"), "changed")
-
-
-def output_of(run: Run[R]) -> R:
-    if run.status != Status.COMPLETED:
-        raise RunFailed(run)
-    return run.output  # type: ignore[return-value]

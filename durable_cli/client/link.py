@@ -103,11 +103,11 @@ class Link:
             stand_in.see_through(runs, timeout)
 
     def pauses_until_at_rest(
-        self, runs: Sequence[Run[Any] | str], timeout: Duration | None
+        self, runs: Sequence[Run[Any] | str], timeout: Duration | None, found: list[Run[Any]]
     ) -> Iterator[float]:
         """Nothing is read until the first is asked for, so an async caller can leave all of it to a thread."""
         self.before_waiting(runs, timeout)
-        yield from pauses_until_at_rest(self.session, runs, timeout)
+        yield from pauses_until_at_rest(self.session, runs, timeout, found)
 
     def before_awaiting(self, request: PendingRequest) -> None:
         if stand_in := self.kit or self._stand_in:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from durable_cli.actions.find import own_id
 from durable_cli.client.arguments import id_of
+from durable_cli.client.reading import current, goes_on_under_former_id
 from durable_cli.client.session import Session
-from durable_cli.model.records.runs import Run, former_id
+from durable_cli.model.records.runs import Run
 from durable_cli.model.times import Duration, describe, to_millis
 from durable_cli.store import listing
 from durable_cli.store.database import Transaction
@@ -25,11 +26,11 @@ def pauses_until_at_rest(
     session: Session,
     runs: Sequence[Run[Any] | str],
     timeout: Duration | None,
-    on_rest: Callable[[Transaction, slice], object] | None = None,
+    found: list[Run[Any]] | None = None,
 ) -> Iterator[float]:
     """Yields the seconds to sleep, until each run has ended or is blocked.
 
-    `on_rest` is told of each further stretch of `runs` that has come to rest, in the transaction that saw it.
+    They are added to `found` as they come to rest, while the engines are busy with the others. Without that, give ids.
     """
     limit = None if timeout is None else to_millis(timeout)
     ids = [id_of(run) for run in runs]
@@ -47,9 +48,13 @@ def pauses_until_at_rest(
             count += 1
         else:
             count = len(some)
-        count = min(live_under_former_ids(tx, runs[done : done + count]), default=count)
-        if on_rest and count:
-            on_rest(tx, slice(done, done + count))
+        if found is not None and count:
+            del found[done:]  # a read may be made again
+            wanted = runs[done : done + count]
+            for each, fresh in zip(wanted, current(tx, wanted), strict=True):
+                if goes_on_under_former_id(each, fresh):
+                    return len(found) - done
+                found.append(fresh)
         return count
 
     while True:
@@ -64,17 +69,6 @@ def pauses_until_at_rest(
         if limit is not None and waited * 1000 >= limit:
             raise not_ended(ids[done], limit)
         yield pause_after(session, waited)
-
-
-def live_under_former_ids(tx: Transaction, runs: Iterable[Run[Any] | str]) -> set[int]:
-    """The places of those that have lost their id to another run, and have been retried since."""
-    former = {
-        index: (former_id(run.run_id, run.seq), run.seq)
-        for index, run in enumerate(runs)
-        if isinstance(run, Run)
-    }
-    live = listing.live_runs(tx, [id for id, _ in former.values()]) if former else {}
-    return {index for index, (id, seq) in former.items() if live.get(id) == seq}
 
 
 def not_ended(id: str, millis: int) -> TimeoutError:

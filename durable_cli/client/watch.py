@@ -16,9 +16,9 @@ from typing import Any
 
 from durable_cli.actions.find import own_id
 from durable_cli.client.arguments import id_of
-from durable_cli.client.client import current
+from durable_cli.client.reading import current, goes_on_under_former_id
 from durable_cli.client.session import Session
-from durable_cli.client.waiting import live_under_former_ids, not_ended, pause_after
+from durable_cli.client.waiting import not_ended, pause_after
 from durable_cli.model.problems import DurableError
 from durable_cli.model.records.runs import Run
 from durable_cli.model.times import SECOND, Duration, to_millis
@@ -138,9 +138,12 @@ def _resting(tx: Transaction, wanted: dict[int, Run[Any] | str]) -> _Found:
             return run in live
         return live.get(run.run_id) == run.seq or own_id(tx, run) in live
 
-    resting = {index: run for index, run in wanted.items() if not is_live(run)}
-    retried = live_under_former_ids(tx, resting.values())
-    return _fetch(tx, dict(each for place, each in enumerate(resting.items()) if place not in retried))
+    found = _fetch(tx, {index: run for index, run in wanted.items() if not is_live(run)})
+    return {
+        index: each
+        for index, each in found.items()
+        if not (isinstance(each, Run) and goes_on_under_former_id(wanted[index], each))
+    }
 
 
 def _fetch(tx: Transaction, wanted: dict[int, Run[Any] | str]) -> _Found:

@@ -33,7 +33,7 @@ _EXIT_SECONDS = 2
 async def hosting(engine: Engine) -> AsyncIterator[int]:
     """Open an engine, and let other processes wake it. Yields what `Engine.opened` does."""
     async with engine.opened() as resumed, contextlib.AsyncExitStack() as stack:
-        stack.enter_context(engine.peers.listening(engine.request_commit))
+        stack.enter_context(engine.peers.listening(engine.wake))
         stalls = stack.enter_context(StallWatcher(engine.settings.turn_timeout))
         if engine.role.is_embedded:
             engine.around_turns = stalls.interrupting

@@ -26,6 +26,7 @@ from durable_cli.authoring.registry import Registry
 from durable_cli.engine.admission import Admission
 from durable_cli.engine.attempts import RunningAttempt
 from durable_cli.engine.executors import Executors
+from durable_cli.engine.giving_way import GivingWay
 from durable_cli.engine.held_up import HeldUp
 from durable_cli.engine.link import Link
 from durable_cli.engine.offshoots import tracking_offshoots
@@ -97,6 +98,7 @@ class Engine:
         # The runs that the database may have as pinned to this engine.
         self._pins: set[int] = set()
         self._held_up = HeldUp()
+        self._giving_way = GivingWay()
         self._timer: asyncio.TimerHandle | None = None
         self._timer_is_for = math.inf
         self._failure: BaseException | None = None
@@ -142,6 +144,9 @@ class Engine:
             # A commit in place gives nothing else a turn, and nor does an event that is set.
             is_due = self._commit_is_wanted.is_set() or self.runs.turns_are_scheduled
             await (asyncio.sleep(0) if is_due else self._commit_is_wanted.wait())
+            if self._giving_way.is_called_for(self.runs.load):
+                self.request_commit()  # so that it is seen to be busy meanwhile
+                await self._giving_way.pause()
             self._commit_is_wanted.clear()
             if self._failure:
                 raise self._failure
@@ -165,6 +170,12 @@ class Engine:
     def request_commit(self) -> None:
         """Commit soon, which also looks for new work."""
         self._commit_is_wanted.set()
+
+    def wake(self) -> None:
+        """Another process has written."""
+        if self.peers.share_write_lock:
+            self._giving_way.note_write(is_busy=self.is_busy)
+        self.request_commit()
 
     async def transact(
         self, action: Callable[Concatenate[Transaction, int, P], R], *args: P.args, **kwargs: P.kwargs

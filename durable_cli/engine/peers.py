@@ -39,6 +39,7 @@ def open_peers(settings: Settings, last_progress: Callable[[], float]) -> Peers:
 class Peers:
     token: str
     presences: Presences
+    share_write_lock = False
     _own: Presence | None = None
 
     def __init__(self, settings: Settings, last_progress: Callable[[], float]) -> None:
@@ -100,6 +101,7 @@ class FilePeers(Peers):
     """All on one host, with files beside the database."""
 
     presences: FilePresences
+    share_write_lock = True
 
     def __init__(self, settings: Settings, last_progress: Callable[[], float], database: Path) -> None:
         super().__init__(settings, last_progress)

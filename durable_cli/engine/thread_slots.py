@@ -58,7 +58,7 @@ class ThreadSlots:
         self._fill()
 
     def wait_briefly(self, *, is_alone: bool) -> None:
-        """Let quick steps end before the loop goes on. They then share one commit, and need not vie for the interpreter."""
+        """Let quick steps end before the loop goes on. They then share one commit, and have the interpreter alone."""
         if self._ahead or (is_alone and len(self.reserved) == 1):
             until = time.perf_counter() + _LONGEST_WAIT_SECONDS
             while self._executors.threads.wait_briefly() and self._ahead and time.perf_counter() < until:

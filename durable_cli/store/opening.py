@@ -20,6 +20,7 @@ def open_database(settings: Settings, *, create: bool = False, for_engine: bool 
         database = open_file(settings.db, create=create, group=settings.group)
         if for_engine:
             database.rows("PRAGMA cache_size = -16000")
+            database.check_lasts_seconds = 0.0005
         return database
     require_driver()
     from durable_cli.store.postgres.opening import open_server

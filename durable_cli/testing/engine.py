@@ -22,7 +22,8 @@ from durable_cli.authoring.messages import Request
 from durable_cli.authoring.tasks import TaskOf, as_workflow
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.client.arguments import StartOptions
-from durable_cli.client.client import Client, output_of
+from durable_cli.client.client import Client
+from durable_cli.client.reading import output_of
 from durable_cli.client.requests import PendingRequest
 from durable_cli.client.session import Session
 from durable_cli.client.waiting import not_ended

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import math
 import sqlite3
 import time
 from collections.abc import Callable
@@ -43,6 +44,9 @@ class SqliteDatabase(Statements, Database):
     # Of the schema, which every transaction checks. None while it is being found out or changed.
     version: int | None = None
     takes_moved = False
+    # For so long, the check after one commit also serves as that before the next, which only ever narrows a race.
+    check_lasts_seconds = 0.0
+    _checked_at = -math.inf
     _files: OpenFiles
     _locks: Locks
     # The path as it was given, if it leads through a symbolic link.
@@ -126,12 +130,14 @@ class SqliteDatabase(Statements, Database):
     def _write_once(self, action: Callable[[], R], deadline: float) -> R:
         try:
             self._take(self._locks.begin_write, deadline)
-            before = self._check_files()
+            is_fresh = time.monotonic() < self._checked_at + self.check_lasts_seconds
+            before = self._files.wal() if is_fresh else self._check_files()
             result = self._between("BEGIN IMMEDIATE", action)
             try:
                 after = self._check_files()
             except StoreUnavailable as error:  # it is committed, so this must not invite another try
                 raise StoreError(error.message, error.hint) from error
+            self._checked_at = time.monotonic()
             if after.frames >= _CHECKPOINT_FRAMES or after.copied != after.copying:
                 self._checkpoint(_patience_with_readers(before, after))
             return result

@@ -22,6 +22,7 @@ from pathlib import Path
 from durable_cli.store.sqlite import files
 
 POLL_SECONDS = 0.0003
+_FIRST_POLL_SECONDS = 0.00002
 _RENEW_SECONDS = 1.0
 
 # Held while descriptors are opened or closed, so that a forked child knows of each one that it has.
@@ -45,6 +46,7 @@ class Flock:
             with descriptors_lock:
                 self._descriptor = files.open_or_make(self._path, os.O_RDONLY, self._database)
                 _flocks.add(self)
+        pause = _FIRST_POLL_SECONDS
         while True:
             try:
                 return fcntl.flock(self._descriptor, mode | fcntl.LOCK_NB)
@@ -52,7 +54,8 @@ class Flock:
                 # A flock that waits cannot be given a time limit.
                 if time.monotonic() >= deadline:
                     raise Busy from None
-                time.sleep(POLL_SECONDS)
+                time.sleep(pause)
+                pause = min(pause * 1.25, POLL_SECONDS)
 
     def release(self) -> None:
         if self._descriptor >= 0:

@@ -68,10 +68,27 @@ class Wal(NamedTuple):
 class _File:
     def __init__(self, path: Path, descriptor: int) -> None:
         self.path, self.descriptor, self.identity = str(path), descriptor, os.fstat(descriptor)
+        self._link = f"/proc/self/fd/{descriptor}"
 
     @property
     def is_in_place(self) -> bool:
         return files.is_at(self.path, self.identity)
+
+    def has_its_name(self) -> bool:
+        """False also where the system does not say. Unlike `stat`, this does not make the next write a slow one:
+        once a file's time has been read, Linux stores a new one with that write."""
+        try:
+            return os.readlink(self._link) == self.path
+        except OSError:
+            return False
+
+    def find_loss(self) -> str | None:
+        try:
+            found = os.stat(self.path)
+        except (FileNotFoundError, NotADirectoryError):
+            return f"{self.path} was deleted or moved"
+        is_same = found.st_ino == self.identity.st_ino and found.st_dev == self.identity.st_dev
+        return None if is_same else f"{self.path} was replaced"
 
 
 class OpenFiles:
@@ -193,15 +210,11 @@ class OpenFiles:
 
     def _find_loss(self, wal: Wal) -> str | None:
         for file in self._files:
-            try:
-                found = os.stat(file.path)
-            except (FileNotFoundError, NotADirectoryError):
-                return f"{file.path} was deleted or moved"
-            if found.st_ino != file.identity.st_ino or found.st_dev != file.identity.st_dev:
-                return f"{file.path} was replaced"
-            # The index is read again, here and below, in case another program has just made a checkpoint.
-            if file is self._wal and found.st_size < wal.size and self.wal() == wal:
-                return f"{file.path} was cut short"
+            if not (file is self._wal and file.has_its_name()) and (loss := file.find_loss()):
+                return loss
+        # The index is read again, here and below, in case another program has just made a checkpoint.
+        if os.lseek(self._wal.descriptor, 0, os.SEEK_END) < wal.size and self.wal() == wal:
+            return f"{self._wal.path} was cut short"
         if self._sees_overwrite(wal.checkpoints):
             self._is_overwritten = True
             return f"{self.path} was overwritten"

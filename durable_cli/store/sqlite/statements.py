@@ -8,10 +8,10 @@ import itertools
 import re
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
+from json.encoder import encode_basestring_ascii
 from pathlib import Path
 from typing import Any
 
-from durable_cli.model.formats.documents import compact
 from durable_cli.model.problems import DurableError
 from durable_cli.store.database import Transaction
 from durable_cli.store.sqlite import files
@@ -47,9 +47,11 @@ class Statements(sqlite3.Connection, Transaction):
 
     def run_for(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
         """`executemany` gives up the interpreter lock for each row, and under load waits long to get it back."""
-        if not rows:
+        if (count := len(rows)) < 2:
+            for row in rows:
+                self.execute(_with_values(sql, 1, len(row)), row)
             return
-        values, count = list(itertools.chain.from_iterable(rows)), len(rows)
+        values = list(itertools.chain.from_iterable(rows))
         # Binding a None costs several times as much as a number, so a column of nothing else is not bound.
         width, nulls = len(rows[0]), []
         for place in reversed([place for place, value in enumerate(rows[0]) if value is None]):
@@ -78,7 +80,8 @@ class Statements(sqlite3.Connection, Transaction):
                 self.execute("RELEASE part")
 
     def array(self, values: Collection[int] | Collection[str]) -> str:
-        return compact(list(values))
+        spell: Any = encode_basestring_ascii if isinstance(next(iter(values), 0), str) else repr
+        return f"[{','.join(map(spell, values))}]"
 
     def has_changes(self) -> bool:
         return self.total_changes != self.changes_before

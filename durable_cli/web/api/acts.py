@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from starlette.requests import Request
 
 from durable_cli.actions.once import RequestKey, once
-from durable_cli.client.client import Client, current
+from durable_cli.client.client import Client
+from durable_cli.client.reading import current
 from durable_cli.client.session import OpenTransaction
 from durable_cli.model.names import LONGEST_NAME
 from durable_cli.model.problems import DurableError, InputError, NotFound
