@@ -187,7 +187,7 @@ class Changes:
     permits: list[PermitCount] = field(default_factory=list)
 
     def are_only_progress(self) -> bool:
-        """Whether they leave nothing new for any engine to take up, as when steps just start and complete."""
+        """Whether nothing but a run's end can leave anything new to take up, as when steps just start and complete."""
         return not any(_beyond_progress(self))
 
     def subjects(self) -> set[Subject]:
@@ -217,6 +217,7 @@ _PROGRESS = {
     "items",
     "replies",
     "tags",
+    "finishes",
 }
 _beyond_progress = attrgetter(
     *(each.name for each in dataclasses.fields(Changes) if each.name not in _PROGRESS)

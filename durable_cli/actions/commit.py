@@ -46,7 +46,9 @@ def commit(tx: Transaction, member: Member, request: CommitRequest) -> CommitRes
         # It starts no more steps, but keeps their run for as long as another of its steps goes on.
         queues.free_unstarted(tx, member.id)
     statistics.count_attempts(tx, request.attempt_totals)
-    is_as_it_was = not request.meets_locks and request.changes.are_only_progress()
+    is_as_it_was = request.changes.are_only_progress() and not (
+        request.meets_locks or result.has_left_work or result.passed_on
+    )
     Gathering(tx, member, fleet, request, result).gather(
         fleet.outlook if is_as_it_was else outlook.outlook(tx)
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from durable_cli.actions.cancel import cancel_all
+from durable_cli.actions.exchange import CommitResult
 from durable_cli.actions.finish import Finish, finish
 from durable_cli.actions.retry import retry_later
 from durable_cli.model.records.messages import Mail
@@ -13,14 +14,20 @@ from durable_cli.store import inbox, runs
 from durable_cli.store.database import Transaction
 
 
-def conclude(tx: Transaction, now: int, finishes: Sequence[Finish]) -> set[int]:
-    """Returns the runs that do not end yet, because a cancel of theirs was acknowledged first."""
-    cancelling = runs.being_cancelled(tx, [each.run for each in finishes])
-    overtaken = {each.run for each in finishes if each.run in cancelling and not each.despite_cancel}
+def conclude(tx: Transaction, finishes: Sequence[Finish], result: CommitResult) -> None:
+    """A run does not end yet if a cancel of it was acknowledged first."""
+    now, cancelling = result.now, runs.being_cancelled(tx, [each.run for each in finishes])
+    if cancelling:
+        overtaken = {each.run for each in finishes if each.run in cancelling and not each.despite_cancel}
+        result.overtaken |= overtaken
+        finishes = [each for each in finishes if each.run not in overtaken]
+    if all(each.ending.status == Status.COMPLETED for each in finishes):
+        result.has_left_work |= finish(tx, now, finishes)
+        return
+    result.has_left_work = True
     endings = (
         each if each.retry_in is None or each.run in cancelling else retry_later(tx, now, each)
         for each in finishes
-        if each.run not in overtaken
     )
     finishes = list(filter(None, endings))
     finish(tx, now, finishes)
@@ -33,7 +40,6 @@ def conclude(tx: Transaction, now: int, finishes: Sequence[Finish]) -> set[int]:
     for run, _, ending, *_ in finishes:
         if _waits_for_person(ending) and inbox.with_unread(tx, [run], Mail.CANCEL):
             runs.mark_cancelling(tx, [run])  # the person that it waits for has spoken already
-    return overtaken
 
 
 def _waits_for_person(ending: Ending) -> bool:

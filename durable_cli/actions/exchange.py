@@ -125,6 +125,8 @@ class CommitResult:
     overtaken: Set[int] = frozenset()
     passed_on: Set[int] = frozenset()
     finishes: Sequence[Finish] = ()
+    # Whether storing those has left anything new to take up.
+    has_left_work: bool = False
     spawned: Sequence[Spawned] = ()
     # What is still to be stored.
     held_up: Sequence[Changes] = ()

@@ -40,8 +40,8 @@ class Finish(NamedTuple):
     is_misfit: bool = False
 
 
-def finish(tx: Transaction, now: int, finishes: Sequence[Finish]) -> None:
-    """The runs are held."""
+def finish(tx: Transaction, now: int, finishes: Sequence[Finish]) -> bool:
+    """The runs are held. False if that has left nothing new for any engine to take up."""
     completed, continued, stopped, ended = [], [], [], {}
     for each in finishes:
         status = each.ending.status
@@ -53,24 +53,31 @@ def finish(tx: Transaction, now: int, finishes: Sequence[Finish]) -> None:
             stopped.append(each)
         if status not in (Status.PENDING, Status.BLOCKED):
             ended[end_topic(each.id)] = each
-    holds.ending_runs(tx, seqs := [each.run for each in ended.values()])
+    holds.ending_runs(tx, [each.run for each in ended.values()])
     runs.complete(tx, completed)
     if continued:
         _continue_as_new(tx, now, continued)
     if stopped:
         _stop(tx, now, stopped)
-    if ended:
-        waiting = operations.subscribers(tx, list(ended))
-        loose_ends = renewals.loose_ends(tx, seqs)
-        statistics.count_endings(tx, now, Counter(each.ending.status for each in ended.values()))
-        singletons.leave(tx, seqs)
-        inbox.post(tx, [_result(now, run, number, ended[topic].ending) for topic, run, number in waiting()])
-        if executions := [run for run, is_execution in loose_ends() if is_execution]:
-            end_starts(tx, now, executions)
-        if with_signals := [run for run, is_execution in loose_ends() if not is_execution]:
-            pass_on_signals(tx, now, with_signals)
+    has_woken_others = bool(ended) and _tell_others(tx, now, ended)
     if stopped:  # only now, since an alarm names its run, and that may just have given up its id
         _report(tx, now, stopped)
+    return has_woken_others or len(completed) < len(finishes)
+
+
+def _tell_others(tx: Transaction, now: int, ended: Mapping[str, Finish]) -> bool:
+    """Takes each end by its topic. False if nobody waited for any of them."""
+    seqs = [each.run for each in ended.values()]
+    waiting = operations.subscribers(tx, list(ended))
+    loose_ends = renewals.loose_ends(tx, seqs)
+    statistics.count_endings(tx, now, Counter(each.ending.status for each in ended.values()))
+    had_keys = singletons.leave(tx, seqs)
+    inbox.post(tx, [_result(now, run, number, ended[topic].ending) for topic, run, number in waiting()])
+    if executions := [run for run, is_execution in loose_ends() if is_execution]:
+        end_starts(tx, now, executions)
+    if with_signals := [run for run, is_execution in loose_ends() if not is_execution]:
+        pass_on_signals(tx, now, with_signals)
+    return bool(had_keys or waiting() or loose_ends())
 
 
 def end_starts(tx: Transaction, now: int, executions: Sequence[int]) -> None:

@@ -139,7 +139,7 @@ def _store_runs(
         result.passed_on |= _pass_on_misfits(tx, member, fleet, finishes)
         finishes = [each for each in finishes if each.run not in result.passed_on]
     if finishes:
-        result.overtaken |= conclude(tx, result.now, finishes)
+        conclude(tx, finishes, result)
 
 
 def _pass_on_misfits(tx: Transaction, member: Member, fleet: Fleet, finishes: Sequence[Finish]) -> set[int]:

@@ -33,6 +33,8 @@ PRIORITY_BY_INDEX, MESSAGE_BY_INDEX, EVENT_BY_INDEX = (
     f"{column} /* by index */" for column in ("priority", "inbox.id", "events.id")
 )
 STEP_PRIORITY_BY_INDEX = "operations.priority /* by index */"
+# Before `= ?`. An index may hold only the start of a code.
+CODE_BY_INDEX = "error_code /* by index */"
 # Follows a condition that picks what waits: fresh messages or events, sleeping runs, schedules that are not paused,
 # the runs of a lane, or the steps of the queue ?1.
 FROM_THE_FRONT = "/* from the front */"

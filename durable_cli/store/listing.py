@@ -22,7 +22,15 @@ from durable_cli.model.records.runs import (
 from durable_cli.model.records.webhooks import signal_name
 from durable_cli.model.times import to_datetime
 from durable_cli.store import singletons, undos, windows
-from durable_cli.store.database import AMONG, BY_INDEX, NO_LIMIT, Transaction, among, beginning_with
+from durable_cli.store.database import (
+    AMONG,
+    BY_INDEX,
+    CODE_BY_INDEX,
+    NO_LIMIT,
+    Transaction,
+    among,
+    beginning_with,
+)
 from durable_cli.store.runs import of_statuses
 
 MOST_WAITS = 20
@@ -133,7 +141,7 @@ def _selected(
         ("its_workflow = ?" if index == "status" else "workflow = ?", filter.workflow),
         ("parent = (SELECT seq FROM runs WHERE id = ?)", filter.parent),
         ("error_step = ?", filter.step),
-        ("error_code = ?", filter.code),
+        (f"{CODE_BY_INDEX} = ?", filter.code),
         ("created_at >= ?", filter.since),
         ("created_at < ?", filter.until),
         ("finished_at >= ? AND covered_by IS NULL", filter.ended_since),

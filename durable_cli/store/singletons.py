@@ -73,8 +73,10 @@ def take_keys(tx: Transaction, keys: Sequence[tuple[int, str]]) -> None:
     tx.run(f"UPDATE runs SET ready = coalesce(ready, {RESUMED}) WHERE seq {AMONG} AND {has_key}", seqs)
 
 
-def leave(tx: Transaction, runs: Sequence[int]) -> None:
-    _pass_on(tx, _leave(tx, "TRUE", tx.array(runs)))
+def leave(tx: Transaction, runs: Sequence[int]) -> bool:
+    """False if none of them was in a line."""
+    _pass_on(tx, keys := _leave(tx, "TRUE", tx.array(runs)))
+    return bool(keys)
 
 
 def holders_ahead_of(tx: Transaction, runs: Sequence[int]) -> dict[int, str]:

@@ -42,3 +42,20 @@ def test_rows_are_updated_by_their_keys_in_a_table_that_was_empty_when_it_was_an
         return tx.value(read_so_far) - before
 
     assert client.session.write(complete) == 2
+
+
+def test_the_newest_runs_with_a_common_error_code_are_found_without_reading_the_rest(postgres, url, client):
+    started = client.start_many("job", range(3000))
+    long_codes = ["x" * 5000 + ending for ending in "ab"]
+    postgres.sql(f"UPDATE {url.schema}.runs SET error_code = 'declined'")
+    for run, code in zip(started, long_codes, strict=False):
+        postgres.sql(f"UPDATE {url.schema}.runs SET error_code = '{code}' WHERE seq = {run.seq}")
+    index = f"CAST('{url.schema}.runs_by_error_code' AS regclass)"
+
+    def look(tx, code):
+        before = tx.value(f"SELECT pg_stat_get_xact_tuples_returned({index})")
+        found = [run.run_id for run in listing.matching(tx, RunFilter(code=code), 10)]
+        return found, tx.value(f"SELECT pg_stat_get_xact_tuples_returned({index})") - before
+
+    assert client.session.read(look, "declined") == ([run.run_id for run in started[:-11:-1]], 10)
+    assert client.session.read(look, long_codes[0])[0] == [started[0].run_id]

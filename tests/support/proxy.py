@@ -2,9 +2,11 @@
 
 import contextlib
 import re
+import select
 import socket
 import threading
 import time
+from collections import deque
 
 # Only the message that commits a write has this.
 AT_COMMIT = b"receipts"
@@ -13,6 +15,21 @@ AT_COMMIT = b"receipts"
 def _spelled_out(data, prepared):
     """With the text of each prepared statement that it names."""
     return data + b"".join(sql for name, sql in prepared.items() if name in data)
+
+
+def _arriving(source, delay):
+    """What it sends, each piece `delay` late. As on a long wire, the pieces of one message are under way together."""
+    under_way = deque()
+    while True:
+        if under_way and not select.select([source], [], [], max(under_way[0][0] - time.monotonic(), 0))[0]:
+            yield under_way.popleft()[1]
+        elif not (data := source.recv(2**20)):
+            yield from (piece for _, piece in under_way)
+            return
+        elif delay:
+            under_way.append((time.monotonic() + delay, data))
+        else:
+            yield data
 
 
 class Proxy:
@@ -82,7 +99,7 @@ class Proxy:
     def _pump(self, source, sink, is_request):
         prepared = {}
         with contextlib.suppress(OSError):
-            while data := source.recv(2**20):
+            for data in _arriving(source, self._delay * is_request):
                 self._passes.wait()
                 if is_request and not self._delay:
                     prepared.update(re.findall(rb"(?s)P....(durable_\d+\0)([^\0]*)", data))
@@ -90,8 +107,6 @@ class Proxy:
                     self._trap = None
                     self._spring(data, source, sink, *trap[1:])
                     continue
-                if is_request and self._delay:
-                    time.sleep(self._delay)
                 sink.sendall(data)
             self._passes.wait()
         self._close(source, sink)

@@ -11,6 +11,7 @@ from typing import Any
 from durable_cli.store.database import (
     ANY_QUEUED,
     BY_INDEX,
+    CODE_BY_INDEX,
     EVENT_BY_INDEX,
     FROM_EACH_FRONT,
     FROM_THE_FRONT,
@@ -28,7 +29,7 @@ _TABLES = (
     "checkpoints|stream_items|tags|workflows|windows|renewals|former_keys|key_changes|key_permits|queue_keys|"
     "uncounted_starts|deliveries|event_cursors|outcomes|ended_sessions|message_types"
 )
-_TYPES = {int: "bigint", bool: "bigint", float: "double precision", str: "text"}
+_TYPES = {int: "bigint", bool: "bigint", float: "double precision", str: "text", type(None): ""}
 _NUL_STAND_IN = "\N{REPLACEMENT CHARACTER}"
 # How the names of our settings begin. `in_schema` adds the schema's.
 _FRONTS = "durable_fronts."
@@ -98,6 +99,7 @@ _SPELLINGS = (
     (re.escape(PRIORITY_BY_INDEX) + r" (>?=) (\$?\d+)", r"-CAST(\2 AS bigint) \1 -priority"),
     (re.escape(MESSAGE_BY_INDEX), "(inbox.id + 0)"),
     (re.escape(EVENT_BY_INDEX), "written_by, id"),
+    (rf"{re.escape(CODE_BY_INDEX)} = (\$\d+)", r"left(error_code, 200) = left(\1, 200) AND error_code = \1"),
     (r"\b_rowid_\b", "ctid"),
     (r"\bgroup_concat\(", "string_agg("),
 )
@@ -118,18 +120,25 @@ def in_schema(sql: str, schema: str) -> str:
     return re.sub(r"\bdurable\.", f'"{schema}".', sql).replace(_FRONTS, f"{_FRONTS}{schema}_")
 
 
-def with_rows(sql: str, rows: Sequence[Sequence[Any]]) -> tuple[str, list[str]]:
-    """A statement with `VALUES ...` as one that takes an array for each column, and those arrays."""
-    kinds: list[str | None] = []
+def with_rows(sql: str, rows: Sequence[Sequence[Any]]) -> tuple[str, list[Any]]:
+    """A statement with `VALUES ...` as one that takes an array for each column, and those arrays.
+
+    One row goes as it is, which is quicker at both ends.
+    """
+    if len(rows) == 1:
+        given = [value for value in rows[0] if value is not None]
+        classes: tuple[type, ...] = tuple(map(type, rows[0]))
+        return _with_columns(sql, classes, is_one_row=True), given
+    kinds: list[type] = []
     arrays = []
     for column in zip(*rows, strict=True):
         sample = (
             column[0] if column[0] is not None else next((each for each in column if each is not None), None)
         )
-        kinds.append(None if sample is None else _TYPES[str if isinstance(sample, str) else type(sample)])
+        kinds.append(type(sample))
         if sample is not None:
             arrays.append(array(column, sample))
-    return _unnesting(sql, tuple(kinds)), arrays
+    return _with_columns(sql, tuple(kinds), is_one_row=False), arrays
 
 
 def array(values: Collection[Any], sample: Any = None) -> str:
@@ -155,18 +164,18 @@ def as_text(value: object) -> str | None:
 
 
 @functools.lru_cache(maxsize=1024)
-def _unnesting(sql: str, kinds: tuple[str | None, ...]) -> str:
+def _with_columns(sql: str, classes: tuple[type, ...], *, is_one_row: bool) -> str:
     """A column of nothing but NULL has no type, so it is written in place."""
-    columns = ["NULL" if kind is None else f"column{place}" for place, kind in enumerate(kinds, 1)]
-    arrays = ", ".join(f"CAST(? AS {kind}[])" for kind in kinds if kind)
+    kinds = [_TYPES[str if issubclass(each, str) else each] for each in classes]
+    columns = [f"column{place}" if kind else "NULL" for place, kind in enumerate(kinds, 1)]
+    given = ", ".join(f"CAST(? AS {kind}{'' if is_one_row else '[]'})" for kind in kinds if kind)
+    source = f"(SELECT {given})" if is_one_row else f"unnest({given})"
     names = ", ".join(name for name in columns if name != "NULL")
     if "(VALUES ...) AS" not in sql:
-        return sql.replace(
-            "VALUES ...", f"SELECT {', '.join(columns)} FROM unnest({arrays}) AS given ({names})"
-        )
+        return sql.replace("VALUES ...", f"SELECT {', '.join(columns)} FROM {source} AS given ({names})")
     before, rows, after = sql.partition("(VALUES ...) AS new")
     sql = before + rows + re.sub(r"(\w) = (new\.column\d+)", _BY_SEEK, after, count=1)
-    sql = re.sub(r"\(VALUES \.\.\.\) AS (\w+)", rf"unnest({arrays}) AS \1 ({names})", sql)
+    sql = re.sub(r"\(VALUES \.\.\.\) AS (\w+)", rf"{source} AS \1 ({names})", sql)
     return re.sub(r"\bnew\.column(\d+)", lambda found: found[0] if kinds[int(found[1]) - 1] else "NULL", sql)
 
 

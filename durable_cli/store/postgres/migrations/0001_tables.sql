@@ -128,8 +128,8 @@ CREATE INDEX runs_by_end ON durable.runs (status, finished_at, (seq + 0)) WHERE 
 CREATE INDEX runs_by_parent ON durable.runs (parent, (seq + 0)) WHERE parent IS NOT NULL;
 CREATE INDEX runs_by_slot ON durable.runs (schedule, scheduled_at) WHERE schedule IS NOT NULL;
 CREATE INDEX runs_by_error_step ON durable.runs (error_step, (seq + 0)) WHERE error_step IS NOT NULL;
--- A hash, since users choose a code and its length.
-CREATE INDEX runs_by_error_code ON durable.runs USING hash (error_code) WHERE error_code IS NOT NULL;
+-- Only its start, since users choose a code and its length.
+CREATE INDEX runs_by_error_code ON durable.runs (left(error_code, 200), (seq + 0)) WHERE error_code IS NOT NULL;
 CREATE INDEX runs_not_undone ON durable.runs (not_undone) WHERE not_undone IS NOT NULL;
 CREATE INDEX runs_with_misfits ON durable.runs (misfits) WHERE misfits IS NOT NULL;
 CREATE INDEX runs_pinned ON durable.runs (pinned_to) WHERE pinned_to IS NOT NULL;
