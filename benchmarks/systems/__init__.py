@@ -3,8 +3,6 @@
 import shutil
 from importlib import metadata
 
-from tests.support.postgres import find_programs
-
 OURS = "durable"
 PEER_PACKAGES = {
     "restate": "restate_sdk",
@@ -29,6 +27,10 @@ LABELS = {
 
 
 def why_absent(peer: str) -> str | None:
+    from tests.support.postgres import (
+        find_programs,
+    )  # late, or every daemon under test would load psycopg too
+
     if not any(metadata.distributions(name=PEER_PACKAGES[peer])):
         return f"the package {PEER_PACKAGES[peer]} is not installed"
     if peer == "restate" and shutil.which("restate-server") is None:
