@@ -56,6 +56,8 @@ class Room:
     only_small: bool = False
     # Whether it leaves the other engines their share.
     shares: bool = True
+    # A burst of starts of one of these holds up no later start.
+    fair_workflows: Set[str] = frozenset()
     # Whether it takes runs for their queued steps.
     for_queued: bool = False
     free_slots: int = 0

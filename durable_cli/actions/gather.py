@@ -32,6 +32,8 @@ CLAIMED_BYTES = 8 * 2**20
 # About what an operation takes up in memory, apart from large texts.
 _OPERATION_BYTES = 1000
 _SMALL_RUN_BYTES = 200 * 1024
+# How many runs of its own workflow, and of the others, pass a burst with each commit.
+_PASSING = 16
 
 
 class Gathering:
@@ -123,7 +125,10 @@ class Gathering:
             )
         ours = [lane for lane in lanes if fleet.is_ours(lane.workflow) and not self._would_overtake(lane)]
         found = self._woken([lane for lane in ours if lane.reason in WOKEN], room)
-        found += self._others([lane for lane in ours if lane.reason not in WOKEN], room)
+        others = [lane for lane in ours if lane.reason not in WOKEN]
+        found += (first := self._others(others, room))
+        if first and room.fair_workflows and self._result.more_up_to == LARGEST_COUNT:
+            found += [seq for seq in self._behind_burst(others, first[-1], room) if seq not in first]
         if room.only_small and found:
             self._result.more_woken, self._result.more_up_to = True, LARGEST_COUNT
             most_operations = _SMALL_RUN_BYTES // _OPERATION_BYTES
@@ -172,6 +177,17 @@ class Gathering:
             if peers and self._tx.is_concurrent
             else seqs[:count]
         )
+
+    def _behind_burst(self, lanes: Sequence[Lane], seq: int, room: Room) -> list[int]:
+        """Keys take turns only once their runs have begun. So later starts pass a burst of runs with keys."""
+        workflow, priority = claims.place_of_new_run(self._tx, seq)
+        if workflow not in room.fair_workflows or workflow in self._member.singletons:
+            return []
+        later = claims.first_of_later_starts(
+            self._tx, self._member.claimant, seq, workflow, priority, _PASSING
+        )
+        others = [lane for lane in lanes if lane.workflow != workflow]
+        return later + (self._first_in(others, _PASSING, priority) if others else [])
 
     def _first_in(
         self, lanes: Sequence[Lane], count: int, least_priority: int, *, hold: bool = True

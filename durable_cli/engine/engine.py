@@ -275,6 +275,7 @@ class Engine:
 
     def _request(self, now: int) -> CommitRequest:
         room = Room() if self.is_draining else self._admission.room(now)
+        room.fair_workflows = self._services.permits.fair_workflows
         changes = self._services.outbox.seal()
         changes.queues, changes.permits = self._services.permits.take_changes()
         if (pins := self.steps.stragglers.runs(only_undoable=True)) != self._pins:

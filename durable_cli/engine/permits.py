@@ -23,6 +23,16 @@ class Permits:
         self._unstarted: Counter[tuple[str, str]] = Counter()
         # The counts that have changed since the last commit, each with the times of its starts.
         self._changed: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+        # The workflows whose steps have had keys, and none of whose steps has been in a queue that keeps an order.
+        self.fair_workflows: set[str] = set()
+        self._ordered_workflows: set[str] = set()
+
+    def note_step(self, workflow: str, queue: Queue, key: str) -> None:
+        if 1 in (queue.concurrency, queue.key_concurrency):
+            self._ordered_workflows.add(workflow)
+            self.fair_workflows.discard(workflow)
+        elif key and workflow not in self._ordered_workflows:
+            self.fair_workflows.add(workflow)
 
     def declare(self, queue: Queue, clock: Clock) -> None:
         """For a queue that is made inside a workflow, where loading does not see it."""

@@ -268,6 +268,7 @@ class RunSteps:
             return
         if queue:
             self._services.permits.declare(queue, self._services.clock)
+            self._services.permits.note_step(self.run.workflow, queue, request.queue_key)
             if request.queue_key and (permit := self.permits.get(op.number)) and not permit.key:
                 self._return_permit(
                     op.number, started=False

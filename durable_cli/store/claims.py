@@ -17,7 +17,7 @@ from durable_cli.store.database import (
     Transaction,
 )
 from durable_cli.store.inbox import FRESH
-from durable_cli.store.runs import HAS_JOURNAL, MAILED, READY_REASONS, TIMED, of_statuses
+from durable_cli.store.runs import HAS_JOURNAL, MAILED, NEW, READY_REASONS, TIMED, of_statuses
 from durable_cli.store.scope import claimable
 
 _WOKEN_AT_ONCE = 2000
@@ -101,6 +101,34 @@ def first_in(
         tx.array([f"{reason}{workflow}" for reason, workflow in lanes]),
         count,
         least_priority,
+    )
+
+
+def place_of_new_run(tx: Transaction, seq: int) -> tuple[str, int]:
+    """Its workflow and its priority. The workflow is empty if the run is ready for another reason."""
+    sql = f"SELECT CASE WHEN ready = {NEW} THEN workflow ELSE '' END, priority FROM runs WHERE seq = ?"
+    return tx.row(sql, seq)  # type: ignore[no-any-return]
+
+
+def first_of_later_starts(
+    tx: Transaction, claimant: Claimant, seq: int, workflow: str, priority: int, count: int
+) -> list[int]:
+    """The first new run of each later call to start some. The runs of one call share their time of creation."""
+    last_of_call = f"""SELECT seq FROM runs INDEXED BY runs_by_creation
+                       WHERE created_at = (SELECT created_at FROM runs WHERE seq = head)
+                       ORDER BY {BY_INDEX} DESC LIMIT 1"""
+    next_head = f"""SELECT seq FROM runs INDEXED BY runs_ready
+                    WHERE ready IS NOT NULL AND ready = {NEW} AND workflow = ?2 AND {PRIORITY_BY_INDEX} = ?3
+                      AND {BY_INDEX} > ({last_of_call}) {claimant.condition} ORDER BY {BY_INDEX} LIMIT 1"""
+    return tx.column(
+        f"""WITH RECURSIVE heads (head, place) AS (
+                SELECT CAST(?1 AS BIGINT), 0 UNION ALL
+                SELECT ({next_head}), place + 1 FROM heads WHERE head IS NOT NULL AND place < {count:d})
+            SELECT seq FROM runs WHERE seq IN (SELECT head FROM heads WHERE place > 0) AND ready + 0 = {NEW}
+            ORDER BY seq {tx.unless_held}""",
+        seq,
+        workflow,
+        priority,
     )
 
 

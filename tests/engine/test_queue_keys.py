@@ -99,6 +99,46 @@ def test_small_key_does_not_wait_for_a_large_one_that_fills_the_engines_slots(wo
         durable.until(world.has_seen("b"))
 
 
+def behind_two_bursts(fleet, world, queue, priority=0):
+    """Which call is that of each of two late starts, one of the bursts' own workflow and one of another."""
+    calls, _ = calling(world, queue)
+
+    @workflow
+    async def other(ctx):
+        await ctx.step(world.do, "other")
+
+    for letter in "ab":
+        fleet.client.start_many(calls, [f"{letter}{number}" for number in range(600)])
+        fleet.now += 1
+    fleet.client.start(calls, "c", priority=priority)
+    fleet.client.start(other, priority=priority)
+    rig = fleet.add(calls, other, queue)
+    rig.run_until(lambda: len(world.calls) == 1202)
+    assert [call for call in world.calls if call[0] == "a"] == [f"a{number}" for number in range(600)]
+    return world.calls.index("c"), world.calls.index("other")
+
+
+def test_later_starts_pass_bursts_of_runs_that_have_yet_to_reach_their_queue(fleet, world):
+    assert max(behind_two_bursts(fleet, world, Queue("api", concurrency=100))) < 300
+
+
+def test_a_lower_priority_does_not_pass_a_burst(fleet, world):
+    assert min(behind_two_bursts(fleet, world, Queue("api", concurrency=100), priority=-1)) > 600
+
+
+@pytest.mark.parametrize("limits", [{"concurrency": 1}, {"key_concurrency": 1}])
+def test_a_key_whose_steps_run_one_at_a_time_keeps_the_order_of_its_starts(fleet, world, limits):
+    calls, queue = calling(world, Queue("api", **limits))
+    names = [f"a{number}" for number in range(300)]
+    fleet.client.start_many(calls, names)
+    fleet.now += 1
+    fleet.client.start(calls, "a last")
+
+    fleet.add(calls, queue).run_until(lambda: len(world.calls) == 301)
+
+    assert world.calls == [*names, "a last"]
+
+
 def test_fan_and_task_take_their_key_from_the_arguments(durable, world):
     api = Queue("api", concurrency=1)
 

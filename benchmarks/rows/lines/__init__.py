@@ -62,5 +62,12 @@ ROWS = [
         "draining 5,000 runs with no key while 10 keys wait for their rate",
         "while 100,000 keys do",
     ),
+    Row(
+        "small-key",
+        "start to result of one key's run, started behind a burst of another key's",
+        Unit.cost("ms"),
+        goals=[AtMost(100)],
+        probes={"durable": Probe("small_key", 50_000)},
+    ),
     *_rows("singleton", "one singleton key", is_slow=True),
 ]

@@ -34,6 +34,16 @@ def many_paced_keys(trial: Trial) -> dict[str, float]:
     return _beside_paced_keys(trial, trial.count)
 
 
+def small_key(trial: Trial) -> float:
+    with running(trial, workflows) as (client, _):
+        burst = client.start_many(workflows.keyed, [0] * trial.count)
+        for key in range(1, _FEW):
+            with trial.timed():
+                client.result(client.start(workflows.keyed, key))
+        expect(client.get(burst[-1]).status, "pending")
+    return max(trial.durations) * 1000
+
+
 def _under_keys(trial: Trial, keys: int) -> dict[str, float]:
     with running(trial, workflows) as (client, _):
         inputs = [number % keys for number in range(trial.count)]
