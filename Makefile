@@ -55,13 +55,14 @@ $(VENV)/.installed-%: pyproject.toml workflows_example/pyproject.toml | $(BIN)/p
 	$(BIN)/python -m pip install --quiet -e '.$(if $(filter product,$*),,[$*])' -e ./workflows_example
 	@touch $@
 
-# The product's own dependencies at their lower bounds. The tests' tools, which have none, are the newest that fit.
+# The product's own dependencies at their lower bounds. The tests' tools, which have none, are the newest.
+# So is pydantic-ai, which needs a later pydantic and is not used by these tests.
 $(VENV)-lowest/.installed: $(VENV)/.installed-dev
 	rm -rf $(@D)
 	$(BIN)/uv venv --quiet --seed --python $(BIN)/python $(@D)
 	$(BIN)/uv pip compile --quiet --python $(@D) --resolution lowest-direct \
-		--extra agents --extra otel --extra postgres --extra redis --extra web pyproject.toml > $(@D)/lowest.txt
-	$(BIN)/uv pip install --quiet --python $(@D) --constraint $(@D)/lowest.txt -e '.[dev]' -e ./workflows_example
+		--extra otel --extra postgres --extra redis --extra web pyproject.toml > $(@D)/lowest.txt
+	$(BIN)/uv pip install --quiet --python $(@D) --override $(@D)/lowest.txt -e '.[dev]' -e ./workflows_example
 	@touch $@
 
 $(VENV)-newest/.installed: $(VENV)/.installed-dev

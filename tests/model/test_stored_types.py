@@ -180,7 +180,8 @@ EXACT = [
     Annotated[float, Field(ge=0.5, le=float("inf"))],
     Annotated[date, Field(gt=date(2020, 1, 1))],
     Annotated[datetime, Field(lt=datetime(2030, 1, 1))],
-    Annotated[time, Field(lt=time(11))],
+    # Before 2.12, pydantic cannot read this bound from text, so the check is left to the daemon.
+    Annotated[time, Field(lt=time(11))] if p.version.version_short() != "2.11" else time,
     Annotated[timedelta, Field(le=timedelta(hours=1))],
     Annotated[list[int], Field(min_length=1, max_length=2)],
     Annotated[set[int], Field(max_length=1)],
@@ -327,6 +328,8 @@ def test_a_catalog_from_another_pydantic_leaves_the_types_to_the_daemon():
         (dict[str, tuple[int, p.SecretStr]], {"k": [1, "s"]}, "k[1]"),
         (dict[p.SecretStr, int], {"s": 1}, "the value"),
         (Cat | Box[p.SecretStr], {"a": "s"}, "a"),
+        (NamedTuple("Login", [("password", p.SecretStr)]), {"password": "s"}, "password"),
+        (deque[p.SecretStr], ["s"], "[0]"),
         (int | Annotated[p.SecretStr, Field(min_length=1)], "s", "the value"),
         (Annotated[Box[p.SecretStr], p.BeforeValidator(dict)], {"a": "s"}, "a"),
     ],

@@ -17,6 +17,7 @@ from durable_cli.model.inputs import refusals
 from durable_cli.model.inputs.outlines import Outline, outline_of
 from durable_cli.model.inputs.screening import Finding, Screen
 from durable_cli.model.inputs.validators import validator_of
+from durable_cli.model.problems import InvalidValue
 from durable_cli.model.values.codecs import are_equal
 from durable_cli.model.values.notes import drop_unset
 from durable_cli.model.values.schemas import is_long
@@ -78,6 +79,8 @@ class StoredType:
                 (self._failing_fast if is_long(text) else self._validator).validate_json(text, by_name=True)
         except ValidationError as error:
             raise refusals.misfit(what, error, has_secrets=self.has_secrets) from None
+        except (TypeError, ValueError) as error:  # before pydantic 2.14, for a list in place of some numbers
+            raise InvalidValue(f"{what}: {error}") from None
 
     def is_repeat(self, stored: str, text: str) -> bool:
         """Whether `text` gives the same fields as were given for `stored`, with values that the type reads as equal."""

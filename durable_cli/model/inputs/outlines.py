@@ -30,6 +30,7 @@ SCALARS = (
 # Its functions, such as that for an IP address, are there for a client to call too.
 PYDANTICS_VALIDATORS = "pydantic._internal._validators"
 
+_KEEP_THE_VALUE = ("pydantic.networks", PYDANTICS_VALIDATORS)
 _EITHER_IP = {"IPvAnyAddress": "address", "IPvAnyNetwork": "network", "IPvAnyInterface": "interface"}
 _NO_CONSTRAINTS = ("ref", "metadata", "serialization")
 
@@ -70,7 +71,7 @@ class _Reducer:
                 return _opaque(self.reduce(schema["schema"]))
             case "default" | "function-after" | "custom-error":
                 return self.reduce(schema["schema"])
-            case "function-wrap" if _module_of(schema["function"]["function"]) == "pydantic.networks":
+            case "function-wrap" if _module_of(schema["function"]["function"]) in _KEEP_THE_VALUE:
                 return self.reduce(schema["schema"])
             case "function-before" | "function-wrap":
                 return _opaque(self.reduce(schema["schema"]))
@@ -89,6 +90,9 @@ class _Reducer:
                 return self._class(schema)
             case "typed-dict" | "model-fields" | "dataclass-args":
                 return self._object(schema)
+            case "call" if hasattr(schema["function"], "_fields"):  # a named tuple, before pydantic 2.14
+                parameters = schema["arguments_schema"]["arguments_schema"]
+                return self._reduce({"type": "named-tuple", "fields": parameters})
             case "named-tuple":
                 fields = {**self._object(schema), "extra_behavior": "forbid"}
                 items = {

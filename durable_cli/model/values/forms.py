@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+import os
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter
 from pydantic_core import CoreConfig, SchemaSerializer, SchemaValidator
@@ -13,8 +16,14 @@ from durable_cli.model.values.building import shape_of
 from durable_cli.model.values.record_shapes import Record
 from durable_cli.model.values.schemas import Schema, Skip
 
+T = TypeVar("T")
+
 CONFIG = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", arbitrary_types_allowed=True)
 _CORE_CONFIG = CoreConfig(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="strings")
+_building = threading.RLock()
+os.register_at_fork(
+    before=_building.acquire, after_in_parent=_building.release, after_in_child=_building.release
+)
 
 
 class Forms:
@@ -44,16 +53,15 @@ class Forms:
     def reader(self, skip: Skip, decodes_custom: bool, fails_fast: bool = False) -> SchemaValidator:
         if (found := self._readers.get((skip, decodes_custom, fails_fast))) is None:
             schema = schemas.for_loading(self.schema, skip, decodes_custom=decodes_custom)
-            # Or pydantic would use each model's own validator in place of the rewritten one.
-            found = self._readers[skip, decodes_custom, fails_fast] = SchemaValidator(
-                schemas.failing_fast(schema) if fails_fast else schema, _CORE_CONFIG, _use_prebuilt=False
+            found = self._readers[skip, decodes_custom, fails_fast] = _built(
+                SchemaValidator, schemas.failing_fast(schema) if fails_fast else schema
             )
         return found
 
     @functools.cached_property
     def forgiving_reader(self) -> SchemaValidator:
         schema = schemas.forgiving(schemas.for_loading(self.schema, Skip.NOTHING))
-        return SchemaValidator(schema, _CORE_CONFIG, _use_prebuilt=False)
+        return _built(SchemaValidator, schema)
 
     @functools.cached_property
     def writer(self) -> SchemaSerializer:
@@ -64,6 +72,18 @@ class Forms:
         return self._writer(lowers=True)
 
     def _writer(self, *, lowers: bool) -> SchemaSerializer:
-        return SchemaSerializer(
-            schemas.for_dumping(self.schema, lowers=lowers), _CORE_CONFIG, _use_prebuilt=False
-        )
+        return _built(SchemaSerializer, schemas.for_dumping(self.schema, lowers=lowers))
+
+
+def _built(make: Callable[[Schema, CoreConfig], T], schema: Schema) -> T:
+    """For a class that is marked as complete, pydantic would use its own schema in place of the rewritten one."""
+    with _building:
+        classes = {part["cls"] for part in schemas.descendants(schema) if part["type"] in schemas.RECORDS}
+        complete = [each for each in classes if vars(each).get("__pydantic_complete__")]
+        try:
+            for each in complete:
+                type.__setattr__(each, "__pydantic_complete__", False)
+            return make(schema, _CORE_CONFIG)
+        finally:
+            for each in complete:
+                type.__setattr__(each, "__pydantic_complete__", True)

@@ -15,7 +15,7 @@ from durable_cli.model.values.lowering import key_text, lowered, ordered
 Schema = dict[str, Any]
 
 WRAPPERS = ("function-before", "function-after", "function-wrap")
-_RECORDS = ("model", "dataclass")
+RECORDS = ("model", "dataclass")
 _ONE_OR_MORE = (
     *("schema", "items_schema", "keys_schema", "values_schema", "extras_schema", "arguments_schema"),
     *("lax_schema", "strict_schema", "json_schema", "python_schema"),
@@ -103,7 +103,7 @@ def for_dumping(schema: Schema, *, lowers: bool) -> Schema:
     if kind == "model" and schema.get("config", {}).get("extra_fields_behavior") == "allow":
         schema = {**schema, "schema": _with_extras(schema["schema"])}
     found = _with_children(schema, lambda child: for_dumping(child, lowers=lowers))
-    if kind in (*_RECORDS, "typed-dict"):
+    if kind in (*RECORDS, "typed-dict"):
         found["config"] = {**found.get("config", {}), "ser_json_inf_nan": "strings"}
     if "schema" in (own := found.get("serialization", {})) and own["type"] == "function-wrap":
         found["serialization"] = {**own, "schema": for_dumping(own["schema"], lowers=lowers)}
@@ -187,7 +187,7 @@ def never_stored(schema: Schema, definitions: dict[str, Schema]) -> str | None:
         for name, field in fields_of(schema).items():
             if field.get("required", True) and (reason := never_stored(field["schema"], definitions)):
                 return f"{reason} in {name}"
-    elif kind in (*_RECORDS, "function-after") and not schema.get("custom_init"):
+    elif kind in (*RECORDS, "function-after") and not schema.get("custom_init"):
         parts = [schema["schema"]]
     elif kind in ("list", "set", "frozenset", "tuple", "dict"):
         items = schema.get("items_schema") or schema.get("values_schema") or []
@@ -248,7 +248,7 @@ def _is_validated_when_made(schema: Schema) -> bool:
         return False
     while schema["type"] in WRAPPERS:
         schema = schema["schema"]
-    return schema["type"] in _RECORDS and hasattr(schema["cls"], "__pydantic_validator__")
+    return schema["type"] in RECORDS and hasattr(schema["cls"], "__pydantic_validator__")
 
 
 def _is_users_validator(schema: Schema) -> bool:
@@ -275,7 +275,9 @@ def _with_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema
     def each(part: Any) -> Any:
         if isinstance(part, tuple):
             return (change(part[0]), *part[1:])
-        return change(part) if isinstance(part, dict) and "type" in part else part
+        if not isinstance(part, dict):
+            return part
+        return change(part) if "type" in part else _with_children(part, change)  # as for a call's parameter
 
     found = dict(schema)
     for key in _ONE_OR_MORE:

@@ -13,8 +13,11 @@ from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator
+from pydantic.version import version_short
 from typing_extensions import TypedDict
 
+# Earlier releases write extra fields in their own way, so a few values are refused there.
+KEEPS_ANY_EXTRA = version_short() not in ("2.11", "2.12")
 ZONES = [
     None,
     UTC,
@@ -147,7 +150,7 @@ def _model(random, first, second):
 
     def make(r):
         optional = {"b": second.make(r), "count": 3} | (
-            {"more": untyped_value(r, 1)} if extra == "allow" else {}
+            {"more": untyped_value(r, 1) if KEEPS_ANY_EXTRA else r.random()} if extra == "allow" else {}
         )
         return kind(a=first.make(r), **{name: each for name, each in optional.items() if r.random() < 0.5})
 

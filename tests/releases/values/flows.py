@@ -50,7 +50,8 @@ def saw(what: str) -> None:
 
 
 def described(change):
-    return repr((sorted(change.model_fields_set), change.name, change.at, change.price))
+    text = repr((sorted(change.model_fields_set), change.name, change.at, change.price))
+    return text.replace("TzInfo(-05:00)", "TzInfo(-18000)")  # as pydantic spells it from 2.12 on
 
 
 @workflow
