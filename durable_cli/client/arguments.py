@@ -62,7 +62,8 @@ def new_runs(
     start_at, delay = options.get("start_at"), options.get("delay")
     if start_at is not None and delay is not None:
         raise InputError("a run cannot have both a start time and a delay", "give one of them")
-    when, wait = None if start_at is None else to_epoch(start_at), field_millis(delay or 0, "delay")
+    when = None if start_at is None else to_epoch(start_at)
+    wait = field_millis(delay, "delay") if delay else 0
     tags = sorted({check_name(tag, "tag") for tag in _several(options.get("tags"))})
     priority = check_count(options.get("priority", 0), "priority", least=-LARGEST_COUNT)
     renews = check_choice(options.get("if_ended", "keep"), ("keep", "new"), "if_ended") == "new"

@@ -58,6 +58,9 @@ class _Connection:
 class Session:
     """Reads have a connection of their own, so they never wait behind a write that waits for the lock."""
 
+    # Whether the latest starts that shared a commit were several. One that went by itself would hold up many.
+    has_crowd = False
+
     def __init__(
         self, settings: Settings, clock: Clock | None = None, *, beside: Session | None = None
     ) -> None:
@@ -120,10 +123,10 @@ class Session:
 
     @property
     def is_writing(self) -> bool:
-        """Whether another thread is."""
+        """Whether other threads are."""
         if is_free := self._writer.lock.acquire(blocking=False):
             self._writer.lock.release()
-        return not is_free
+        return self.has_crowd or not is_free
 
     def change_stamp(self) -> object:
         """Differs from an earlier one if anybody has committed since, and anyway after a second."""

@@ -41,6 +41,7 @@ def submit(session: Session, start: Start, outcome: Outcome) -> None:
 def _write(session: Session, line: queue.SimpleQueue[_Waiting]) -> None:
     while group := _next_group(session, line):
         group = [(start, outcome) for start, outcome in group if not outcome.cancelled()]
+        session.has_crowd = len(group) > 1
         results: list[Any]
         try:
             results = start_together(session, [start for start, _ in group])

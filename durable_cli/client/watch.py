@@ -28,7 +28,7 @@ from durable_cli.store.database import Transaction
 # The event loop's timers are no finer than this, and a shorter sleep would only spin.
 SHORTEST_PAUSE = 0.001
 _LOOKED_AT_AT_ONCE = 1000
-# So that looking takes only a small share of the time, however many wait.
+# For each that is still not at rest, so that looking in vain takes only a small share of the time, however many wait.
 _REST_FOR_EACH = 0.00003
 
 
@@ -110,8 +110,7 @@ class _Watch:
         return self._session.read(_resting, wanted) if wanted else {}
 
     def _settle(self, due: Sequence[_Wait], looking: asyncio.Future[_Found]) -> None:
-        now = self._loop.time()
-        self._rests_until = now + max(SHORTEST_PAUSE, len(due) * _REST_FOR_EACH)
+        now, waiting = self._loop.time(), len(self._waits)
         for index, wait in enumerate(due):
             found, waited = looking.exception() or looking.result().get(index), now - wait.since
             if wait.outcome.done():
@@ -126,6 +125,7 @@ class _Watch:
                 heapq.heappush(
                     self._waits, (now + pause_after(self._session, waited), next(self._order), wait)
                 )
+        self._rests_until = now + max(SHORTEST_PAUSE, (len(self._waits) - waiting) * _REST_FOR_EACH)
         self._is_looking = False
         self._plan()
 
