@@ -7,7 +7,6 @@ import contextlib
 import contextvars
 import decimal
 import functools
-import threading
 from collections.abc import Awaitable, Callable
 from types import CoroutineType
 from typing import Any, Protocol
@@ -15,38 +14,23 @@ from typing import Any, Protocol
 from durable_cli.authoring.current import CURRENT_STEP
 from durable_cli.authoring.hooks import StepCall, within
 from durable_cli.engine.attempt_failures import AttemptFailure, failure_of, timeout_failure
-from durable_cli.engine.attempt_output import AttemptOutput, checkpoint_text, item_text, wait_until_stored
 from durable_cli.engine.debugging import debugger_is_attached
 from durable_cli.engine.executors import Executors
 from durable_cli.engine.forks import call_in, end_if_forked
 from durable_cli.engine.offshoots import Offshoots
 from durable_cli.engine.pacing import LARGE
+from durable_cli.engine.step_handle import OutputListener, StepHandle
 from durable_cli.engine.threads import Done
 from durable_cli.model.records.failures import ErrorInfo, is_a
-from durable_cli.model.records.operations import Role, key_of
-from durable_cli.model.records.progress import progress_text
 from durable_cli.model.records.runs import Claim
-from durable_cli.model.values import untyped
 from durable_cli.model.values.signatures import Call
 from durable_cli.replay.requests import StepRequest
 
 # How long a timed-out coroutine may take to unwind before the time-out is recorded without it.
 _UNWIND_SECONDS = 1.0
-_PROGRESS_SECONDS = 0.1
-_making_output = threading.Lock()
 
 
-class Listener(Protocol):
-    def attempt_progressed(self, attempt: RunningAttempt, text: str) -> None: ...
-
-    def attempt_wrote(
-        self,
-        attempt: RunningAttempt,
-        items: list[str],
-        checkpoint: str | None,
-        on_stored: Callable[[bool], None],
-    ) -> None: ...
-
+class Listener(OutputListener, Protocol):
     def attempt_succeeded(self, attempt: RunningAttempt, output: str, value: Any) -> None: ...
 
     def attempt_failed(self, attempt: RunningAttempt, failure: AttemptFailure) -> None: ...
@@ -56,18 +40,12 @@ class Listener(Protocol):
     def attempt_taken_back(self, attempt: RunningAttempt) -> None: ...
 
 
-class RunningAttempt:
-    """Also what `current_step()` returns; `CurrentStep` documents that side."""
-
-    # Made on first use, from any thread.
-    _output: AttemptOutput | None = None
-
+class RunningAttempt(StepHandle):
     def __init__(self, executors: Executors, run: Claim, request: StepRequest, listener: Listener) -> None:
         self._executors = executors
         self.run = run
         self.request = request
         self.attempt = request.op.attempts
-        # None once it is over.
         self._listener: Listener | None = listener
         self._first_listener = listener
         self.cancelled = self.launched = self.on_thread = False
@@ -80,81 +58,12 @@ class RunningAttempt:
         self._out = 0
 
     @property
-    def run_id(self) -> str:
-        return self.run.id
-
-    @property
-    def workflow(self) -> str:
-        return self.run.workflow
-
-    @property
-    def name(self) -> str:
-        return self.request.name
-
-    @property
-    def key(self) -> str:
-        return key_of(self.run.seed, self.request.op.number)
-
-    @property
-    def undoes(self) -> str | None:
-        op = self.request.op
-        return key_of(self.run.seed, op.parent) if op.role == Role.UNDO and op.parent else None
-
-    @property
-    def resources(self) -> Any:
-        return self._executors.resources
-
-    @property
-    def function(self) -> Callable[..., Any]:
-        return self.request.step.function
-
-    @property
-    def max_value_size(self) -> int:
-        return self._executors.max_value_size
-
-    @property
     def offshoots(self) -> Offshoots:
         if self._offshoots is None:
             self._offshoots = Offshoots(self, self._executors.loop)
             if self.cancelled:
                 self._offshoots.cut_short()
         return self._offshoots
-
-    def progress(self, done: Any = None, total: float | None = None, message: str | None = None) -> None:
-        self.set_progress(progress_text(done, total, message))
-
-    def set_progress(self, text: str) -> None:
-        """May be called from any thread, however often: it is stored a few times a second."""
-        if self._listener:
-            self.latest_progress = text
-            if not self._progress_is_due:
-                self._progress_is_due, loop = True, self._executors.loop
-                loop.call_soon_threadsafe(loop.call_later, _PROGRESS_SECONDS, self._store_progress)
-
-    def emit(self, item: Any) -> None:
-        can_wait = asyncio._get_running_loop() is not self._executors.loop
-        if stored := self.output.emit(item_text(item, self._executors.max_value_size), can_wait=can_wait):
-            with contextlib.suppress(asyncio.CancelledError):
-                wait_until_stored(stored, self._executors.loop)
-
-    def checkpoint(self, value: Any) -> Awaitable[None]:
-        text = checkpoint_text(value, self._executors.max_value_size)
-        return wait_until_stored(self.output.checkpoint(text), self._executors.loop)
-
-    @property
-    def last_checkpoint(self) -> Any:
-        return untyped().decode(self.request.op.checkpoint or "null")
-
-    @property
-    def output(self) -> AttemptOutput:
-        if self._output is None:
-            with _making_output:
-                if self._output is None:
-                    sink = functools.partial(self._first_listener.attempt_wrote, self)
-                    self._output = AttemptOutput(self._executors.loop, sink)
-                    if self._listener is None or self._timed_out:  # it may just have ended, on the loop
-                        self._output.abandon()
-        return self._output
 
     def launch(self) -> None:
         if (size := len(self.request.input)) >= LARGE:
@@ -429,8 +338,3 @@ class RunningAttempt:
             self._timer.cancel()
         if self._out:
             self.straggle()
-
-    def _store_progress(self) -> None:
-        self._progress_is_due = False
-        if self._listener and self.latest_progress:
-            self._listener.attempt_progressed(self, self.latest_progress)

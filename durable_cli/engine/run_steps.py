@@ -13,6 +13,7 @@ from durable_cli.engine.attempt_failures import AttemptFailure
 from durable_cli.engine.attempts import RunningAttempt
 from durable_cli.engine.queue_keys import queue_key_of
 from durable_cli.engine.services import Services
+from durable_cli.engine.step_handle import StepHandle
 from durable_cli.engine.timer_heap import TimerHeap
 from durable_cli.engine.transitions import Transitions
 from durable_cli.model.problems import InputError
@@ -143,14 +144,14 @@ class RunSteps:
 
     # What an attempt reports.
 
-    def attempt_progressed(self, attempt: RunningAttempt, text: str) -> None:
+    def attempt_progressed(self, attempt: StepHandle, text: str) -> None:
         if not self._is_closed:
             self._transitions.set_progress(attempt.request.op, text)
             self._services.request_commit()
 
     def attempt_wrote(
         self,
-        attempt: RunningAttempt,
+        attempt: StepHandle,
         items: list[str],
         checkpoint: str | None,
         on_stored: Callable[[bool], None],

@@ -64,3 +64,21 @@ def test_higher_priority_passes_the_jobs_that_wait():
     asyncio.run(main())
 
     assert taken == [5, 1, 1, 1]
+
+
+def test_loop_that_waits_for_quick_jobs_gives_the_rest_a_thread_when_one_blocks():
+    has_begun = threading.Event()
+
+    async def main():
+        loop = asyncio.get_running_loop()
+        threads, outcomes = Threads(loop), [loop.create_future() for _ in range(3)]
+        threads._loop_waits = True  # before any is taken, so that no thread wakes another
+        for job, outcome in zip((int, lambda: has_begun.wait(30), has_begun.set), outcomes, strict=True):
+            threads.submit(job, lambda result, error, to=outcome: to.set_result(error or result))
+        threads.wait_briefly()
+        try:
+            return await asyncio.wait_for(asyncio.gather(*outcomes), 60)
+        finally:
+            threads.close()
+
+    assert asyncio.run(main()) == [0, True, None]
