@@ -29,6 +29,8 @@ from durable_cli.store.runs import NEW, WOKEN
 
 # Of inputs, journals and messages, in one commit.
 CLAIMED_BYTES = 8 * 2**20
+# Of inputs alone, which grow tenfold as they are loaded and copied.
+CLAIMED_INPUT_BYTES = 2**20
 # About what an operation takes up in memory, apart from large texts.
 _OPERATION_BYTES = 1000
 _SMALL_RUN_BYTES = 200 * 1024
@@ -60,7 +62,7 @@ class Gathering:
             promised += grant_steps(tx, member, self._fleet, self._request, result)
         ready = self._ready_runs(lanes) if lanes else []
         if wanted := list(dict.fromkeys(promised + ready)) if promised else ready:
-            result.arrivals = self._load(claims.unowned(tx, wanted, CLAIMED_BYTES))
+            result.arrivals = self._load(claims.unowned(tx, wanted, CLAIMED_INPUT_BYTES))
             claims.claim(tx, result.now, member.id, [each.run for each in result.arrivals], member.newest)
             if len(result.arrivals) < len(wanted):
                 claims.wake(tx, set(promised).difference(each.run.seq for each in result.arrivals))

@@ -173,7 +173,7 @@ class Engine:
 
     def wake(self) -> None:
         """Another process has written."""
-        if self.peers.share_write_lock:
+        if not self.peers.are_on_server:
             self._giving_way.note_write(is_busy=self.is_busy)
         self.request_commit()
 
@@ -226,7 +226,8 @@ class Engine:
 
     async def _join(self, role: Role) -> int:
         self.roster, freed = await self._registration.join(role)
-        self._admission = Admission(self.runs, self.steps)
+        pacer = self._services.executors.pacer
+        self._admission = Admission(self.runs, self.steps, pacer, is_on_server=self.peers.are_on_server)
         return freed
 
     async def _start_over(self) -> None:

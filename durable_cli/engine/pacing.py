@@ -38,6 +38,10 @@ class Pacer:
         self._kept: deque[tuple[float, list[Any]]] = deque()
         self._next_sweep = 0.0
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._waiting)
+
     def add(self, work: Callable[[], object]) -> None:
         self._waiting.append(work)
         self._schedule()

@@ -39,7 +39,7 @@ def open_peers(settings: Settings, last_progress: Callable[[], float]) -> Peers:
 class Peers:
     token: str
     presences: Presences
-    share_write_lock = False
+    are_on_server = False
     _own: Presence | None = None
 
     def __init__(self, settings: Settings, last_progress: Callable[[], float]) -> None:
@@ -101,7 +101,6 @@ class FilePeers(Peers):
     """All on one host, with files beside the database."""
 
     presences: FilePresences
-    share_write_lock = True
 
     def __init__(self, settings: Settings, last_progress: Callable[[], float], database: Path) -> None:
         super().__init__(settings, last_progress)
@@ -161,6 +160,8 @@ class FilePeers(Peers):
 
 class ServerPeers(Peers):
     """On any hosts, through the server. Those on this host also have lock files, which tell of a death at once."""
+
+    are_on_server = True
 
     def __init__(self, settings: Settings, last_progress: Callable[[], float], url: ServerUrl) -> None:
         from durable_cli.store.postgres.channel import Channel

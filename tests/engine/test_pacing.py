@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from durable_cli import FatalError, Retry, register_type, step, workflow
 from durable_cli.authoring.current import CURRENT_STEP
 from durable_cli.engine import pacing
+from durable_cli.testing import TestEngine
 
 TEXT = "x" * pacing.LARGE
 
@@ -118,3 +119,44 @@ async def _freed_with_each_commit(count):
 
 def test_results_that_were_let_go_of_together_are_freed_one_by_one():
     assert asyncio.run(_freed_with_each_commit(3)) == [2, 2, 2, 1, 1, 1, 0, 0, 0]
+
+
+def test_backlog_of_large_inputs_is_taken_a_few_at_a_time_and_a_higher_priority_passes_it():
+    at_work, most, ended = set(), [], []
+
+    @step
+    async def look(text: str) -> None:
+        pass
+
+    @workflow
+    async def large(ctx, text: str):
+        at_work.add(ctx.run_id)
+        most.append(len(at_work))
+        if len(most) == 1:
+            durable.client.start(large, "urgent", priority=1)
+        for _ in range(3):
+            await ctx.step(look, text)
+        at_work.discard(ctx.run_id)
+        ended.append(text[:6])
+
+    with TestEngine(large, replay=False) as durable:
+        durable.client.start_many(large, ["x" * 600_000] * 20)
+        durable.settle()
+
+    assert len(ended) == 21 and ended.index("urgent") <= 2
+    assert max(most) <= 10
+
+
+def test_runs_with_large_inputs_whose_steps_wait_hold_back_no_other(world):
+    @workflow
+    async def large(ctx, text: str):
+        await ctx.step(world.do, text[:2])
+
+    names = [f"{number:02}" for number in range(10)]
+    world.hold(*names)
+    with TestEngine(large, replay=False) as durable:
+        durable.client.start_many(large, [name * 300_000 for name in names])
+
+        durable.until(lambda: len(world.calls) == 10)
+
+    assert sorted(world.calls) == names

@@ -33,7 +33,6 @@ def mix(trial: Trial) -> float:
 def _models(trial: Trial, size: int) -> float:
     orders = work.new_orders(trial.count, size)
     with running(trial, workflows) as (client, _), trial.timed():
-        runs = client.wait_many(client.start_many(workflows.three_revisions, orders))
-        outputs = [run.output for run in runs]
+        outputs = [client.result(run) for run in client.start_many(workflows.three_revisions, orders)]
     expect(outputs, [work.revised(order, times=3) for order in orders])
     return trial.rate()

@@ -7,8 +7,8 @@ from benchmarks.systems.durable import running
 
 def _measure(shape: str, value: list[Any], trial: Trial) -> float:
     with running(trial, workflows) as (client, _), trial.timed():
-        runs = client.wait_many(client.start_many(getattr(workflows, shape), [value] * trial.count))
-        outputs = [run.output for run in runs]
+        runs = client.start_many(getattr(workflows, shape), [value] * trial.count)
+        outputs = [client.result(run) for run in runs]
     expect(outputs, [work.rotated(value, times=3)] * trial.count)
     return trial.rate()
 
