@@ -70,6 +70,8 @@ def serve(settings: Settings, *, webhooks_only: bool = False) -> None:
         # What is loaded stays for good, and a request's objects mostly go by themselves once it is answered.
         gc.freeze()
         gc.set_threshold(_YOUNG_OBJECTS)
+        # The thread that stores starts holds the write lock while it waits for the interpreter, after every statement.
+        sys.setswitchinterval(0.0002)
         server.run([listener])
 
 
