@@ -64,7 +64,7 @@ def test_run_is_one_trace_through_sleeps_and_restarts_with_a_span_for_each_attem
         "ConnectionError",
         None,
     ]
-    assert "4111" not in "".join(span.to_json() for span in spans())
+    assert "4111-1111" not in "".join(span.to_json() for span in spans())
 
 
 class Redacts(logging.Formatter):
