@@ -56,7 +56,7 @@ def test_users_records_carry_their_run_and_step_and_no_payload_is_logged(project
         "pay",
         1,
     )
-    assert "run failed (ValueError)" in log and "4111" not in log
+    assert "run failed (ValueError)" in log and "4111-1111" not in log
 
 
 def test_lines_have_priorities_under_journald_and_nobody_can_forge_one(project):

@@ -322,7 +322,7 @@ class TestUnderABacklog:
 
         def fill():
             world.hold("hog")
-            fleet.client.start_many(hog, [None] * 200)
+            fleet.client.start_many(hog, [None] * 300)
             fleet.work()
             assert fleet.client.status().runs["pending"] > 100
 
@@ -354,12 +354,12 @@ class TestUnderABacklog:
         assert world.calls[:2] == ["hog", "before urgent"]
 
     def test_woken_runs_that_need_a_slot_wait_for_it_on_disk(self, fleet, crowded, world):
-        self.rig.engine.runs.most_in_line = 100
+        self.rig.engine.runs.most_in_line = 150
         runs = fleet.client.start_many("sleeps_then_works", [None] * 300)
         fleet.work()
         crowded()
         fleet.advance("1m")
-        assert len(self.rig.engine.runs.by_seq) == 101
+        assert len(self.rig.engine.runs.by_seq) == 151
 
         world.release("hog")
         fleet.until(lambda: world.counts["work"] == 300)

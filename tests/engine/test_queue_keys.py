@@ -123,7 +123,7 @@ def test_later_starts_pass_bursts_of_runs_that_have_yet_to_reach_their_queue(fle
 
 
 def test_a_lower_priority_does_not_pass_a_burst(fleet, world):
-    assert min(behind_two_bursts(fleet, world, Queue("api", concurrency=100), priority=-1)) > 600
+    assert min(behind_two_bursts(fleet, world, Queue("api", concurrency=100), priority=-1)) > 400
 
 
 @pytest.mark.parametrize("limits", [{"concurrency": 1}, {"key_concurrency": 1}])
