@@ -55,14 +55,15 @@ $(VENV)/.installed-%: pyproject.toml workflows_example/pyproject.toml | $(BIN)/p
 	$(BIN)/python -m pip install --quiet -e '.$(if $(filter product,$*),,[$*])' -e ./workflows_example
 	@touch $@
 
-# The product's own dependencies at their lower bounds. The tests' tools, which have none, are the newest.
-# So is pydantic-ai, which needs a later pydantic and is not used by these tests.
+# The product's own dependencies at their lower bounds. The tests' tools, which have none, are the newest that fit.
+# pydantic-ai is left out, since it needs a later pydantic.
 $(VENV)-lowest/.installed: $(VENV)/.installed-dev
 	rm -rf $(@D)
 	$(BIN)/uv venv --quiet --seed --python $(BIN)/python $(@D)
 	$(BIN)/uv pip compile --quiet --python $(@D) --resolution lowest-direct \
 		--extra otel --extra postgres --extra redis --extra web pyproject.toml > $(@D)/lowest.txt
-	$(BIN)/uv pip install --quiet --python $(@D) --override $(@D)/lowest.txt -e '.[dev]' -e ./workflows_example
+	echo pydantic-ai-slim | $(BIN)/uv pip install --quiet --python $(@D) --constraint $(@D)/lowest.txt --excludes - \
+		-e '.[dev]' -e ./workflows_example
 	@touch $@
 
 $(VENV)-newest/.installed: $(VENV)/.installed-dev

@@ -130,6 +130,9 @@ class Built(BaseModel):
 
 Price = Annotated[Decimal, p.BeforeValidator(lambda text: str(text).replace(",", "."))]
 
+# Before 2.12, pydantic cannot read these from text, so their check is left to the daemon.
+READS_TIME_BOUNDS = p.version.version_short() != "2.11"
+
 EXACT = [
     *(int, float, bool, str, bytes, None, Any, Decimal, Fraction, complex, UUID, p.UUID4, Path, p.JsonValue),
     *(
@@ -180,9 +183,8 @@ EXACT = [
     Annotated[float, Field(ge=0.5, le=float("inf"))],
     Annotated[date, Field(gt=date(2020, 1, 1))],
     Annotated[datetime, Field(lt=datetime(2030, 1, 1))],
-    # Before 2.12, pydantic cannot read this bound from text, so the check is left to the daemon.
-    Annotated[time, Field(lt=time(11))] if p.version.version_short() != "2.11" else time,
-    Annotated[timedelta, Field(le=timedelta(hours=1))],
+    Annotated[time, Field(lt=time(11))] if READS_TIME_BOUNDS else time,
+    Annotated[timedelta, Field(le=timedelta(hours=1))] if READS_TIME_BOUNDS else timedelta,
     Annotated[list[int], Field(min_length=1, max_length=2)],
     Annotated[set[int], Field(max_length=1)],
 ]
