@@ -11,7 +11,8 @@ ON_LOWEST := tests/model tests/replay/test_*values.py tests/releases/values test
 ON_NEWEST := $(patsubst %,tests/authoring/test_%.py,callables definitions loading mistakes) tests/replay \
 	tests/engine/test_late_threads.py tests/engine/test_neighbours.py tests/daemon/test_step_processes.py \
 	tests/model/values/test_codecs.py tests/store/test_neighbours.py tests/client/test_tasks.py \
-	tests/contrib/test_django.py::test_the_projects_own_tests_pass
+	$(addprefix tests/contrib/test_django.py::test_,the_projects_own_tests_pass \
+		calls_inside_atomic_survive_a_kill_right_after_the_commit)
 
 .PHONY: demo test test-lowest test-newest lint bench soak
 

@@ -64,7 +64,7 @@ ROWS = [
     ),
     Row(
         "small-key",
-        "start to result of one key's run, started behind a burst of another key's",
+        "start to result of one key's run behind a burst of another key's starts, worst",
         Unit.cost("ms"),
         goals=[AtMost(100)],
         probes={"durable": Probe("small_key", 50_000)},

@@ -44,7 +44,8 @@ class SqliteDatabase(Statements, Database):
     # Of the schema, which every transaction checks. None while it is being found out or changed.
     version: int | None = None
     takes_moved = False
-    # For so long, the check after one commit also serves as that before the next, which only ever narrows a race.
+    # For so long, the check after one commit also serves as that before the next. The files can go between a check
+    # and its commit anyway, which the check afterwards finds before anything is acknowledged.
     check_lasts_seconds = 0.0
     _checked_at = -math.inf
     _files: OpenFiles
