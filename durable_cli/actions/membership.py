@@ -70,9 +70,9 @@ def begin_draining(tx: Transaction, now: int, engine: EngineRecord) -> None:
 def leave(tx: Transaction, now: int, engine: EngineRecord, pins: Set[int]) -> None:
     """A clean stop, which counts against no run. The pinned ones wait until the engine's process has ended."""
     holds.runs_of(tx, engine.id)
-    _free_runs(tx, now, engine.id)
     claims.unpin_all(tx, engine.id)
     claims.pin(tx, engine.id, pins)
+    _free_runs(tx, now, engine.id)
     if pins:
         engines.set_state(tx, engine.id, STOPPED)
     else:

@@ -113,6 +113,9 @@ def _carry_out(tx: Transaction, member: Member, changes: Changes, result: Commit
 def _store_runs(
     tx: Transaction, member: Member, fleet: Fleet, changes: Changes, result: CommitResult
 ) -> None:
+    if changes.pins:  # while it still owns the runs that it releases
+        claims.pin(tx, member.id, [run for run, is_pinned in changes.pins if is_pinned])
+        claims.unpin(tx, member.id, [run for run, is_pinned in changes.pins if not is_pinned])
     stores: Sequence[tuple[Callable[[Transaction, Any], None], Sequence[Any]]] = (
         (runs.set_state, changes.states),
         (runs.set_standing, changes.standings),
@@ -129,9 +132,6 @@ def _store_runs(
         cover(tx, result.now, changes.covers, member.claimant.scope)
     if changes.closings:
         close(tx, result.now, changes.closings)
-    if changes.pins:
-        claims.pin(tx, member.id, [run for run, is_pinned in changes.pins if is_pinned])
-        claims.unpin(tx, member.id, [run for run, is_pinned in changes.pins if not is_pinned])
     if not (finishes := changes.finishes):
         return
     result.finishes = [*result.finishes, *finishes]

@@ -280,9 +280,10 @@ def forget_misfits(tx: Transaction) -> None:
 
 
 def pin(tx: Transaction, engine: int, seqs: Collection[int]) -> None:
-    """Keep these runs for this engine."""
+    """Keep these runs for this engine. Only a run's owner takes another's pin, which is then the older one."""
     if seqs:
-        tx.run(f"UPDATE runs SET pinned_to = ? WHERE seq {AMONG}", engine, tx.array(seqs))
+        sql = f"UPDATE runs SET pinned_to = ?1 WHERE seq {AMONG} AND (pinned_to IS NULL OR coalesce(owner, 0) = ?1)"
+        tx.run(sql, engine, tx.array(seqs))
 
 
 def unpin(tx: Transaction, engine: int, seqs: Collection[int]) -> None:

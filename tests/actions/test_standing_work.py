@@ -259,6 +259,61 @@ def test_handler_that_a_retry_has_replaced_does_not_go_on_beside_the_new_one(dur
         durable.retry("x.onError.0")
 
 
+@pytest.mark.parametrize("continues", [False, True], ids=["in the journal", "after continue_as_new"])
+@pytest.mark.parametrize("id", ["x.onError.0", "refund-0"], ids=["handler", "its child"])
+def test_nothing_below_a_replaced_handler_goes_on_unasked(durable, world, continues, id):
+    @workflow
+    async def order(ctx, is_first: bool):
+        if is_first:
+            await ctx.step(world.do, "ship")
+        if is_first and continues:
+            await ctx.continue_as_new(False)
+
+    @workflow
+    async def refunding(ctx):
+        await ctx.step(world.do, "refund")
+
+    @order.on_error()
+    async def refunds(ctx, failure):
+        await ctx.child(refunding, id=f"refund-{ctx.run_id[-1]}")
+
+    durable.load(refunding)
+    world.fail("ship")
+    world.fail("refund", Declined())
+    assert durable.retry(durable.start(order, True, id="x")).status == "completed"
+
+    with pytest.raises(DurableError, match="left behind by a retry"):
+        durable.retry(id)
+    assert world.counts["refund"] == 1
+
+
+def test_work_of_a_handler_whose_start_a_forced_cancel_cut_off_is_asked_about(durable, world):
+    @workflow
+    async def order(ctx):
+        await ctx.step(world.do, "ship")
+
+    @order.on_error()
+    async def refunds(ctx, failure):
+        await ctx.step(world.do, "refund")
+        await ctx.sleep("1h")
+
+    world.fail("ship")
+    run = durable.start(order, id="x")
+    # As between the commit that creates the handler and the next.
+    durable.client.session.write(
+        lambda tx, now: (
+            tx.run("DELETE FROM operations WHERE kind = 'join'"),
+            tx.run(
+                "UPDATE operations SET ended_at = NULL, output = NULL, position = NULL WHERE kind = 'spawn'"
+            ),
+        )
+    )
+    durable.client.cancel(run, force=True)
+
+    with pytest.raises(DurableError, match=r"(?s)handled its error.*child order.onError.refunds"):
+        durable.retry(run)
+
+
 def test_going_back_to_old_code_does_not_run_the_step_that_it_never_began(durable, world):
     def paying(amount):
         @workflow(name="order")

@@ -1,6 +1,7 @@
 """Several engines on one database. tests/daemon has the same with real processes."""
 
 import asyncio
+import contextlib
 import threading
 
 import pytest
@@ -298,6 +299,39 @@ def test_no_other_engine_undoes_a_step_whose_thread_is_still_out(fleet, monkeypa
         fleet.kill(first)
     fleet.until(lambda: fleet.status_of(run) == "cancelled")
     assert ledger == ["charge", "refund"]
+
+
+def test_engine_that_stops_with_an_old_thread_of_a_run_leaves_anothers_pin_alone(fleet, monkeypatch):
+    ledger, may_return = [], threading.Event()
+    monkeypatch.setattr(RunCache, "most_idle", 0)
+
+    def hang(what: str):
+        ledger.append(what)
+        may_return.wait(20)
+
+    looking = step(name="look", timeout="10ms")(hang)
+    retry = Retry(attempts=2, delay="1 day")
+    paying = step(name="pay", timeout="10ms", retry=retry, compensate=lambda *_: ledger.append("refund"))(
+        hang
+    )
+
+    @workflow
+    async def order(ctx):
+        with contextlib.suppress(Exception):
+            await ctx.step(looking, "look")
+        await ctx.wait_for_signal("go")
+        await ctx.step(paying, "pay")
+
+    first, run = fleet.add(order), fleet.client.start(order)
+    first.run_until(lambda: ledger and fleet.owner_of(run) is None)
+    second = fleet.add(order)
+    fleet.client.signal(run, "go")
+    second.run_until(lambda: "pay" in ledger and fleet.owner_of(run) is None)
+    first.engine.drain(0)
+    first.run_until(first._tasks[0].done)
+
+    assert fleet.value("SELECT pinned_to FROM runs") == second.engine.id
+    may_return.set()
 
 
 class TestUnderABacklog:

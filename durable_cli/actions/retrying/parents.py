@@ -14,10 +14,12 @@ from durable_cli.store.database import Transaction
 
 def refuse_if_parent_has_moved_on(tx: Transaction, run: runs.Head, options: RetryOptions) -> None:
     anyway = f"if you want it to go on all the same: {retry_command(run.id)} --force"
-    if _is_replaced(tx, run):
-        raise NotRetried(
-            f"run {run.id} was left behind by a retry of its parent, so its work might be done twice", anyway
-        )
+    above = run
+    while parent := _parent_of(tx, above):
+        if how := _how_replaced(tx, parent, above):
+            who = f"run {run.id}" if above is run else f"run {run.id} is below run {above.id}, which"
+            raise NotRetried(f"{who} {how}, so its work might be done twice", anyway)
+        above = parent
     if options.is_bulk and (reason := why_unread(tx, run)):
         raise NotRetried(
             f"run {run.id} was skipped: {reason}",
@@ -102,9 +104,13 @@ def _undone_before(tx: Transaction, parent: runs.Head, child: runs.Head) -> Oper
     )
 
 
-def _is_replaced(tx: Transaction, child: runs.Head) -> bool:
-    spawns = spawns_of(tx, child)
-    return bool(spawns) and all(spawn.superseded for spawn in spawns)
+def _how_replaced(tx: Transaction, parent: runs.Head, child: runs.Head) -> str | None:
+    if spawns := spawns_of(tx, child):
+        return "was left behind by a retry of its parent" if all(op.superseded for op in spawns) else None
+    # The journal that would tell has gone.
+    return (
+        "may have been left behind by a retry before its parent continued as new" if parent.retries else None
+    )
 
 
 def _parent_of(tx: Transaction, child: runs.Head) -> runs.Head | None:

@@ -7,6 +7,7 @@ are reopened, so they run again under their old keys, and whatever must not be r
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import math
 import shlex
@@ -33,7 +34,16 @@ from durable_cli.model.formats.erasure import ERASED, ERASURE
 from durable_cli.model.problems import InputError, did_you_mean
 from durable_cli.model.records.failures import ErrorInfo
 from durable_cli.model.records.messages import Mail
-from durable_cli.model.records.operations import PLACEHOLDER, REPLACED, SETTLED, Kind, Operation, Role, State
+from durable_cli.model.records.operations import (
+    PLACEHOLDER,
+    REPLACED,
+    SETTLED,
+    Kind,
+    Operation,
+    Role,
+    State,
+    child_in_topic,
+)
 from durable_cli.model.records.runs import (
     AT_REST,
     CANCELLED,
@@ -215,7 +225,12 @@ def _plan_ended(
 
 def _is_clean_up(tx: Transaction, op: Operation, cleanup: set[int], undone: set[int | None]) -> bool:
     """A handler counts as clean-up: the next failure starts a new one, under new keys."""
-    return stands(tx, op, undone, or_may=True) if op.role else op.number in cleanup and op.may_have_acted
+    if not op.role:
+        return op.number in cleanup and op.may_have_acted
+    if op.kind == Kind.SPAWN and op.topic and not op.output:
+        # A cancel by force came between the handler's creation and the record of that.
+        op = dataclasses.replace(op, status=State.COMPLETED, output=compact(child_in_topic(op.topic)))
+    return stands(tx, op, undone, or_may=True)
 
 
 def _depending_on(undone: Sequence[Operation], work: Sequence[Operation]) -> list[Operation]:

@@ -162,6 +162,10 @@ def child_topic(run_id: str) -> str:
     return f"child:{run_id}"
 
 
+def child_in_topic(topic: str) -> str:
+    return topic.removeprefix(child_topic(""))
+
+
 def key_of(seed: str, number: int) -> str:
     """The idempotency key of a step, and the default id of a child."""
     # The seed's other half stays private, so that a key does not give away `ctx.uuid()`.
