@@ -35,6 +35,9 @@ class StartOptions(TypedDict, total=False):
     connection: Any
 
 
+_START_OPTIONS = list(StartOptions.__annotations__)
+
+
 class Filters(TypedDict, total=False):
     """Every one given must fit. `step` and `code` are those of the failure; two times bound the creation."""
 
@@ -58,7 +61,7 @@ def new_runs(
 ) -> list[NewRun]:
     """`inputs` are pairs of where a value came from, for errors, and the value."""
     for option in options:
-        check_choice(option, list(StartOptions.__annotations__), "start option")
+        check_choice(option, _START_OPTIONS, "start option")
     start_at, delay = options.get("start_at"), options.get("delay")
     if start_at is not None and delay is not None:
         raise InputError("a run cannot have both a start time and a delay", "give one of them")

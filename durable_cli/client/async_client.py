@@ -159,8 +159,9 @@ class AsyncClient(_Wrapper[Client]):
     ) -> Any:
         way = await _way_to_transaction(options.get("connection"))
         shared = asyncio.get_running_loop().create_future()
-        if not way and self.sync._link.start_with_others(workflow, input, id, options, shared):
-            return await shared
+        is_shared = not way and self.sync._link.start_with_others(workflow, input, id, options, shared)
+        if is_shared and (run := await shared):
+            return run
         return await (way or _on_a_thread)(lambda: self.sync.start(workflow, input, id, **options))
 
     @overload

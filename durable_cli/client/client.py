@@ -8,8 +8,8 @@ import itertools
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
 from pathlib import Path
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from durable_cli.actions import send
@@ -100,9 +100,11 @@ class Client:
     ) -> Run[Any]:
         """Start a run and return at once. The same id again returns the existing run."""
         if self.session.is_writing:
-            shared: Future[Run[Any]] = Future()
-            if self._link.start_with_others(workflow, input, id, options, shared):
-                return shared.result()
+            shared: SimpleQueue[Run[Any] | BaseException | None] = SimpleQueue()
+            if self._link.start_with_others(workflow, input, id, options, shared) and (run := shared.get()):
+                if isinstance(run, BaseException):
+                    raise run
+                return run
         return self.start_from(workflow, [("the input", input)], options, id)[0]
 
     @overload

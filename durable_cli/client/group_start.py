@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from durable_cli.client.targets import find_target
 from durable_cli.model.problems import Conflict
 from durable_cli.model.records.runs import NewRun, Run
 from durable_cli.store.database import Transaction
+from durable_cli.store.errors import LockedOut
 
 
 class Start(NamedTuple):
@@ -23,31 +25,35 @@ class Start(NamedTuple):
     trace: str | None = None
 
 
-def start_together(session: Session, starts: Sequence[Start]) -> list[Run[Any] | Exception]:
-    """Each one's run, or why it was refused. A refusal leaves the others alone."""
+def start_together(session: Session, starts: Sequence[Start]) -> list[Run[Any] | Exception | None]:
+    """Each one's run, or why it was refused. None for one with a contested id, which has to be made by itself."""
     target_of = functools.cache(functools.partial(find_target, session))
-    outcomes: dict[int, Run[Any] | Exception] = {}
-    checked: dict[int, list[NewRun]] = {}
+    outcomes: list[Run[Any] | Exception | None] = [None] * len(starts)
+    by_id: dict[str, tuple[int, NewRun]] = {}
     for index, (workflow, input, id, options, trace) in enumerate(starts):
         try:
-            checked[index] = new_runs(target_of(workflow), [("the input", input)], options, id)
-            checked[index][0].trace = trace
+            [new] = new_runs(target_of(workflow), [("the input", input)], options, id)
         except Exception as error:  # a wrong argument may raise anything
             outcomes[index] = error
+        else:
+            new.trace = trace
+            by_id.setdefault(new.id, (index, new))
 
-    def store(tx: Transaction, now: int) -> None:
-        # Only an id that the caller chose can be refused here, so the rest share one statement.
-        unnamed = [index for index in checked if starts[index].id is None]
-        outcomes.update(zip(unnamed, start(tx, now, [checked[index][0] for index in unnamed]), strict=True))
-        for index in sorted(checked.keys() - unnamed):
-            try:
-                [outcomes[index]] = start(tx, now, checked[index])
-            except Conflict as error:
-                outcomes[index] = error
+    for run in _store(session, [new for _, new in by_id.values()]):
+        index = by_id[run.run_id][0]
+        run.decode_output, outcomes[index] = target_of(starts[index].workflow).decode_output, run
+    return outcomes
 
-    if checked:
-        session.write(store, create=True)
-    for index in checked:
-        if isinstance(run := outcomes[index], Run):
-            run.decode_output = target_of(starts[index].workflow).decode_output
-    return [outcomes[index] for index in range(len(starts))]
+
+def _store(session: Session, wanted: Sequence[NewRun]) -> list[Run[Any]]:
+    """All of them, or if another run or an open transaction has a chosen id, those whose id was not chosen."""
+    unnamed = [new for new in wanted if not new.same_input]
+
+    def without_waiting(tx: Transaction, now: int) -> list[Run[Any]]:
+        tx.stop_waiting_for_locks()
+        return start(tx, now, wanted)
+
+    if len(unnamed) < len(wanted):
+        with contextlib.suppress(Conflict, LockedOut):
+            return session.write(without_waiting, create=True)
+    return session.write(lambda tx, now: start(tx, now, unnamed), create=True) if unnamed else []

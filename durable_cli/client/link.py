@@ -64,7 +64,7 @@ class Link:
         self, workflow: Any, input: Any, id: str | None, options: StartOptions, outcome: Outcome
     ) -> bool:
         """False for a start that has to be made by itself, or by its caller."""
-        if id is not None or options.get("connection") is not None or self._stand_in:
+        if options.get("connection") is not None or self._stand_in:
             return False
         if (transactions := self.transactions) and transactions.is_open():
             return False
@@ -73,6 +73,8 @@ class Link:
 
         if not start_line.can_tell(outcome):
             return False
+        if isinstance(tags := options.get("tags"), Iterator):  # the start may have to be made again by itself
+            options["tags"] = list(tags)
         start = group_start.Start(as_workflow(workflow), input, id, options, current_trace())
         start_line.submit(self.session, start, outcome)
         return True

@@ -9,7 +9,6 @@ import queue
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import Future
 from typing import Any
 
 from durable_cli.authoring.steps import BodyLoop
@@ -19,17 +18,19 @@ from durable_cli.model.records.runs import Run
 
 _IDLE_SECONDS = 1.0
 
-Outcome = Future[Run[Any]] | asyncio.Future[Run[Any]]
+_Result = Run[Any] | BaseException | None
+# A thread waits at a queue, which costs it far less than a future would.
+Outcome = queue.SimpleQueue[_Result] | asyncio.Future[Run[Any] | None]
 _Waiting = tuple[Start, Outcome]
 
 
 def can_tell(outcome: Outcome) -> bool:
     """No thread can reach the loop of a workflow's body."""
-    return isinstance(outcome, Future) or not isinstance(outcome.get_loop(), BodyLoop)
+    return isinstance(outcome, queue.SimpleQueue) or not isinstance(outcome.get_loop(), BodyLoop)
 
 
 def submit(session: Session, start: Start, outcome: Outcome) -> None:
-    """`outcome` gets the run once that is on disk. A thread does the writing, for as long as there is any."""
+    """`outcome` gets what `start_together` gives. A thread does the writing, for as long as there is any."""
     with _lock:
         if (line := _lines.get(session)) is None:
             line = queue.SimpleQueue()
@@ -40,9 +41,9 @@ def submit(session: Session, start: Start, outcome: Outcome) -> None:
 
 def _write(session: Session, line: queue.SimpleQueue[_Waiting]) -> None:
     while group := _next_group(session, line):
-        group = [(start, outcome) for start, outcome in group if not outcome.cancelled()]
+        group = [(start, outcome) for start, outcome in group if not _is_cancelled(outcome)]
         session.has_crowd = len(group) > 1
-        results: list[Any]
+        results: Sequence[_Result]
         try:
             results = start_together(session, [start for start, _ in group])
         except BaseException as error:
@@ -50,8 +51,8 @@ def _write(session: Session, line: queue.SimpleQueue[_Waiting]) -> None:
         # A loop is called once for all its tasks, since that costs as much as the rest of a start.
         by_loop = defaultdict(list)
         for (_, outcome), result in zip(group, results, strict=True):
-            if isinstance(outcome, Future):
-                _settle([(outcome, result)])
+            if isinstance(outcome, queue.SimpleQueue):
+                outcome.put(result)
             else:
                 by_loop[outcome.get_loop()].append((outcome, result))
         for loop, its_own in by_loop.items():
@@ -59,7 +60,11 @@ def _write(session: Session, line: queue.SimpleQueue[_Waiting]) -> None:
                 loop.call_soon_threadsafe(_settle, its_own)
 
 
-def _settle(outcomes: Sequence[tuple[Outcome, Run[Any] | BaseException]]) -> None:
+def _is_cancelled(outcome: Outcome) -> bool:
+    return isinstance(outcome, asyncio.Future) and outcome.cancelled()
+
+
+def _settle(outcomes: Sequence[tuple[asyncio.Future[Run[Any] | None], _Result]]) -> None:
     for outcome, result in outcomes:
         if outcome.cancelled():
             continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 import time
@@ -167,7 +168,16 @@ def iso(moment: datetime | int | None) -> str | None:
     """A time as it stands in JSON."""
     if moment is None:
         return None
-    when = to_datetime(moment) if isinstance(moment, int) else moment.astimezone(UTC)
+    return _iso_of_epoch(moment) if isinstance(moment, int) else _iso(moment.astimezone(UTC))
+
+
+@functools.lru_cache(maxsize=64)
+def _iso_of_epoch(epoch: int) -> str:
+    """What one commit stores has one time, so neighbours in an answer mostly share theirs."""
+    return _iso(to_datetime(epoch))
+
+
+def _iso(when: datetime) -> str:
     precision = "milliseconds" if when.microsecond else "seconds"
     return when.isoformat(timespec=precision).replace("+00:00", "Z")
 

@@ -26,9 +26,10 @@ class Site:
         self._for_starts = Session(self.settings, session.clock, beside=session)
         self.is_stopping: Callable[[], bool] = lambda: False
 
-    async def start(self, wanted: Start) -> Run[Any]:
+    async def start(self, wanted: Start) -> Run[Any] | None:
+        """None if it has to be made by itself."""
         start_line.submit(self._for_starts, wanted, outcome := asyncio.get_running_loop().create_future())
-        run: Run[Any] = await outcome
+        run: Run[Any] | None = await outcome
         return run
 
     def close(self) -> None:

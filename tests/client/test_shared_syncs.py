@@ -61,3 +61,42 @@ def test_tasks_share_syncs_and_one_that_is_cancelled_in_line_starts_nothing(proj
 
     assert [run.input["number"] for run in asyncio.run(start_all())] == list(range(100))
     assert (len(counted), len(project.client.list(limit=None))) == (2, 100)
+
+
+def test_starts_with_ids_share_a_sync(project, writes):
+    (counted, may_commit), client = writes, AsyncClient(project.client)
+
+    async def start_all():
+        first = asyncio.create_task(client.start(double, {"number": 0}, "0"))
+        await asyncio.to_thread(wait_for, lambda: counted, "the first write")
+        others = [asyncio.create_task(client.start(double, {"number": n}, str(n))) for n in range(50)]
+        await asyncio.sleep(0)
+        may_commit.set()
+        return await asyncio.gather(first, *others)
+
+    runs = asyncio.run(start_all())
+
+    assert [(run.run_id, run.input["number"]) for run in runs] == [(str(n), n) for n in [0, *range(50)]]
+    assert (len(counted), len(project.client.list(limit=None))) == (2, 50)
+
+
+def test_a_contested_id_fails_only_its_own_start(project, writes):
+    (counted, may_commit), client = writes, AsyncClient(project.client)
+    wanted = [(1, "taken"), (2, "free"), (2, "free"), (3, None)]
+
+    async def start_all():
+        first = asyncio.create_task(client.start(double, {"number": 0}, "taken"))
+        await asyncio.to_thread(wait_for, lambda: counted, "the first write")
+        others = [
+            asyncio.create_task(client.start(double, {"number": number}, id, tags=iter(["read once"])))
+            for number, id in wanted
+        ]
+        await asyncio.sleep(0)
+        may_commit.set()
+        return await asyncio.gather(first, *others, return_exceptions=True)
+
+    _, refused, free, repeated, unnamed = asyncio.run(start_all())
+
+    assert "is taken by a run with another input" in str(refused)
+    assert (free.run_id, free.seq, unnamed.input) == ("free", repeated.seq, {"number": 3})
+    assert (list(project.client.get("free").tags), len(project.client.list())) == (["read once"], 3)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import sqlite3
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
@@ -13,6 +14,8 @@ from sqlalchemy.orm import Session
 
 from durable_cli import AsyncClient, Client, DurableError
 from tests.postgres import flows
+from tests.support.waiting import wait_for
+from tests.web.server import Server
 
 AWKWARD = "it's 100% \\ $1 ? %s :name \u2603"
 
@@ -104,6 +107,25 @@ def test_an_open_transaction_holds_up_nobody(postgres, project):
         assert project.output_of(client.start(flows.steps, ["later"])) == ["later"]
 
     assert project.output_of(late) == ["late"]
+
+
+def test_an_id_that_an_open_transaction_has_holds_up_no_other_start_over_http(postgres, project):
+    project.daemon()
+    server, asked = Server(project), {"workflow": flows.steps.name, "input": ["same"], "id": "contested"}
+    with ThreadPoolExecutor() as pool, postgres.connect() as connection:
+        first = project.client.start(flows.steps, ["same"], "contested", connection=connection)
+        repeat = pool.submit(server.api.post, "/api/runs", json=asked)
+        wait_for(lambda: is_waited_for(connection), "the repeat to wait")
+
+        other = server.api.post("/api/runs", json=asked | {"id": "other", "wait": 30})
+        assert (other.json()["output"], repeat.done()) == (["same"], False)
+
+    assert repeat.result().json()["revision"].startswith(f"{first.seq}.")
+
+
+def is_waited_for(connection):
+    waits = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+    return connection.execute(waits).fetchone()
 
 
 def test_a_refusal_leaves_the_transaction_usable(postgres, client):

@@ -80,13 +80,7 @@ def _parse(text: str, source: str, lines_before: int = 0) -> Any:
     if not text.strip():
         raise InputError(f"{source} is empty", "give a JSON value, such as {} or null")
     try:
-        return json.loads(
-            text,
-            object_pairs_hook=_without_repeats,
-            parse_int=lambda digits: int(_not_too_long(digits)),
-            parse_float=_without_loss,
-            parse_constant=_no_constant,
-        )
+        return _strict.decode(text)
     except json.JSONDecodeError as error:
         where = f"line {lines_before + error.lineno}, column {error.colno}"
         hint = "correct it there and try again"
@@ -131,3 +125,11 @@ def _without_loss(text: str) -> float:
         if given not in (Decimal(repr(number)), Decimal(f"{number:.{len(given.as_tuple().digits)}g}")):
             raise ValueError(f"the number {text:.60} has more digits than a float holds; put it in quotes")
     return number
+
+
+_strict = json.JSONDecoder(
+    object_pairs_hook=_without_repeats,
+    parse_int=lambda digits: int(_not_too_long(digits)),
+    parse_float=_without_loss,
+    parse_constant=_no_constant,
+)

@@ -124,10 +124,9 @@ async def start_run(site: Site, act: Act, given: NewRun) -> object:
             client.session.read(expect_no_run, check_name(given.id, "id"))
         return client.start(given.workflow, given.input, given.id, **given.options())
 
-    if act.needs_transaction:
-        run = await asyncio.to_thread(act, start)
-    else:
-        run = await site.start(Start(given.workflow, given.input, given.id, given.options()))
+    wanted = Start(given.workflow, given.input, given.id, given.options())
+    shared = None if act.needs_transaction else await site.start(wanted)
+    run = shared if shared else await asyncio.to_thread(act, start)
     return run if given.wait is None else await _once_at_rest(site, run.run_id, given.wait)
 
 
