@@ -64,6 +64,9 @@ def _inspection(
     attempts = defaultdict(list)
     for attempt in operations.attempts_of(tx, run.seq, [op.number for op in ops if op.attempts]):
         attempts[attempt.number].append(attempt)
+    for op in ops:
+        if op.first_input and op.status == State.COMPLETED:  # its result came of those arguments
+            op.input = op.first_input
     undone = undone_steps(ops)
     entries = [Entry(op, key_of(run.seed, op.number), attempts[op.number], op.number in undone) for op in ops]
     whole = (listing.whole if payloads else listing.brief)(tx, [run.id])[run.id]

@@ -96,6 +96,9 @@ class Transitions:
 
     def succeed(self, op: Operation, output: str, now: int) -> None:
         op.status, op.ended_at, op.output = State.COMPLETED, now, output
+        if op.first_input:  # it has now acted with its present arguments
+            op.first_input = None
+            self._outbox.touch(op)
         self.settled.append(op)
         self.schedule_turn()
 

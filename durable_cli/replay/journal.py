@@ -249,6 +249,8 @@ class Journal:
     def _rewrite(self, op: Operation, request: Request) -> None:
         if op.checkpoint is not None and not request.fits(self.input_of(op)):
             op.checkpoint = None  # it says how far the step got with other arguments
+        if op.kind == Kind.STEP and op.role is None and op.may_have_acted:
+            op.first_input = op.first_input or op.input
         op.input = self.held_input(request)
         self.rewritten.append(op)
 

@@ -56,6 +56,7 @@ def fill_in(tx: Transaction, ops: Sequence[Operation]) -> None:
     texts = Payloads()
     for op in ops:
         op.input, op.output = texts.read(op.input), op.output and texts.read(op.output)
+        op.first_input = op.first_input and texts.read(op.first_input)
 
 
 def fill_in_excerpts(tx: Transaction, ops: Sequence[Operation], longest: int) -> None:
@@ -80,7 +81,7 @@ def _with_gaps(pieces: Sequence[int], new: str) -> Iterator[str]:
 def _holders(ops: Iterable[Operation]) -> dict[int, list[tuple[Operation, str]]]:
     holders = defaultdict(list)
     for op in ops:
-        for field, held in (("input", op.input), ("output", op.output)):
+        for field, held in (("input", op.input), ("output", op.output), ("first_input", op.first_input)):
             if held and held[0] == MARK:
                 holders[int(held[1:])].append((op, field))
     return holders

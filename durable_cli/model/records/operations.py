@@ -104,6 +104,7 @@ class Operation:
     superseded: int = 0  # not a bool, which is slow to bind
     refusals: int | None = None
     branch: str | None = None
+    first_input: str | None = None
     # From a table of its own, and only in an engine.
     checkpoint: str | None = None
 

@@ -147,9 +147,18 @@ class Signature:
             bound.apply_defaults()
         return bound.args, bound.kwargs
 
-    def decode_for_undo(self, text: str, result: Any, undo: Signature) -> Call:
-        """The call of this step's undo. For an argument that it needs, the step's default will do."""
-        args, kwargs = self.decode(text)
+    def decode_for_undo(self, text: str, first: str | None, result: Any, undo: Signature) -> Call:
+        """The call of this step's undo. For an argument that it needs, the step's default will do.
+
+        If the step acted with the arguments in `first`, `text` supplies only those that have been required since.
+        """
+        acted = self._load(first or text, only_known=True).arguments
+        if first:
+            later = self._load(text, only_known=True).arguments
+            acted = {
+                name: value for name, value in later.items() if is_required(self.parameters[name])
+            } | acted
+        args, kwargs = self.call_with(acted)
         args = (result, *args)
         given, ours = undo.bind(args, kwargs, partly=True).arguments, self._signature.parameters
         by_place = dict(
@@ -206,7 +215,7 @@ class Signature:
         except TypeError as error:
             raise TypeError(f"step {self._name}: {error}") from None
 
-    def _load(self, text: str) -> BoundArguments:
+    def _load(self, text: str, *, only_known: bool = False) -> BoundArguments:
         stored = members(text)
         # A stored name that is gone belongs to the parameter now at its place: that one was renamed.
         # Only its place in the text is known, which is too early if the call skipped a parameter before it.
@@ -216,5 +225,7 @@ class Signature:
             if old not in self.codecs and new not in stored
         }
         named = {renamed.get(name, name): value for name, value in stored.items()}
+        if only_known:
+            named = {name: value for name, value in named.items() if name in self.codecs}
         values = {name: self.codecs[name].decode(value) for name, value in named.items()}
         return BoundArguments(self._signature, values)

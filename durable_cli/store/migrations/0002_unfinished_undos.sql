@@ -25,3 +25,6 @@ UPDATE runs SET cut = json_remove(cut, '$.was_blocked') WHERE cut IS NOT NULL;
 
 -- The task or fan that asked for an operation: '' for the body's own task. NULL where that is not known.
 ALTER TABLE operations ADD COLUMN branch TEXT;
+
+-- The arguments with which a step acted, or may have, where a retry has since given it others.
+ALTER TABLE operations ADD COLUMN first_input TEXT;

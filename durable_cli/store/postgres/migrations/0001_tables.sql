@@ -212,6 +212,7 @@ CREATE TABLE durable.operations (
     branch TEXT,
     progress TEXT,
     error TEXT,
+    first_input TEXT,
     input TEXT NOT NULL,
     output TEXT,
     PRIMARY KEY (run, number)

@@ -1,0 +1,106 @@
+"""A step that a retry keeps under new arguments is undone with those that it acted on."""
+
+import pytest
+
+from durable_cli import FatalError, Retry, step, workflow
+
+
+@pytest.fixture
+def refunds():
+    return []
+
+
+@pytest.fixture
+def problems():
+    return []
+
+
+@pytest.fixture
+def charge(refunds, problems):
+    @step
+    async def refund(receipt: str | None, amount: str) -> None:
+        refunds.append(amount)
+
+    @step(compensate=refund)
+    async def charge(amount: str) -> str:
+        if problems:
+            raise problems.pop(0)
+        return "receipt"
+
+    return charge
+
+
+def billing(charge, *args):
+    @workflow
+    async def billing(ctx):
+        await ctx.step(charge, *args)
+        await ctx.sleep("1 day")
+        await ctx.wait_for_signal("never")
+
+    return billing
+
+
+def move(durable, run, definition):
+    durable.restart(definition)
+    durable.signal(run, "wake up")
+    durable.advance("1 day")
+    assert durable.get(run).status == "blocked"
+    durable.retry(run, changed="keep")
+
+
+@pytest.mark.parametrize("first", ["30", "3" * 5000], ids=["small", "large"])
+def test_a_kept_charge_is_refunded_and_shown_as_it_was_made(durable, charge, refunds, first):
+    run = durable.start(billing(charge, first))
+    move(durable, run, billing(charge, "35"))
+    move(durable, run, billing(charge, "40"))
+    durable.restart()
+
+    assert durable.cancel(run).not_undone == 0
+    assert refunds == [first]
+    assert durable.client.inspect(run).to_json()["steps"][0]["input"] == {"amount": first}
+
+
+def test_a_parameter_that_has_been_required_since_comes_from_the_new_call(durable, charge, refunds):
+    @step
+    async def refund(receipt: str, currency: str, amount: str) -> None:
+        refunds.append(f"{amount} {currency}")
+
+    @step(name="charge", compensate=refund)
+    async def with_currency(currency: str, amount: str) -> str: ...
+
+    run = durable.start(billing(charge, "30"))
+    move(durable, run, billing(with_currency, "EUR", "35"))
+    durable.cancel(run)
+
+    assert refunds == ["30 EUR"]
+
+
+@pytest.mark.parametrize(("then", "refunded"), [([], "35"), ([FatalError("the key was used for 30")], "30")])
+def test_after_an_unknown_outcome_the_new_arguments_count_once_they_succeed(
+    durable, charge, refunds, problems, then, refunded
+):
+    problems += [ConnectionError("no reply"), *then]
+    patient = charge.options(retry=Retry(attempts=1, exhausted="block"))
+    run = durable.start(billing(patient, "30"))
+
+    durable.restart(billing(patient, "35"))
+    durable.retry(run, changed="keep")
+    durable.restart()
+    durable.cancel(run)
+
+    assert refunds == [refunded]
+
+
+def test_a_step_that_has_lost_a_parameter_is_still_undone(durable, charge, refunds):
+    @step
+    async def refund(receipt: str, amount: str, note: str) -> None: ...
+
+    @step(name="charge", compensate=refund)
+    async def with_note(amount: str, note: str) -> str:
+        return "receipt"
+
+    run = durable.start(billing(with_note, "30", "a note"))
+    move(durable, run, billing(charge, "35"))
+    durable.cancel(run)
+
+    assert refunds == ["30"]
