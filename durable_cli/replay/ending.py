@@ -9,10 +9,11 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import contextvars
+from collections.abc import Sequence
 
 from durable_cli.model.problems import InvalidValue, NestedWorkflowCall
-from durable_cli.model.records.failures import ErrorInfo, failure_text
-from durable_cli.model.records.operations import Role
+from durable_cli.model.records.failures import ErrorInfo, failure_text, is_a
+from durable_cli.model.records.operations import Role, branch_of
 from durable_cli.model.records.runs import CANCELLED, Ending, Status
 from durable_cli.model.records.undos import naming
 from durable_cli.replay.body import BodyState, ContinueAsNew
@@ -36,6 +37,7 @@ class Finalizer:
         self._info: ErrorInfo | None = None
         self.cancelled: ErrorInfo | None = None
         self._cancelled_in = 0
+        self._failed_clean_up: list[int] | None = None
         self._task: RunTask | None = None
         self._all_settled: asyncio.Future[None] | None = None
 
@@ -88,6 +90,7 @@ class Finalizer:
         error = self._full_error()
         status = Status.CANCELLED if self.cancelled and error.code == CANCELLED.code else Status.FAILED
         scope = self._core.trace.retry_scope()
+        scope.failed_clean_up = self._failed_clean_up
         scope.carried = self._core.journal.still_carried()
         scope.restarts = self._core.journal.scope.restarts
         return Ending(status, error=error, cut=scope, not_undone=len(self._body.undos.problems))
@@ -106,6 +109,8 @@ class Finalizer:
             self._take_result()
         elif continuation.task.done() and type(error := _error_of(continuation.task)) is not ContinueAsNew:
             self._error = error  # raised by a `finally` on the way out
+        if self.cancelled and self._error is not None:
+            self._note_failed_clean_up(self._error, self._cancelled_in)
         # What ended a cancelled run is the cancel, whatever it was handling at the time.
         core.trace.body_ended(None if self.cancelled else self._error, self._cancelled_in or core.turn)
         if self._error is not None:
@@ -116,6 +121,15 @@ class Finalizer:
         else:
             self.finished = True
         return not self.finished
+
+    def _note_failed_clean_up(self, error: BaseException, cancelled_in: int) -> None:
+        """It counts as an undo that failed. Otherwise the cancel would hide that a refund was never made."""
+        first, sources = _first_member(error), self._core.trace.sources_behind(error)
+        later = [source for source in sources if source.position > cancelled_in]
+        if is_a(first, Exception) and (later or not sources):
+            self._failed_clean_up = [*(self._failed_clean_up or ()), *(source.number for source in later)]
+            where = f" in {later[0].name}" if later else ""
+            self._body.undos.problems.append(f"the clean-up failed{where}: {ErrorInfo.capture(first)}")
 
     def _take_result(self) -> None:
         core = self._core
@@ -136,9 +150,7 @@ class Finalizer:
     async def _wind_down(self) -> None:
         core, loop = self._core, self._core.loop
         while leftovers := [task for task in loop.live_tasks() if task is not self._task]:
-            for task in leftovers:
-                task.cancel()
-            await asyncio.gather(*leftovers, return_exceptions=True)
+            await self._cancel_tasks(leftovers)
         while loop.generators:
             with contextlib.suppress(Exception):
                 await loop.generators.pop().aclose()
@@ -148,6 +160,17 @@ class Finalizer:
             if self._info or self.cancelled or not isinstance(request, StepRequest):
                 request.abandon()
         await self._until_settled()
+
+    async def _cancel_tasks(self, tasks: Sequence[RunTask]) -> None:
+        """Those under a `gather` have had the run's cancel already, and a second would cut their clean-up short."""
+        turn = self._core.turn
+        busy = self._core.trace.branches_that_clean_up() if self.cancelled else ()
+        for task in tasks:
+            if not (task.cancelling() and branch_of(task.path) in busy):
+                task.cancel()
+        for outcome in await asyncio.gather(*tasks, return_exceptions=True):
+            if self.is_unsuccessful and issubclass(type(outcome), BaseException):
+                self._note_failed_clean_up(outcome, turn)
 
     async def _undo_if_unsuccessful(self) -> None:
         if not (self._info or self.cancelled):

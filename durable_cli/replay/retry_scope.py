@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -62,6 +63,21 @@ class FailureTrace:
         if error is not None:
             self._sources = list(self._follow(error))
             self._position = min([turn, *(source.position for source in self._sources)])
+
+    def sources_behind(self, error: BaseException) -> list[FailureSource]:
+        """Of an error that is not what ended the run."""
+        chain, self._chain = self._chain, []
+        sources, self._chain = list(self._follow(error)), chain
+        return sources
+
+    def branches_that_clean_up(self) -> set[str]:
+        """Those of the tasks that have asked for work as they were cancelled, and of the tasks above them."""
+        return {
+            branch
+            for request, error in self.handling
+            if is_a(error, asyncio.CancelledError)
+            for branch in itertools.accumulate(f"{part}." for part in request.branch.split("."))
+        }
 
     @property
     def failed_name(self) -> str | None:

@@ -84,7 +84,7 @@ def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
     if run.status == Status.BLOCKED:
         _plan_blocked(tx, plan, current, options, previous, ErrorInfo.loads(error or ""))
     elif options.undos:
-        _plan_undos(plan, current)
+        _plan_undos(tx, plan, current, previous)
     else:
         _plan_ended(tx, plan, current, options, previous)
     keep_order(tx, plan, current)
@@ -120,10 +120,14 @@ def _cut_loose(plan: Plan, current: Sequence[Operation], carried: Set[int]) -> N
             op.reopen()
 
 
-def _plan_undos(plan: Plan, current: Sequence[Operation]) -> None:
-    plan.redone, plan.cut.undoing = _failed_undos(current), plan.run.status
-    if not (plan.redone or awaiting_undo(plan.journal)):
+def _plan_undos(tx: Transaction, plan: Plan, current: Sequence[Operation], previous: RetryScope) -> None:
+    clean_up = [op for op in current if op.number in (previous.failed_clean_up or ())]
+    plan.redone, plan.cut.undoing = [*_failed_undos(current), *clean_up], plan.run.status
+    if not (plan.redone or awaiting_undo(plan.journal)) and previous.failed_clean_up is None:
         raise _nothing_to_undo(plan.run)
+    if clean_up:
+        plan.cut.children = [json.loads(op.input) for op in clean_up if op.kind == Kind.JOIN]
+        carry(tx, plan, [op for op in current if op.number in previous.cleanup or op in clean_up])
 
 
 def _plan_blocked(
@@ -182,6 +186,7 @@ def _plan_ended(
     ]
     back = 0 if options.from_start else len(kept)
     if options.from_step is not None:
+        _refuse_if_among(plan.run, leftovers, options.from_step)
         back = kept.index(_find_step(plan.run, kept, options.from_step))
     # A failure that the body handled stays a failure, whether or not it was undone.
     taken_back = [
@@ -190,9 +195,10 @@ def _plan_ended(
     first = 0 if options.has_new_input else kept.index(taken_back[0]) if taken_back else back
     standing = [op for op in kept[first:back] if stands(tx, op, undone)]
     if not options.force:
-        doubts = Doubts(_failed_undos(current), (), ())
+        failed = [op for op in current if op.number in (previous.failed_clean_up or ()) and op.may_have_acted]
+        doubts = Doubts([*_failed_undos(current), *failed], (), ())
         if options.from_step is None and not options.from_start:
-            clean_up = [op for op in leftovers if _is_clean_up(tx, op, cleanup, undone)]
+            clean_up = [op for op in without(leftovers, failed) if _is_clean_up(tx, op, cleanup, undone)]
             doubts = doubts._replace(clean_up=clean_up, after_undone=_depending_on(taken_back, standing))
         doubts.refuse_if_any(plan.run.id, options.ancestor or plan.run.id)
 
@@ -262,6 +268,14 @@ def _failed_undos(current: Sequence[Operation]) -> list[Operation]:
 
 def _nothing_to_undo(run: runs.Head) -> NotRetried:
     return NotRetried(f"run {run.id} has no failed undo", "to run it again, leave out --undos")
+
+
+def _refuse_if_among(run: runs.Head, leftovers: Sequence[Operation], wanted: int | str) -> None:
+    if op := next((op for op in leftovers if str(op.number) == str(wanted)), None):
+        raise InputError(
+            f"step {op.number} ({op.name}) came as run {run.id} was ending, so a retry cannot go back to it",
+            "give the earlier step whose work is to be done again, or use --undos to repeat an undo that failed",
+        )
 
 
 def _find_step(run: runs.Head, current: Sequence[Operation], wanted: int | str) -> Operation:

@@ -90,7 +90,7 @@ class Doubts(NamedTuple):
         if self.failed_undos:
             ways = f"try them again first with: {retry} --undos", "or treat their steps as not undone"
         elif self.clean_up:
-            ways = f"run the earlier work again with: {back} STEP", "or, if it still stands, go on"
+            ways = f"run the earlier work again with: {back} EARLIER_STEP", "or, if it still stands, go on"
         else:
             first = self.after_undone[0].number
             ways = (

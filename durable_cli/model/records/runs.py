@@ -242,6 +242,8 @@ class RetryScope:
     redo: list[int] = field(default_factory=list)
     # What the body asked for while it handled them.
     cleanup: list[int] = field(default_factory=list)
+    # Set if an error left a task as it cleaned up after being cancelled: the failures that it stems from.
+    failed_clean_up: list[int] | None = None
     # The rest is set by a retry. What to do about a completed step whose arguments have changed:
     changed: str | None = None
     # The children to retry in place, each once the body has asked for it again.
