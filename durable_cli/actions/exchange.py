@@ -35,6 +35,8 @@ class Member:
     is_scoped: bool
     # Its workflows whose runs have keys: singletons, debounces and batches.
     singletons: Set[str] = frozenset()
+    # Those of all the engines that it has met.
+    known_workflows: set[str] = field(default_factory=set)
     # That of each other engine, read once, since it never changes.
     reach_of_others: dict[int, Reach] = field(default_factory=dict)
 

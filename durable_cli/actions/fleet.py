@@ -6,6 +6,7 @@ from collections.abc import Container
 
 from durable_cli.actions.exchange import Member
 from durable_cli.model.problems import DurableError
+from durable_cli.model.records.engines import Reach
 from durable_cli.store import engines, outlook
 from durable_cli.store.database import Transaction
 
@@ -32,8 +33,13 @@ class Fleet:
         if self.peers or member.reach_of_others:
             known = member.reach_of_others
             member.reach_of_others = {
-                each.id: known.get(each.id) or engines.reach(tx, each.id) for each in self.peers
+                each.id: known.get(each.id) or self._meet(tx, each.id) for each in self.peers
             }
+
+    def _meet(self, tx: Transaction, engine: int) -> Reach:
+        reach = engines.reach(tx, engine)
+        self._member.known_workflows.update(reach.workflows)
+        return reach
 
     def is_ours(self, workflow: str) -> bool:
         member = self._member

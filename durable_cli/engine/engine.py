@@ -79,7 +79,13 @@ class Engine:
         self.steps = Slots(settings.concurrency, settings.threads, executors)
         permits = Permits(registry.queues.values())
         self._services = Services(clock, self.request_commit, executors, self.steps, permits)
-        config = ReplayConfig(registry, settings.max_value_size, webhook_base=settings.webhook_base)
+        self._known_workflows: set[str] = set()
+        config = ReplayConfig(
+            registry,
+            settings.max_value_size,
+            webhook_base=settings.webhook_base,
+            known_workflows=self._known_workflows,
+        )
         self.runs = RunCache(self._services, config, self._schedule_turns)
         # Called after each commit.
         self.watchers: list[Callable[[CommitResult], None]] = []
@@ -225,7 +231,7 @@ class Engine:
     # Membership.
 
     async def _join(self, role: Role) -> int:
-        self.roster, freed = await self._registration.join(role)
+        self.roster, freed = await self._registration.join(role, self._known_workflows)
         pacer = self._services.executors.pacer
         self._admission = Admission(self.runs, self.steps, pacer, is_on_server=self.peers.are_on_server)
         return freed

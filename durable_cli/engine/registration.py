@@ -20,7 +20,7 @@ from durable_cli.model.display.text import count_of
 from durable_cli.model.records.engines import RUNNING, STOPPED, EngineRecord, Reach, Role
 from durable_cli.model.times import Clock
 from durable_cli.settings import Settings
-from durable_cli.store import engines, holds
+from durable_cli.store import engines, holds, workflows
 from durable_cli.store.database import Transaction
 
 log = logging.getLogger("durable.engine")
@@ -40,8 +40,11 @@ class Registration:
         # Whether the database may have its row.
         self.is_on_record = False
 
-    async def join(self, role: Role) -> tuple[list[EngineRecord], int]:
-        """Returns the roster, and how many runs it has freed from engines that had died."""
+    async def join(self, role: Role, known_workflows: set[str]) -> tuple[list[EngineRecord], int]:
+        """Returns the roster, and how many runs it has freed from engines that had died.
+
+        From now on, the workflows of other engines are added to `known_workflows`.
+        """
         registry, peers = self._registry, self._peers
         declared = Declarations.of(registry, self._settings)
         only = None if role.only is None else registry.with_handlers(role.only)
@@ -49,6 +52,7 @@ class Registration:
         def join(tx: Transaction) -> tuple[int, list[Reaping], list[EngineRecord]]:
             now = self._clock()
             reapings = membership.reap(tx, now, peers.dead_among(engines.roster(tx)))
+            known_workflows.update(workflows.names(tx))
             process = (platform.node(), os.getpid(), role.daemon_pid or os.getpid())
             record = EngineRecord(0, peers.token, *process, role.runs is not None, RUNNING, now, now, 0)
             return membership.join(tx, now, record, role, declared, only), reapings, engines.roster(tx)
@@ -57,7 +61,9 @@ class Registration:
         id, reapings, roster = await self._link.write_patiently(join)
         reach = Reach(registry.versions, only)
         singletons = {workflow.name for workflow in registry if workflow.singleton or workflow.gathers}
-        self.member = Member(id, self._clock, registry.newest, reach, role.runs is not None, singletons)
+        self.member = Member(
+            id, self._clock, registry.newest, reach, role.runs is not None, singletons, known_workflows
+        )
         self.note_reapings(reapings, is_starting=True)
         peers.presences.sweep({engine.token for engine in roster})
         peers.wake_all()

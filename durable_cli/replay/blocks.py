@@ -42,6 +42,11 @@ def unknown_workflow_error(unknown: NotFound) -> ErrorInfo:
     return blockage(Block.UNKNOWN_WORKFLOW, unknown.message, {"cause": unknown.message})
 
 
+def unknown_child_error(unknown: NotFound, location: str) -> ErrorInfo:
+    message = f"its engine has not loaded the child that it starts: {unknown.message}\n  at {location}"
+    return blockage(Block.UNKNOWN_WORKFLOW, message, {"location": location, "cause": unknown.message})
+
+
 def unreadable_error(what: str, problem: str, location: str) -> ErrorInfo:
     details = {"location": location, "cause": f"{what} no longer fits its type"}
     return blockage(Block.UNREADABLE, f"{what} {problem}\n  at {location}", details)

@@ -19,7 +19,7 @@ from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.formats.documents import compact, loads
 from durable_cli.model.inputs import accept
 from durable_cli.model.names import check_count, check_name
-from durable_cli.model.problems import DefinitionError, InputError, InvalidValue, NestedWorkflowCall
+from durable_cli.model.problems import DefinitionError, InputError, InvalidValue, NestedWorkflowCall, NotFound
 from durable_cli.model.records.events import shape_of
 from durable_cli.model.records.operations import SLEEP
 from durable_cli.model.records.streams import Emitted
@@ -28,6 +28,7 @@ from durable_cli.model.scheduling.cron import find_zone
 from durable_cli.model.scheduling.schedules import load_policy
 from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, wait_millis
 from durable_cli.model.values import codec_for, encode_exactly, encode_loosely
+from durable_cli.replay import blocks
 from durable_cli.replay.body import BodyState, Continuation, ContinueAsNew
 from durable_cli.replay.calls import spawn_request, step_request
 from durable_cli.replay.children import ChildCall, StartedChild
@@ -216,9 +217,19 @@ class RunContext:
     def _digest(self, *parts: object) -> bytes:
         return hashlib.blake2b(repr((self._core.run.seed, parts)).encode(), digest_size=16).digest()
 
+    def _child_workflow(self, target: Any) -> Workflow[Any, Any]:
+        """If only another engine has it, the run goes there or is blocked. It must not fail for where it landed."""
+        core = self._core
+        try:
+            return core.config.registry.resolve(target)
+        except NotFound as unknown:
+            if getattr(target, "name", target) in core.config.known_workflows and not core.in_history:
+                core.halt(blocks.unknown_child_error(unknown, core.location()))
+            raise
+
     def _spawn(self, target: Any, input: Any, id: str | None, detach: bool) -> SpawnRequest:
         self._check_in_body()
-        workflow = self._core.config.registry.resolve(target)
+        workflow = self._child_workflow(target)
         if id == self.run_id:
             raise InputError(f"a child cannot have its parent's id, {id!r}", "choose another, or give none")
         id = None if id is None else check_name(id, "child id")
@@ -236,7 +247,7 @@ class RunContext:
                 "to pass more, make each input a dataclass or a tuple that holds it",
             )
         if not isinstance(target, Step):
-            target = self._core.config.registry.resolve(target)
+            target = self._child_workflow(target)
         outcome = Fan(self._core, target, list(inputs), concurrency, **mode).outcome
         self._body.note_fan(outcome)
         return outcome

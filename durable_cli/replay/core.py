@@ -11,7 +11,7 @@ new one after that.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple
 
 from durable_cli.authoring.registry import Registry
@@ -43,6 +43,8 @@ class ReplayConfig(NamedTuple):
     # Whether `ctx.log` stays silent even for turns that are new.
     silent: bool = False
     webhook_base: Callable[[], str] = str
+    # The names of the workflows that any engine is known to have loaded.
+    known_workflows: Container[str] = ()
 
 
 class RunCore:

@@ -609,3 +609,27 @@ def test_a_project_on_the_systems_database_leaves_the_systems_schedules_alone(fl
     assert [(each.name, each.paused) for each in fleet.client.schedules.list()] == [("nightly", True)]
     fleet.add()
     assert fleet.client.schedules.list() == []
+
+
+@pytest.mark.parametrize("as_fan", [False, True])
+def test_a_parent_does_not_fail_on_an_engine_that_lacks_its_child(fleet, world, as_fan):
+    @workflow
+    async def parent(ctx):
+        await ctx.step(world.book, "stock")
+        return await (ctx.all("job", ["sign"]) if as_fan else ctx.child("job", "sign"))
+
+    without = fleet.add(parent)
+    world.hold("stock")
+    run = fleet.client.start(parent)
+    fleet.until(world.has_seen("stock"))
+    having = fleet.add(parent, doing(world))
+    fleet.work()
+    fleet.stop(having)
+
+    world.release("stock")
+    fleet.until(lambda: fleet.status_of(run) == "blocked", without)
+    assert fleet.client.get(run).error.code == "unknown_workflow"
+
+    fleet.add(parent, doing(world))
+    fleet.until(lambda: fleet.status_of(run) == "completed")
+    assert world.calls == ["stock", "before sign", "sign"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
@@ -54,7 +54,7 @@ class EngineRecord(NamedTuple):
 class Reach(NamedTuple):
     """The workflows that an engine has loaded, and those that it keeps to."""
 
-    workflows: Container[str]
+    workflows: Collection[str]
     only: Collection[str] | None
 
     def takes(self, workflow: str, others: Collection[Reach]) -> bool:
