@@ -14,7 +14,7 @@ from durable_cli.model.errors import Refused, RequestTimeout, RunEnded
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.records.failures import ErrorInfo
 from durable_cli.model.records.requests import ANSWERED, READ, REFUSED, SET_ASIDE, UNREAD, Sent
-from durable_cli.model.records.runs import ENDED
+from durable_cli.model.records.runs import ENDED, Status
 from durable_cli.model.times import SECOND, Duration, describe, positive_millis
 from durable_cli.store import requests, runs
 from durable_cli.store.database import Transaction
@@ -116,7 +116,8 @@ class PendingRequest:
         if now >= self._deadline and was_read:
             raise self._timed_out("read it before it was retried, and may have acted on it")
         if now >= self._deadline:
-            raise self._timed_out("has not read it, and now never will", may_apply=False)
+            state = "is blocked, so it " if run.status == Status.BLOCKED else ""
+            raise self._timed_out(f"{state}has not read it, and now never will", may_apply=False)
         self._send()  # an earlier sender of the same key had less time
 
     def _withdraw(self, run: runs.Head, sent: Sent, now: int) -> None:

@@ -2,6 +2,8 @@
 
 import json
 
+from tests.web.server import Server
+
 LINES = [f"<b>line {line}\x1b[2J" for line in range(3)]
 
 
@@ -72,3 +74,11 @@ def test_a_start_can_wait_for_its_result(server):
         server.api.post("/api/runs", json={"workflow": "doubling", "input": 1, "wait": "1h"}).status_code
         == 400
     )
+
+
+def test_a_request_that_was_withdrawn_unread_is_shown(project):
+    project.run("start", "recital", "--id", "unheard")
+    project.refused("request", "unheard", "encore", "--data", "1", "--timeout", "10ms", status=124)
+
+    assert "request encore" in project.run("runs", "inspect", "unheard").stdout
+    assert "encore" in Server(project).api.get("/runs/unheard").raise_for_status().text

@@ -110,7 +110,8 @@ class InspectionView:
             lines.append(("stands at", self._inspection.location))
         messages = self._inspection.undelivered
         for message in messages[:_MOST_MESSAGES]:
-            what = Text.assemble(text(f"{message.kind} {message.name} "), payload(message.data, 100))
+            data = payload(message.data, 100) if message.data else ""
+            what = Text.assemble(text(f"{message.kind} {message.name} "), data)
             if message.problem:
                 what.append_text(text(f"\n{message.problem}", "yellow", lines=True))
             lines.append(("set aside" if message.problem else "unread", what))

@@ -18,7 +18,8 @@ class Undelivered(NamedTuple):
     kind: str
     name: str
     at: int
-    data: str
+    # None for a request that was withdrawn.
+    data: str | None
     problem: str | None
 
 
