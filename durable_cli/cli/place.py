@@ -94,6 +94,17 @@ class Place:
         if not self.session.has_engine():
             self.out.remark(f"no daemon is running; start one with: {self.spell('daemon', with_code=True)}")
 
+    def remark_if_code_is_newer(self) -> None:
+        from durable_cli.client.health import read_daemon_health
+
+        for engine in read_daemon_health(self.session).engines:
+            if engine.changed_files:
+                self.out.remark(
+                    f"the daemon still has the code from before {engine.changed_files[0]} was changed; "
+                    f"deploy with `systemctl reload durable` or `kill -HUP {engine.daemon_pid}`"
+                )
+                return
+
     def close(self) -> None:
         self._cleanup.close()
         self.out.flush()

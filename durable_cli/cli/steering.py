@@ -47,6 +47,8 @@ def retry_runs(
     if len(selection.ids) > 1:
         ids = place.session.read(windows.executions_in_place_of, ids)
     options = dataclasses.replace(options, is_bulk=not selection.is_one)
+    if ids:
+        place.remark_if_code_is_newer()
     if dry_run:
         from durable_cli.cli.rehearsal import show_rehearsals
 

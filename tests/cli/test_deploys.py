@@ -127,3 +127,26 @@ def test_check_counts_the_runs_that_would_fail_apart(project):
 
     assert (report["would_block"], report["would_fail"]) == (0, 1)
     assert "0 of 1 unfinished run would block, and 1 would fail" in project.run("check", status=1).stdout
+
+
+def test_waiting_runs_are_blocked_at_once_so_that_they_can_be_moved(project, daemon):
+    edit(project, "await ctx.step(screen, order)")
+    too_soon = project.run("check", "--block", status=1).stderr
+    assert "the daemon still has the code from before" in too_soon and "blocked 0 of 3" in too_soon
+
+    daemon.reload()
+    assert "blocked 3 of 3 waiting runs" in project.run("check", "--block", status=1).stderr
+
+    project.run("runs", "retry", "--workflow", "sale", "--code", "non_determinism", "--yes")
+    for order in range(3):
+        project.client.signal(f"sale-{order}", "go")
+        project.wait_for_status(f"sale-{order}", "completed")
+
+
+def test_a_retry_says_when_the_daemon_has_older_code(project, daemon):
+    project.run("runs", "cancel", "sale-0", "--wait")
+    assert "still has the code" not in project.run("runs", "retry", "sale-0", "--dry-run").stderr
+
+    edit(project, "pass  # a fix")
+
+    assert "kill -HUP" in project.run("runs", "retry", "sale-0", "--dry-run").stderr

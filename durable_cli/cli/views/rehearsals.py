@@ -42,6 +42,14 @@ def dry_run_view(result: DryRun) -> RenderableType:
     if ending := result.ending:
         verb = "blocks" if ending.status == Status.BLOCKED else f"ends {ending.status}"
         lines.append(("then", text(verb + (f": {ending.error.message}" if ending.error else ""), lines=True)))
+    elif result.would_run:
+        lines.append(
+            (
+                "then",
+                "whatever the workflow asks for next"
+                + ", which may be what it discards" * bool(result.discarded),
+            )
+        )
     return Group(text(f"run {result.run_id}", "bold"), indented(fields(lines)))
 
 

@@ -181,7 +181,13 @@ def next_commands(run: Run[Any], entries: list[Entry]) -> list[tuple[list[str], 
             ),
         ]
     if run.status in UNSUCCESSFUL:
-        return [(retry, "go on; steps that are recorded and not undone do not run again")]
+        go_on = (retry, "go on; steps that are recorded and not undone do not run again")
+        if run.status == Status.FAILED and error and not error.step and entries:
+            return [
+                go_on,
+                ([*retry, "--from", "STEP"], "or, if a recorded outcome led to this, do that step again"),
+            ]
+        return [go_on]
     commands = {}
     for wait in run.waiting_on:
         match wait.kind:

@@ -28,7 +28,9 @@ class Cause:
 
     @property
     def ways_out(self) -> list[str]:
-        retry = f"durable runs retry --workflow {self.workflow} --code {self.error.code}"
+        retry = (
+            f"durable check --block; durable runs retry --workflow {self.workflow} --code {self.error.code}"
+        )
         keep = f"keep the old code as version {self.version or 1}, and give the new code a higher version="
         if self.error.code == Block.UNKNOWN_WORKFLOW:
             return [

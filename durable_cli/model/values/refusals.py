@@ -16,7 +16,7 @@ from durable_cli.model.values.lowering import lowered
 
 _MOST_PROBLEMS = 20
 _MANY_PROBLEMS = 10_000
-STORE_HINT = "give it a type hint that describes it exactly, change it to plain data, or use register_type"
+STORE_HINT = "give it an exact type hint, change it to plain data, such as list(query), or use register_type"
 SECRET_HINT = "pass the secret's name, and read the secret inside the step"
 
 
