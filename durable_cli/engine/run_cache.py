@@ -332,8 +332,9 @@ def report(finish: Finish, of_steps: Mapping[str | None, ErrorInfo] | None = Non
                 extra={"run_id": finish.id},
             )
         return
-    level = logging.INFO if status == Status.CANCELLED else logging.WARNING
+    level = logging.INFO if status == Status.CANCELLED and not finish.ending.not_undone else logging.WARNING
     why = ", ".join(filter(None, [None if status == Status.BLOCKED else error.type, error.code]))
     location = (of_steps or {}).get(error.step, error).location
     where = f" at {location}" if location else ""
+    where += ", with work that was not undone" if finish.ending.not_undone else ""
     log.log(level, "run %s (%s)%s", status, why, where, extra={"run_id": finish.id, "step": error.step})

@@ -67,9 +67,10 @@ def test_it_is_named_with_an_alarm_and_can_be_tried_again(durable, world, alarms
     assert len(set(world.keys["refund"])) == 1
 
 
-def test_a_mistake_in_the_clean_up_is_named_and_corrected_code_finishes_it(durable, world):
+def test_a_mistake_in_the_clean_up_is_named_and_corrected_code_finishes_it(durable, world, caplog):
     run = durable.cancel(durable.start(cancellable(world, lambda ctx: {}["amount"])))
     assert "the clean-up failed: KeyError: 'amount'" in run.error.message
+    assert "with work that was not undone" in caplog.text
 
     durable.restart(cancellable(world, lambda ctx: ctx.step(world.do, "refund")))
     run = durable.retry(run, undos=True)
