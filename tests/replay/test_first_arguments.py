@@ -104,3 +104,24 @@ def test_a_step_that_has_lost_a_parameter_is_still_undone(durable, charge, refun
     durable.cancel(run)
 
     assert refunds == ["30"]
+
+
+@pytest.mark.parametrize("has_moved", [False, True])
+def test_a_renamed_argument_whose_place_is_in_doubt_is_named_in_place_of_a_guess(durable, refunds, has_moved):
+    @step
+    async def refund(receipt: str, *args: str, **kwargs: str) -> None:
+        refunds.append((args, kwargs))
+
+    async def first(amount: str, tip: str = "0") -> str:
+        return "receipt"
+
+    async def moved(tip: str = "0", cents: str = "0") -> str: ...
+    async def preceded(currency: str = "EUR", tip: str = "0", cents: str = "0") -> str: ...
+
+    charging = step(name="charge", compensate=refund)
+    run = durable.start(billing(charging(first), "30", "1"))
+    move(durable, run, billing(charging(moved if has_moved else preceded), "2", "35"))
+    run = durable.cancel(run)
+
+    assert (refunds, run.not_undone) == ([], 1)
+    assert "its argument 'amount' has been renamed" in run.error.message

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import types
 import typing
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from inspect import BoundArguments, Parameter
 from typing import Any
 
@@ -154,6 +154,7 @@ class Signature:
         """
         acted = self._load(first or text, only_known=True).arguments
         if first:
+            self.check_renames(first)
             later = self._load(text, only_known=True).arguments
             acted = {
                 name: value for name, value in later.items() if is_required(self.parameters[name])
@@ -180,10 +181,7 @@ class Signature:
         stored = members(text)
         gone, free = stored.keys() - self.codecs.keys(), self.codecs.keys() - stored.keys()
         if gone and len(free) > len(gone):
-            raise InvalidValue(
-                f"its argument {min(gone)!r} has been renamed, and could now be any of {', '.join(sorted(free))}",
-                "give the parameter its old name until the run has been undone",
-            )
+            raise _renamed(gone, free)
 
     def same(self, text: str, other: str) -> bool:
         """Whether two texts make the same call under today's signature."""
@@ -225,7 +223,16 @@ class Signature:
             if old not in self.codecs and new not in stored
         }
         named = {renamed.get(name, name): value for name, value in stored.items()}
-        if only_known:
-            named = {name: value for name, value in named.items() if name in self.codecs}
+        if only_known and (gone := named.keys() - self.codecs.keys()):
+            if free := self.codecs.keys() - named.keys():
+                raise _renamed(gone, free)
+            named = {name: value for name, value in named.items() if name not in gone}
         values = {name: self.codecs[name].decode(value) for name, value in named.items()}
         return BoundArguments(self._signature, values)
+
+
+def _renamed(gone: Set[str], free: Set[str]) -> InvalidValue:
+    return InvalidValue(
+        f"its argument {min(gone)!r} has been renamed, and could now be any of {', '.join(sorted(free))}",
+        "give the parameter its old name until the run has been undone",
+    )
