@@ -8,16 +8,21 @@ from durable_cli.actions.finish import Finish, finish
 from durable_cli.actions.withdraw import withdraw
 from durable_cli.model.records.failures import ErrorInfo
 from durable_cli.model.records.messages import Mail
-from durable_cli.model.records.runs import CANCELLED, ENDED, Covers, Ending, RetryScope, Status
-from durable_cli.model.records.undos import awaiting_undo, naming, not_undone
+from durable_cli.model.records.runs import (
+    CANCELLED,
+    CANCELLED_BY_FORCE,
+    ENDED,
+    Covers,
+    Ending,
+    RetryScope,
+    Status,
+)
+from durable_cli.model.records.undos import awaiting_undo, is_by_force, naming, not_undone
 from durable_cli.store import claims, inbox, operations, renewals, runs, undos
 from durable_cli.store.database import Transaction
 from durable_cli.store.inbox import Letter
 
 _JOURNALS_AT_ONCE = 100
-_BY_FORCE = ErrorInfo(
-    "CancelledError", "the run was cancelled by force: no clean-up or undo has run", CANCELLED.code
-)
 
 
 def cancel(tx: Transaction, now: int, run: runs.Head, *, force: bool = False) -> None:
@@ -45,7 +50,7 @@ def cancel_all(tx: Transaction, now: int, wanted: Sequence[runs.Head], *, force:
             runs.mark_cancelling(tx, asked)
             inbox.post(tx, [Letter(seq, now, Mail.CANCEL) for seq in asked])
         if at_once:
-            _end(tx, now, at_once, _BY_FORCE if force else CANCELLED)
+            _end(tx, now, at_once, CANCELLED_BY_FORCE if force else CANCELLED)
         wanted = runs.unfinished_children(tx, list(ending))
 
 
@@ -61,6 +66,20 @@ def cancel_children(tx: Transaction, now: int, joins: Sequence[tuple[int, int, s
             )
     cancel_all(tx, now, list(own.values()))
     inbox.post(tx, letters)
+
+
+def left_by_force(tx: Transaction, run: runs.Head) -> list[int]:
+    """Of a run that was cancelled by force and those that ended with it, the ones whose steps are still in effect."""
+    found, level = [], [run]
+    while level := [each for each in level if _has_ended_by_force(tx, each)]:
+        found += [each.seq for each in level if awaiting_undo(operations.journal(tx, each.seq))]
+        level = runs.attached_children(tx, [each.seq for each in level])
+    return found
+
+
+def _has_ended_by_force(tx: Transaction, run: runs.Head) -> bool:
+    error = run.status == Status.CANCELLED and runs.cut_and_error(tx, run.seq)[1]
+    return bool(error and is_by_force(ErrorInfo.loads(error)))
 
 
 def _end(tx: Transaction, now: int, ending: Sequence[runs.Head], error: ErrorInfo) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 
-from durable_cli.actions.cancel import cancel_all
+from durable_cli.actions.cancel import cancel_all, left_by_force
 from durable_cli.actions.find import find_run
 from durable_cli.actions.finish import Finish, end_starts
 from durable_cli.actions.retrying.leftovers import drop_stale_checkpoints, give_back_requests
@@ -34,7 +34,7 @@ def retry(tx: Transaction, now: int, run: runs.Head, options: RetryOptions) -> N
 def runs_to_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> list[runs.Head]:
     """A parent's undos include its children's, whatever has become of it. A start is retried by its execution."""
     run = runs.acting_for(tx, run)
-    left = undos.runs_in_tree(tx, run.seq) if options.undos else []
+    left = sorted({*undos.runs_in_tree(tx, run.seq), *left_by_force(tx, run)}) if options.undos else []
     return runs.heads(tx, left) if left else [run]
 
 

@@ -153,7 +153,11 @@ def taken(tx: Transaction, ids: Sequence[str]) -> dict[str, Head]:
 
 
 def unfinished_children(tx: Transaction, parents: Sequence[int]) -> list[Head]:
-    sql = f"{_HEAD} WHERE parent {AMONG} AND parent IS NOT NULL AND detached = 0 AND finished_at IS NULL"
+    return attached_children(tx, parents, "AND finished_at IS NULL")
+
+
+def attached_children(tx: Transaction, parents: Sequence[int], condition: str = "") -> list[Head]:
+    sql = f"{_HEAD} WHERE parent {AMONG} AND parent IS NOT NULL AND detached = 0 {condition}"
     rows = tx.rows(sql, tx.array(parents)) if parents else ()
     return [Head(*row) for row in rows]
 

@@ -165,3 +165,22 @@ def test_time_out_cancels_children_from_before_continue_as_new(durable, trip):
     durable.wait(durable.start(rounds, True))
 
     assert durable.get("trip").status == "cancelled"
+
+
+@pytest.mark.parametrize("books", [True, False])
+def test_undos_after_a_forced_cancel_reach_the_children(durable, world, books):
+    @workflow
+    async def leg(ctx):
+        await ctx.step(world.book, "flight")
+        await ctx.sleep("1h")
+
+    @workflow
+    async def trip(ctx):
+        await ctx.step(world.book if books else world.do, "hotel")
+        await ctx.child(leg)
+
+    durable.load(leg)
+    run = durable.cancel(durable.start(trip), force=True)
+
+    assert durable.retry(run, undos=True).status == "cancelled"
+    assert world.calls == ["hotel", "flight", "undo flight", *["undo hotel"] * books]

@@ -8,9 +8,11 @@ import time
 from typing import Any
 
 from durable_cli.model.display.text import count_of
+from durable_cli.model.formats.erasure import ERASED
 from durable_cli.model.records.inspections import Entry, FanSummary
 from durable_cli.model.records.operations import SETTLED, Kind, State
 from durable_cli.model.records.runs import BLOCKED_BY_CODE, CANCELLED, LIVE, UNSUCCESSFUL, Run, Status, Wait
+from durable_cli.model.records.undos import is_by_force
 from durable_cli.model.records.webhooks import signal_name
 from durable_cli.model.times import SECOND, describe, to_epoch
 
@@ -182,6 +184,10 @@ def next_commands(run: Run[Any], entries: list[Entry]) -> list[tuple[list[str], 
         ]
     if run.status in UNSUCCESSFUL:
         go_on = (retry, "go on; steps that are recorded and not undone do not run again")
+        if run.input_text == ERASED and not entries:
+            return []
+        if error and is_by_force(error) and entries:
+            return [go_on, ([*retry, "--undos"], "or undo what is still in effect, here and in its children")]
         if run.status == Status.FAILED and error and not error.step and entries:
             return [
                 go_on,

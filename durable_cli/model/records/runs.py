@@ -56,6 +56,9 @@ class Covers:
 BLOCKED_BY_CODE: Final = (Block.MISMATCH, Block.UNKNOWN_WORKFLOW, Block.UNREADABLE, Block.STUCK)
 
 CANCELLED: Final = ErrorInfo("CancelledError", "the run was cancelled", "cancelled")
+CANCELLED_BY_FORCE: Final = ErrorInfo(
+    "CancelledError", "the run was cancelled by force: no clean-up or undo has run", CANCELLED.code
+)
 UNDONE: Final = ErrorInfo("Undone", "the run had begun to undo its steps, and has finished that", "undone")
 
 

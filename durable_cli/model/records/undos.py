@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from durable_cli.model.records.failures import ErrorInfo
 from durable_cli.model.records.operations import NO_RETURN, Kind, Operation, Role, State
+from durable_cli.model.records.runs import CANCELLED_BY_FORCE
 
 _MOST_NAMED = 20
 
@@ -36,6 +37,10 @@ def awaiting_undo(journal: Sequence[Operation]) -> list[Operation]:
         if op.undoable and op.role is None and op.number not in undone
         if op.may_have_acted and not is_cleared(op, mark)
     ]
+
+
+def is_by_force(error: ErrorInfo) -> bool:
+    return error.message.startswith(CANCELLED_BY_FORCE.message)
 
 
 def not_undone(op: Operation, why: str = "") -> str:
