@@ -112,7 +112,9 @@ def cancel_runs(place: Place, selection: Selection, *, force: bool, wait: bool) 
             return f"had ended already, and stays {run.status}"
         if run.status == Status.BLOCKED:
             return "is blocked, so its undos cannot run; mend its code, or end it with --force"
-        return "is cancelling" if run.status in LIVE else run.status
+        if run.status in LIVE:
+            return "is cancelling"
+        return "; ".join([run.status, *(run.error.message.split("\n  ")[1:] if run.error else ())])
 
     done, status = _apply(place, ids, action)
     if wait:

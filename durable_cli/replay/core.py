@@ -102,7 +102,7 @@ class RunCore:
         if request.kind != Kind.MARK:
             self.unsettled += 1
         if handling is not None and request.kind in (Kind.STEP, Kind.SPAWN):
-            self.trace.handling.append((request, handling))
+            self.trace.handling.append((request, handling, self.loop.current_task()))
 
     def pending_for(self, request: Request) -> Pending:
         """Ask on behalf of the running task, which can await the outcome."""

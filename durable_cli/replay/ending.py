@@ -9,18 +9,20 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import contextvars
+import functools
 from collections.abc import Sequence
 
 from durable_cli.model.problems import InvalidValue, NestedWorkflowCall
-from durable_cli.model.records.failures import ErrorInfo, failure_text, is_a
+from durable_cli.model.records.failures import ErrorInfo, failure_text
 from durable_cli.model.records.operations import Role, branch_of
 from durable_cli.model.records.runs import CANCELLED, Ending, Status
 from durable_cli.model.records.undos import naming
 from durable_cli.replay.body import BodyState, ContinueAsNew
 from durable_cli.replay.children import ChildCall
+from durable_cli.replay.clean_up import CleanUp
 from durable_cli.replay.core import RunCore
 from durable_cli.replay.requests import SpawnRequest, StepRequest
-from durable_cli.replay.retry_scope import members_of
+from durable_cli.replay.retry_scope import error_of, first_member
 from durable_cli.replay.tasks import RunTask
 
 
@@ -37,13 +39,20 @@ class Finalizer:
         self._info: ErrorInfo | None = None
         self.cancelled: ErrorInfo | None = None
         self._cancelled_in = 0
-        self._failed_clean_up: list[int] | None = None
         self._task: RunTask | None = None
         self._all_settled: asyncio.Future[None] | None = None
 
     @property
     def is_unsuccessful(self) -> bool:
         return self._error is not None or self.cancelled is not None
+
+    @functools.cached_property
+    def _clean_up(self) -> CleanUp:
+        return CleanUp(self._core)
+
+    @property
+    def _problems(self) -> list[str]:
+        return self._clean_up.problems + self._body.undos.problems
 
     def cancel(self, reason: ErrorInfo) -> None:
         if self.cancelled:
@@ -59,8 +68,10 @@ class Finalizer:
             self.finished, core.ending = False, None
             self._start()
         else:
+            busy = self._clean_up.branches()
             for request in list(core.open.values()):
-                if request.must_settle and request.role != Role.UNDO:
+                is_clean_up = request.branch in busy and request.abandoned_in is None
+                if request.must_settle and request.role != Role.UNDO and not is_clean_up:
                     request.abandon()
 
     def advance(self) -> bool:
@@ -76,7 +87,7 @@ class Finalizer:
             return True
         if self._task and self._task.done():
             task, self._task = self._task, None
-            if (error := _error_of(task)) is not None:
+            if (error := error_of(task)) is not None:
                 self._core.halt_stuck(f"the run could not be wound up: {ErrorInfo.capture(error)}")
             self.finished = True
         return False
@@ -90,10 +101,10 @@ class Finalizer:
         error = self._full_error()
         status = Status.CANCELLED if self.cancelled and error.code == CANCELLED.code else Status.FAILED
         scope = self._core.trace.retry_scope()
-        scope.failed_clean_up = self._failed_clean_up
+        scope.failed_clean_up = self._clean_up.failed_operations
         scope.carried = self._core.journal.still_carried()
         scope.restarts = self._core.journal.scope.restarts
-        return Ending(status, error=error, cut=scope, not_undone=len(self._body.undos.problems))
+        return Ending(status, error=error, cut=scope, not_undone=len(self._problems))
 
     def how_body_ended(self) -> str | None:
         if not self._body_over:
@@ -107,29 +118,20 @@ class Finalizer:
         core.interrupts_steps = self.cancelled is not None
         if not (continuation := self._body.continuation):
             self._take_result()
-        elif continuation.task.done() and type(error := _error_of(continuation.task)) is not ContinueAsNew:
+        elif continuation.task.done() and type(error := error_of(continuation.task)) is not ContinueAsNew:
             self._error = error  # raised by a `finally` on the way out
         if self.cancelled and self._error is not None:
-            self._note_failed_clean_up(self._error, self._cancelled_in)
+            self._clean_up.note(self._error, self._cancelled_in)
         # What ended a cancelled run is the cancel, whatever it was handling at the time.
         core.trace.body_ended(None if self.cancelled else self._error, self._cancelled_in or core.turn)
         if self._error is not None:
-            self._info = ErrorInfo.capture(_first_member(self._error), core.trace.failed_name)
+            self._info = ErrorInfo.capture(first_member(self._error), core.trace.failed_name)
         leftovers = core.unsettled or loop.generators or (len(loop.tasks) > 1 and loop.live_tasks())
         if self._info or self.cancelled or leftovers:
             self._start()
         else:
             self.finished = True
         return not self.finished
-
-    def _note_failed_clean_up(self, error: BaseException, cancelled_in: int) -> None:
-        """It counts as an undo that failed. Otherwise the cancel would hide that a refund was never made."""
-        first, sources = _first_member(error), self._core.trace.sources_behind(error)
-        later = [source for source in sources if source.position > cancelled_in]
-        if is_a(first, Exception) and (later or not sources):
-            self._failed_clean_up = [*(self._failed_clean_up or ()), *(source.number for source in later)]
-            where = f" in {later[0].name}" if later else ""
-            self._body.undos.problems.append(f"the clean-up failed{where}: {ErrorInfo.capture(first)}")
 
     def _take_result(self) -> None:
         core = self._core
@@ -152,8 +154,13 @@ class Finalizer:
         while leftovers := [task for task in loop.live_tasks() if task is not self._task]:
             await self._cancel_tasks(leftovers)
         while loop.generators:
-            with contextlib.suppress(Exception):
+            turn = core.turn
+            try:
                 await loop.generators.pop().aclose()
+            except Exception as error:
+                self._note_if_unsuccessful(error, turn)
+        if self._cancelled_in:
+            self._clean_up.note_dropped_errors(self._cancelled_in)
         self._body.stop_fans()
         for request in core.wanted():
             # After a success, a step that was asked for and never awaited still runs.
@@ -162,15 +169,18 @@ class Finalizer:
         await self._until_settled()
 
     async def _cancel_tasks(self, tasks: Sequence[RunTask]) -> None:
-        """Those under a `gather` have had the run's cancel already, and a second would cut their clean-up short."""
-        turn = self._core.turn
-        busy = self._core.trace.branches_that_clean_up() if self.cancelled else ()
+        """One that has been cancelled already, as under `gather`, is left to finish its clean-up."""
+        turn, busy = self._core.turn, self._clean_up.branches()
         for task in tasks:
             if not (task.cancelling() and branch_of(task.path) in busy):
                 task.cancel()
         for outcome in await asyncio.gather(*tasks, return_exceptions=True):
-            if self.is_unsuccessful and issubclass(type(outcome), BaseException):
-                self._note_failed_clean_up(outcome, turn)
+            if issubclass(type(outcome), BaseException):
+                self._note_if_unsuccessful(outcome, turn)
+
+    def _note_if_unsuccessful(self, error: BaseException, since: int) -> None:
+        if self.is_unsuccessful:
+            self._clean_up.note(error, since)
 
     async def _undo_if_unsuccessful(self) -> None:
         if not (self._info or self.cancelled):
@@ -189,7 +199,7 @@ class Finalizer:
             or self._info.code == NestedWorkflowCall.code
         ):
             return
-        handler = core.workflow.route(_first_member(self._error), self._info.code)
+        handler = core.workflow.route(first_member(self._error), self._info.code)
         if handler is None:
             return
         error = self._full_error().dumps()
@@ -204,7 +214,7 @@ class Finalizer:
         last = call.request.op
         if last.error is not None:
             self._info = ErrorInfo.loads(last.error)
-        elif not self._body.undos.problems:  # or a refund that never happened would hide in a completed run
+        elif not self._problems:  # or a refund that never happened would hide in a completed run
             self._output, self._info = core.journal.texts.read(last.output or "null"), None
             # It is read by this workflow's hint. What does not fit that stays as the handler stored it.
             with contextlib.suppress(InvalidValue):
@@ -213,17 +223,9 @@ class Finalizer:
     def _full_error(self) -> ErrorInfo:
         error = self.cancelled or self._info
         assert error is not None
-        return naming(error, self._body.undos.problems)
+        cut_off = self._clean_up.cut_off(self._cancelled_in) if self._cancelled_in else ()
+        return naming(error, [*self._problems, *cut_off])
 
     async def _until_settled(self) -> None:
         self._all_settled = self._core.loop.create_future()
         await self._all_settled
-
-
-def _first_member(error: BaseException) -> BaseException:
-    """A TaskGroup wraps a step's failure in a group, which says nothing about what went wrong."""
-    return _first_member(members[0]) if (members := members_of(error)) else error
-
-
-def _error_of(task: RunTask) -> BaseException | None:
-    return asyncio.CancelledError() if task.cancelled() else task.exception()

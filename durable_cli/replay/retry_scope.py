@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from durable_cli.model.records.failures import is_a, own_attribute
 from durable_cli.model.records.runs import RetryScope
 from durable_cli.replay.requests import Request
+from durable_cli.replay.tasks import RunTask
 
 _SOURCES = "__durable_sources__"
 
@@ -34,6 +34,20 @@ def members_of(error: BaseException) -> Sequence[BaseException]:
     return _built_in(BaseExceptionGroup, error, "exceptions") if is_a(error, BaseExceptionGroup) else ()
 
 
+def first_member(error: BaseException) -> BaseException:
+    """A TaskGroup wraps a step's failure in a group, which says nothing about what went wrong."""
+    return first_member(members[0]) if (members := members_of(error)) else error
+
+
+def error_of(task: RunTask) -> BaseException | None:
+    return asyncio.CancelledError() if task.cancelled() else task.exception()
+
+
+def is_unwinding(error: BaseException) -> bool:
+    """Whether it is how a task is cancelled or a generator closed."""
+    return is_a(error, asyncio.CancelledError, GeneratorExit)
+
+
 def _built_in(kind: type, error: BaseException, name: str) -> Any:
     """An exception's own code may raise at any attribute, and must not keep its run from being undone."""
     return vars(kind)[name].__get__(error)
@@ -51,8 +65,8 @@ class FailureTrace:
         self.last_timeout: FailureSource | None = None
         # Failures that the body never saw: the number, and the turn in which it stopped waiting.
         self.unseen: list[tuple[int, int]] = []
-        # Work asked for in an `except` or `finally`, with the exception that was being handled.
-        self.handling: list[tuple[Request, BaseException]] = []
+        # Work asked for in an `except` or `finally`, with the exception that was being handled and the task.
+        self.handling: list[tuple[Request, BaseException, RunTask | None]] = []
         self._chain: list[BaseException] = []
         self._sources: list[FailureSource] = []
         self._position = 0
@@ -70,15 +84,6 @@ class FailureTrace:
         sources, self._chain = list(self._follow(error)), chain
         return sources
 
-    def branches_that_clean_up(self) -> set[str]:
-        """Those of the tasks that have asked for work as they were cancelled, and of the tasks above them."""
-        return {
-            branch
-            for request, error in self.handling
-            if is_a(error, asyncio.CancelledError)
-            for branch in itertools.accumulate(f"{part}." for part in request.branch.split("."))
-        }
-
     @property
     def failed_name(self) -> str | None:
         """The name of the step, child or timer that ended the body."""
@@ -90,9 +95,9 @@ class FailureTrace:
         fatal = set(map(id, self._chain))
         cleanup = [
             request.op.number
-            for request, error in self.handling
+            for request, error, _ in self.handling
             if any(id(each) in fatal for each in _with_members(error))
-            or (is_a(error, asyncio.CancelledError) and (request.op.turn or 0) >= self._position)
+            or (is_unwinding(error) and (request.op.turn or 0) >= self._position)
         ]
         return RetryScope(sorted(redo), cleanup)
 

@@ -23,7 +23,9 @@ def test_with_no_daemon_the_undos_wait_or_are_run_by_wait(project: Project) -> N
 def test_force_ends_the_run_without_its_code(project: Project) -> None:
     leave_a_waiting_run(project)
 
-    assert project.run("runs", "cancel", "x", "--force").stdout == "run x cancelled\n"
+    assert (
+        project.run("runs", "cancel", "x", "--force").stdout == "run x cancelled; not undone: step 1 (book)\n"
+    )
     assert project.notes() == ["book"]
 
 

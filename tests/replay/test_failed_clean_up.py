@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
+import re
 
 import pytest
 
 from durable_cli import DurableError, StepError, on_failure, workflow
-from tests.world import Declined, begin
+from tests.world import Declined, begin, has_status
 
 
 def cancellable(world, clean_up, **options):
@@ -141,24 +142,25 @@ def test_going_back_to_a_clean_up_step_is_refused_with_the_reason(durable, world
         durable.retry(run, from_step=number)
 
 
-def branching(world, how):
-    async def branch(ctx):
-        try:
-            await ctx.sleep("30 days")
-        except asyncio.CancelledError:
-            await ctx.step(world.do, "refund")
-            await ctx.step(world.do, "farewell")
-            raise
+async def branch(ctx, world):
+    try:
+        await ctx.sleep("30 days")
+    except asyncio.CancelledError:
+        await ctx.step(world.do, "refund")
+        await ctx.step(world.do, "farewell")
+        raise
 
+
+def branching(world, how):
     @workflow
     async def membership(ctx):
         if how == "gather":
-            await asyncio.gather(ctx.sleep("1 day"), branch(ctx))
+            await asyncio.gather(ctx.sleep("1 day"), branch(ctx, world))
         elif how == "group":
             async with asyncio.TaskGroup() as group:
-                group.create_task(branch(ctx))
+                group.create_task(branch(ctx, world))
         else:
-            task = asyncio.create_task(branch(ctx))
+            task = asyncio.create_task(branch(ctx, world))
             await ctx.sleep("1 day")
             raise Declined(f"{task.get_name()} is left behind")
 
@@ -183,3 +185,92 @@ def test_another_tasks_clean_up_that_fails_is_named(durable, world, how, end):
 
     assert durable.retry(run, undos=True).not_undone == 0
     assert world.calls == ["refund", "refund", "farewell"]
+
+
+@pytest.mark.parametrize("end", ["return", "raise"])
+def test_the_clean_up_of_a_races_loser_runs_though_nothing_awaits_it(durable, world, end):
+    @workflow
+    async def race(ctx):
+        tasks = [asyncio.create_task(branch(ctx, world)), asyncio.ensure_future(ctx.sleep("1h"))]
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        tasks[0].cancel()
+        if end == "raise":
+            raise Declined("too late")
+
+    durable.wait(durable.start(race))
+
+    assert world.calls == ["refund", "farewell"]
+
+
+def test_a_cancel_leaves_the_clean_up_of_a_failed_run_alone(durable, world):
+    world.hold("refund")
+    run = durable.start(branching(world, "background"))
+    durable.stop()
+    durable.advance("1 day")
+    durable.until(world.has_seen("refund"))
+    durable.client.cancel(run)
+    durable.until(has_status(durable, run, "cancelled", "completed"))
+    world.release("refund")
+
+    assert (durable.wait(run).not_undone, world.calls) == (0, ["refund", "farewell"])
+
+
+def leasing(world):
+    async def leases(ctx):
+        try:
+            yield
+        finally:
+            await ctx.step(world.do, "refund")
+
+    @workflow
+    async def lease(ctx):
+        async for _ in leases(ctx):
+            await ctx.sleep("1 day")
+
+    return lease
+
+
+def test_a_generators_clean_up_is_asked_about_by_a_retry(durable, world):
+    run = durable.cancel(durable.start(leasing(world)))
+
+    assert world.calls == ["refund"]
+    with pytest.raises(DurableError, match="may have reversed earlier work"):
+        durable.retry(run)
+
+
+@pytest.mark.parametrize("how", ["generator", "wait_for", "return_exceptions"])
+def test_a_failure_that_asyncio_drops_is_named(durable, world, how):
+    @workflow
+    async def dropping(ctx):
+        if how == "wait_for":
+            await asyncio.wait_for(branch(ctx, world), 10**7)
+        else:
+            await asyncio.gather(branch(ctx, world), return_exceptions=True)
+
+    world.fail("refund")
+    run = durable.cancel(durable.start(leasing(world) if how == "generator" else dropping))
+
+    assert (run.not_undone, durable.retry(run, undos=True).not_undone) == (1, 0)
+    assert (world.counts["refund"], len(set(world.keys["refund"]))) == (2, 1)
+
+
+def test_a_handlers_step_that_a_cancel_cuts_off_is_named_and_a_retry_goes_on_with_it(durable, world):
+    @workflow
+    async def order(ctx):
+        try:
+            await ctx.step(world.do, "ship")
+        except StepError:
+            await ctx.step(world.do, "refund")
+            raise
+
+    world.fail("ship")
+    world.hold("refund")
+    run = begin(durable, order)
+    durable.until(world.has_seen("refund"))
+    run = durable.cancel(run)
+    assert re.search(r"cut off as it handled \w+: step 2 \(do\)", run.error.message)
+
+    world.release("refund")
+
+    assert durable.retry(run).status == "failed"
+    assert (world.calls, len(set(world.keys["refund"]))) == (["ship", "refund", "refund"], 1)
