@@ -8,6 +8,7 @@ from benchmarks.harness import Trial, expect
 from benchmarks.rows.lines import workflows
 from benchmarks.systems.durable import running, wait_for_count
 from durable_cli import Client, Queue, Workflow
+from durable_cli.store.database import Transaction
 
 _FEW = 10
 
@@ -55,8 +56,19 @@ def _beside_paced_keys(trial: Trial, keys: int) -> dict[str, float]:
     with running(trial, workflows) as (client, _):
         client.wait_many(client.start_many(workflows.paced, range(keys)))
         client.start_many(workflows.paced, range(keys))
+        # Or the pause would put off the sorting of these keys until the timed part.
+        while _waiting(client) < keys or client.session.read(_has_unsorted_keys):
+            time.sleep(0.1)
         inputs = [None] * max(trial.count // 20, 1)
         return {"rate": _drain(trial, client, workflows.PACED, workflows.paced, inputs, before=keys)}
+
+
+def _waiting(client: Client) -> int:
+    return sum(each.waiting for each in client.queues.list())
+
+
+def _has_unsorted_keys(tx: Transaction) -> bool:
+    return bool(tx.value("SELECT 1 FROM key_changes LIMIT 1"))
 
 
 def _drain(
@@ -70,7 +82,7 @@ def _drain(
     """In runs a second. `before` is how many steps have run already, and how many others wait."""
     client.queues.pause(queue.name)
     runs = client.start_many(workflow, inputs)
-    while sum(each.waiting for each in client.queues.list()) < before + len(inputs):
+    while _waiting(client) < before + len(inputs):
         time.sleep(0.1)
     with trial.timed():
         client.queues.resume(queue.name)
