@@ -3,10 +3,12 @@
 import contextlib
 import dataclasses
 from datetime import UTC, datetime
+from unittest import mock
 
 from durable_cli import Client
 from durable_cli.authoring.registry import Registry
 from durable_cli.client.session import Session
+from durable_cli.engine import peers
 from durable_cli.model.records.engines import Role
 from durable_cli.model.times import to_epoch, to_millis
 from durable_cli.settings import Settings
@@ -21,6 +23,9 @@ class Fleet:
         self.client = Client(Session(self.settings, lambda: self.now))
         self.client.session.write(lambda tx, now: None, create=True)
         self.rigs = []
+        # Engines look for dead peers by the real clock, for which `until` does not wait.
+        self._constant_looks = mock.patch.object(peers, "_LOOK_SECONDS", 0)
+        self._constant_looks.start()
 
     def add(self, *definitions, lock=None, settings=(), **role):
         settings = dataclasses.replace(self.settings, **dict(settings))
@@ -73,6 +78,7 @@ class Fleet:
             with contextlib.suppress(Exception):
                 self.kill(rig)
         self.client.close()
+        self._constant_looks.stop()
 
     def _rests(self, rig):
         engine = rig.engine

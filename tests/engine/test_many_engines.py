@@ -7,7 +7,6 @@ import threading
 import pytest
 
 from durable_cli import Queue, Retry, delay, every, step, workflow
-from durable_cli.engine import peers
 from durable_cli.engine.run_cache import RunCache
 from durable_cli.store import queues, workflows
 from tests.engine.fleet import Fleet
@@ -16,7 +15,6 @@ from tests.support.waiting import wait_for
 
 @pytest.fixture
 def fleet(tmp_path, monkeypatch):
-    monkeypatch.setattr(peers, "_LOOK_SECONDS", 0)
     monkeypatch.setattr("durable_cli.actions.commit._LOAD_EVERY", 0)
     fleet = Fleet(tmp_path)
     yield fleet
