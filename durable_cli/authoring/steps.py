@@ -126,7 +126,7 @@ class Step(StepOf[Callable[P, R_co]], Generic[P, R_co]):
         # So it is made at each access, without checking the options again.
         step = object.__new__(Step)
         vars(step).update(vars(self), function=bound, __wrapped__=bound, base=step, _method=self)
-        for cached in ("signature", "undo", "undo_in_doubt"):
+        for cached in ("signature", "undo", "undo_in_doubt", "defaults_for_undo"):
             vars(step).pop(cached, None)
         step._options = {**self._options, "name": self.name}
         if self._undo:
@@ -179,6 +179,11 @@ class Step(StepOf[Callable[P, R_co]], Generic[P, R_co]):
         undo = Step(wrap(self.function, self.undo.function), {**self.undo._options, "name": self.undo.name})
         undo._undoes = self
         return undo
+
+    @functools.cached_property
+    def defaults_for_undo(self) -> str | None:
+        """They are stored with an attempt, since the code may have others by the time that it is undone."""
+        return self.signature.store_defaults(self._undo.function) if self._undo else None
 
     def check(self) -> None:
         """Raise now whatever would be wrong with every call."""

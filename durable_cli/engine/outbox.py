@@ -44,7 +44,7 @@ class Outbox:
         """Everything so far, as rows that later turns cannot change while they are being written."""
         changes, self.changes = self.changes, Changes()
         for op in self.added:
-            if op.kind == Kind.STEP and op.ended_at is None and not (op.queue or op.progress):
+            if op.kind == Kind.STEP and op.ended_at is None and not (op.queue or op.progress or op.defaults):
                 changes.new_steps.append(new_step_row(op))
             else:
                 changes.added.append(new_row(op))

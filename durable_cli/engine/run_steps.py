@@ -117,7 +117,7 @@ class RunSteps:
             if not (self.in_line or self.attempts):
                 self._transitions.schedule_turn()  # so that it is seen to be idle
             return None
-        self._transitions.start(op, now)
+        self._transitions.start(op, now, request.step.defaults_for_undo)
         if self.permits and (permit := self.permits.get(op.number)):
             self._services.permits.start(permit, now)
         attempt = self.attempts[op.number] = RunningAttempt(self._services.executors, self.run, request, self)
@@ -169,7 +169,7 @@ class RunSteps:
         request, now = attempt.request, self._services.clock()
         if self._let_go_of(attempt, State.COMPLETED, now):
             request.value = value
-            self._transitions.succeed(request.op, output, now)
+            self._transitions.succeed(request.op, output, now, request.step.defaults_for_undo)
 
     def attempt_failed(self, attempt: RunningAttempt, failure: AttemptFailure) -> None:
         result = State.FAILED if failure.retry_after is None else "postponed"

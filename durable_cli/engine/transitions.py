@@ -39,7 +39,10 @@ class Transitions:
             op.status, op.wake_at = State.PENDING, None
             self._outbox.touch(op)
 
-    def start(self, op: Operation, now: int) -> None:
+    def start(self, op: Operation, now: int, defaults: str | None) -> None:
+        if defaults != op.defaults and not op.may_have_acted:
+            op.defaults = defaults
+            self._outbox.touch(op)
         op.status, op.started_at, op.progress, op.error = State.RUNNING, now, None, None
         op.attempts += 1
         self._outbox.started(op)
@@ -94,10 +97,10 @@ class Transitions:
         self.settled.append(op)
         self.schedule_turn()
 
-    def succeed(self, op: Operation, output: str, now: int) -> None:
+    def succeed(self, op: Operation, output: str, now: int, defaults: str | None) -> None:
         op.status, op.ended_at, op.output = State.COMPLETED, now, output
-        if op.first_input:  # it has now acted with its present arguments
-            op.first_input = None
+        if op.first_input or defaults != op.defaults:  # it has now acted with its present arguments
+            op.first_input, op.defaults = None, defaults
             self._outbox.touch(op)
         self.settled.append(op)
         self.schedule_turn()

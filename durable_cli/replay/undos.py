@@ -66,7 +66,9 @@ class Undos:
             if op.turn is None:  # no call of today's code has been found to fit it
                 step.signature.check_renames(journal.input_of(op))
             first = op.first_input and journal.texts.read(op.first_input)
-            args, kwargs = step.signature.decode_for_undo(journal.input_of(op), first, result, undo.signature)
+            args, kwargs = step.signature.decode_for_undo(
+                journal.input_of(op), first, op.defaults, result, undo.signature
+            )
             request = StepRequest(undo, args, kwargs, core.config.max_value_size, Skip.ALL)
         except (InvalidValue, TypeError) as error:
             return f": {error}" if is_known else ", whose outcome is unknown"

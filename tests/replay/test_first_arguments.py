@@ -1,4 +1,6 @@
-"""A step that a retry keeps under new arguments is undone with those that it acted on."""
+"""A step is undone with the arguments that it acted on, whatever a retry or new code gives it later."""
+
+from decimal import Decimal
 
 import pytest
 
@@ -125,3 +127,61 @@ def test_a_renamed_argument_whose_place_is_in_doubt_is_named_in_place_of_a_guess
 
     assert (refunds, run.not_undone) == ([], 1)
     assert "its argument 'amount' has been renamed" in run.error.message
+
+
+def with_default(refunds, problems, default, hint=str, renamed=False):
+    @step
+    async def refund(receipt: str | None, order, amount: hint | None) -> None:
+        refunds.append(amount)
+
+    async def charge(order: str, amount: hint = default) -> str:
+        if problems:
+            raise problems.pop(0)
+        return "receipt"
+
+    async def charge_total(order: str, total: hint = default) -> str: ...
+
+    options = {"name": "charge", "compensate": refund, "retry": Retry(attempts=3, delay="1h")}
+    return billing(step(**options)(charge_total if renamed else charge), "order")
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+@pytest.mark.parametrize("was", [Decimal("30.10"), None])
+def test_a_default_is_refunded_as_it_was_when_the_step_ran(durable, refunds, problems, was, renamed):
+    run = durable.start(with_default(refunds, problems, was, Decimal))
+    durable.restart(with_default(refunds, problems, Decimal(35), Decimal, renamed))
+
+    assert durable.cancel(run).not_undone == 0
+    assert refunds == [was]
+
+
+@pytest.mark.parametrize(
+    ("attempts", "refunded"),
+    [([OSError(), OSError()], "30"), ([OSError()], "35"), ([FatalError(), OSError()], "35")],
+    ids=["in doubt under both", "completed under the new", "refused under the old"],
+)
+def test_the_default_is_that_of_the_attempt_that_acted(durable, refunds, attempts, refunded):
+    problems = list(attempts)
+    run = durable.start(with_default(refunds, problems, "30"))
+    durable.restart(with_default(refunds, problems, "35"))
+    durable.retry(run)
+    durable.restart(with_default(refunds, problems, "40"))
+
+    assert durable.cancel(run).not_undone == 0
+    assert refunds == [refunded]
+
+
+def test_only_a_default_that_the_undo_needs_is_stored(durable, refunds):
+    @step
+    async def refund(receipt: str, amount: str, token: str = "the undo's") -> None:
+        refunds.append((amount, token))
+
+    @step(compensate=refund)
+    async def charge(amount: str = "30", token: str = "the step's") -> str:
+        return "receipt"
+
+    durable.cancel(durable.start(billing(charge)))
+
+    assert refunds == [("30", "the undo's")]
+    stored = durable.client.session.read(lambda tx: tx.value("SELECT max(defaults) FROM operations"))
+    assert stored == '{"amount":"30"}'

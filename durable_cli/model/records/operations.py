@@ -105,6 +105,7 @@ class Operation:
     refusals: int | None = None
     branch: str | None = None
     first_input: str | None = None
+    defaults: str | None = None
     # From a table of its own, and only in an engine.
     checkpoint: str | None = None
 

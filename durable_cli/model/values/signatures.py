@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import sys
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence, Set
@@ -147,7 +149,9 @@ class Signature:
             bound.apply_defaults()
         return bound.args, bound.kwargs
 
-    def decode_for_undo(self, text: str, first: str | None, result: Any, undo: Signature) -> Call:
+    def decode_for_undo(
+        self, text: str, first: str | None, defaults: str | None, result: Any, undo: Signature
+    ) -> Call:
         """The call of this step's undo. For an argument that it needs, the step's default will do.
 
         If the step acted with the arguments in `first`, `text` supplies only those that have been required since.
@@ -161,20 +165,53 @@ class Signature:
             } | acted
         args, kwargs = self.call_with(acted)
         args = (result, *args)
-        given, ours = undo.bind(args, kwargs, partly=True).arguments, self._signature.parameters
+        given, lent = undo.bind(args, kwargs, partly=True).arguments, self._needed_defaults(undo.parameters)
+        stored = members(defaults or "{}")
+        gone = [name for name in stored if name not in self.codecs]
+        new = [source.name for source in lent.values() if source.name not in stored]
+        if len(gone) == len(new):
+            stored |= {name: stored[old] for old, name in zip(gone, new, strict=True)}
+        for name, source in lent.items():
+            if name in given:
+                continue
+            value = source.default
+            if was := stored.get(source.name):
+                value = None if was == "null" else self.codecs[source.name].decode(was)
+            if undo.parameters[name].kind is Parameter.POSITIONAL_ONLY:
+                args += (value,)
+            else:
+                kwargs[name] = value
+        return args, kwargs
+
+    def store_defaults(self, undo: Callable[..., Any]) -> str | None:
+        """Those that the undo would be given. One that cannot be stored, such as a client, is left to the code."""
+        if all(each.default is each.empty for each in self.parameters.values()):
+            return None
+        try:
+            needed = self._needed_defaults(signature_of(undo).parameters)
+        except Exception:  # such an undo cannot be called, which is reported if it is ever due
+            return None
+        texts = []
+        for source in needed.values():
+            with contextlib.suppress(InvalidValue):
+                codec, value = self.codecs[source.name], source.default
+                texts.append(
+                    f'"{source.name}":{"null" if value is None else codec.store(value, sys.maxsize)[0]}'
+                )
+        return f"{{{','.join(texts)}}}" if texts else None
+
+    def _needed_defaults(self, of_undo: Mapping[str, Parameter]) -> dict[str, Parameter]:
+        """For each parameter that the undo requires, ours of its name or at its place, if that has a default."""
+        ours = self.parameters
         by_place = dict(
             enumerate((each for each in ours.values() if each.kind <= each.POSITIONAL_OR_KEYWORD), 1)
         )
-        for place, needed in enumerate(undo._signature.parameters.values()):
-            source = ours.get(needed.name) or by_place.get(place)
-            if needed.name in given or not is_required(needed):
-                continue
-            if source and source.default is not source.empty:
-                if needed.kind is needed.POSITIONAL_ONLY:
-                    args += (source.default,)
-                else:
-                    kwargs[needed.name] = source.default
-        return args, kwargs
+        return {
+            needed.name: source
+            for place, needed in enumerate(of_undo.values())
+            if place and is_required(needed)
+            if (source := ours.get(needed.name) or by_place.get(place)) and source.default is not source.empty
+        }
 
     def check_renames(self, text: str) -> None:
         """Raise if a stored argument could belong to several of today's parameters."""

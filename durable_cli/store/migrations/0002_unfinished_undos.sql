@@ -28,3 +28,5 @@ ALTER TABLE operations ADD COLUMN branch TEXT;
 
 -- The arguments with which a step acted, or may have, where a retry has since given it others.
 ALTER TABLE operations ADD COLUMN first_input TEXT;
+-- The defaults with which it did, of those that its undo is given.
+ALTER TABLE operations ADD COLUMN defaults TEXT;

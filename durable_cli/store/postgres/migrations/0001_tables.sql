@@ -213,6 +213,7 @@ CREATE TABLE durable.operations (
     progress TEXT,
     error TEXT,
     first_input TEXT,
+    defaults TEXT,
     input TEXT NOT NULL,
     output TEXT,
     PRIMARY KEY (run, number)
