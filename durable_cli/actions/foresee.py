@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
-from durable_cli.actions.retry import checked_plans, runs_to_retry
+from durable_cli.actions.retry import checked_plans, only_rejoins, runs_to_retry
 from durable_cli.actions.retrying.planning import nothing_to_retry
 from durable_cli.actions.retrying.plans import Plan, RetryOptions
 from durable_cli.actions.retrying.standing_work import child_of
@@ -40,7 +40,7 @@ def foresee_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> lis
     Which steps have other arguments now, and so fall under `changed`, only the code can tell.
     """
     found: list[Redo] = []
-    for each in runs_to_retry(tx, run, options):
+    for each in () if only_rejoins(tx, run) else runs_to_retry(tx, run, options):
         if each.status in AT_REST:
             found += [redo for plan in checked_plans(tx, each, options) for redo in _of_plan(tx, plan)]
             continue

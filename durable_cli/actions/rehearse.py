@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from durable_cli.actions.retry import checked_plan
+from durable_cli.actions.retry import checked_plan, only_rejoins
 from durable_cli.actions.retrying.plans import Plan, RetryOptions
 from durable_cli.model.records.operations import SETTLED, Kind, Operation, State
 from durable_cli.model.records.runs import AT_REST, Claim, Ending
@@ -32,6 +32,8 @@ class DryRun:
     kept: list[Operation] = field(default_factory=list)
     children: list[str] = field(default_factory=list)
     ending: Ending | None = None
+    # The execution whose outcome a cancelled start would share again.
+    rejoins: str | None = None
 
     @property
     def groups(self) -> dict[str, list[Operation]]:
@@ -51,6 +53,7 @@ class DryRun:
                 for label, ops in self.groups.items()
             },
             "children": self.children,
+            "rejoins": self.rejoins,
             "would_end": self.ending and {"status": self.ending.status, "error": error and error.to_json()},
         }
 
@@ -63,6 +66,8 @@ def load_for_replay(tx: Transaction, seq: int) -> tuple[Claim | None, list[Opera
 
 def dry_run(tx: Transaction, run: runs.Head, options: RetryOptions, rehearse: Rehearse | None) -> DryRun:
     """Without the code, and so without `rehearse`, only the journal's side is known."""
+    if only_rejoins(tx, run):
+        return DryRun(run.id, rejoins=runs.acting_for(tx, run).id)
     run = runs.acting_for(tx, run)
     if run.status not in AT_REST and operations.has_back_off(tx, run.seq):
         waiting = [op for op in operations.journal(tx, run.seq) if op.status == State.RETRYING]

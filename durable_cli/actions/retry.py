@@ -73,6 +73,12 @@ def _rejoin(tx: Transaction, now: int, start: runs.Head) -> bool:
     return has_rejoined and execution.status not in STOPPED
 
 
+def only_rejoins(tx: Transaction, run: runs.Head) -> bool:
+    """Whether that is all that a retry would do."""
+    is_cancelled_start = run.covered_by and not run.pruned and runs.cut_and_error(tx, run.seq)[1]
+    return bool(is_cancelled_start) and runs.acting_for(tx, run).status not in STOPPED
+
+
 def _revive_start(tx: Transaction, now: int, start: runs.Head, options: RetryOptions) -> None:
     """Its input is part of its execution's, and must not go into another."""
     _rejoin(tx, now, start)

@@ -18,6 +18,10 @@ from durable_cli import (
     on_failure,
     workflow,
 )
+from durable_cli.actions.find import find_run
+from durable_cli.actions.foresee import foresee_retry
+from durable_cli.actions.rehearse import dry_run
+from durable_cli.actions.retrying.plans import RetryOptions
 from durable_cli.actions.storing import store
 from durable_cli.store import claims
 from durable_cli.store.runs import TIMED
@@ -356,6 +360,21 @@ def test_cancelled_start_leaves_its_window_and_can_come_back(durable):
     assert durable.result(first) == "a1 a3"
 
     assert durable.result(durable.retry(second)) == "a2"
+
+
+def test_previews_accept_the_retry_of_a_start_that_only_comes_back_to_its_execution(durable):
+    first, _ = durable.start(gated_batch, 1), durable.start(gated_batch, 2)
+    durable.advance("5s")
+    execution = durable.cancel(first).covered_by
+
+    def previews(tx):
+        run = find_run(tx, first.run_id)
+        return dry_run(tx, run, RetryOptions(), None).rejoins, foresee_retry(tx, run, RetryOptions())
+
+    assert durable.client.session.read(previews) == (execution, [])
+    assert durable.retry(first).status == "pending"
+    with pytest.raises(DurableError, match="nothing to retry"):
+        durable.client.session.read(previews)
 
 
 def test_debounce_falls_back_on_the_input_before_a_cancelled_one(durable):

@@ -39,7 +39,9 @@ def dry_run_view(result: DryRun) -> RenderableType:
     lines.append(
         ("retries", f"{count_of(len(result.children), 'child run')}, in place" if result.children else None)
     )
-    if ending := result.ending:
+    if result.rejoins:
+        lines.append(("then", text(f"shares the outcome of run {result.rejoins}, which has its input")))
+    elif ending := result.ending:
         verb = "blocks" if ending.status == Status.BLOCKED else f"ends {ending.status}"
         lines.append(("then", text(verb + (f": {ending.error.message}" if ending.error else ""), lines=True)))
     elif result.would_run:
@@ -50,6 +52,8 @@ def dry_run_view(result: DryRun) -> RenderableType:
                 + ", which may be what it discards" * bool(result.discarded),
             )
         )
+    elif not any(result.groups.values()):
+        lines.append(("then", "it starts from the beginning"))
     return Group(text(f"run {result.run_id}", "bold"), indented(fields(lines)))
 
 
