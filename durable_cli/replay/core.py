@@ -15,6 +15,7 @@ from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple
 
 from durable_cli.authoring.registry import Registry
+from durable_cli.authoring.step_names import is_step_name
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.formats.documents import compact
 from durable_cli.model.formats.payloads import LARGE
@@ -24,6 +25,7 @@ from durable_cli.model.records.operations import NO_RETURN, PATCH, Kind, Operati
 from durable_cli.model.records.requests import Reply
 from durable_cli.model.records.runs import Claim, Ending, RetryScope, Status
 from durable_cli.model.records.streams import Emitted
+from durable_cli.model.records.webhooks import STEP_NAME
 from durable_cli.replay import blocks
 from durable_cli.replay.journal import Journal
 from durable_cli.replay.log import RunLog
@@ -46,8 +48,16 @@ class ReplayConfig(NamedTuple):
     # The names of the workflows that any engine is known to have loaded.
     known_workflows: Container[str] = ()
 
+    def is_defined(self, kind: str, name: str) -> bool:
+        if kind == Kind.STEP:
+            return name == STEP_NAME or is_step_name(name)
+        return name in self.registry.versions
+
 
 class RunCore:
+    # Whether the body has been told of a cancel.
+    is_cancelled = False
+
     def __init__(
         self,
         workflow: Workflow[Any, Any],
@@ -59,7 +69,8 @@ class RunCore:
         self.workflow = workflow
         self.run = run
         self.config = config
-        self.journal = Journal(operations, RetryScope.loads(run.cut) if run.cut else _NEVER_RETRIED)
+        scope = RetryScope.loads(run.cut) if run.cut else _NEVER_RETRIED
+        self.journal = Journal(operations, scope, config.is_defined)
         self.loop = RunLoop(self, run.seed)  # type: ignore[abstract]
         self.trace = FailureTrace()
         self.turn = 0
@@ -205,7 +216,7 @@ class RunCore:
             for request, op in zip(requests, self.journal.match_turn(self.turn, requests), strict=True):
                 self._open(request, op)
         elif self.journal.spare:
-            spares = self.journal.match_spares(requests, self._live_branches)
+            spares = self.journal.match_spares(requests, self._live_branches, self.is_cancelled)
             self.changed += self.journal.take_replaced()
             for request, spare in zip(requests, spares, strict=True):
                 self._record(request, spare)

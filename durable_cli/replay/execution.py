@@ -154,6 +154,7 @@ class Execution(RunCore):
     def _take_turn(self, op: Operation, position: int, now: int) -> None:
         self.turn, self.now = position, now
         if op.kind == Kind.CANCEL:
+            self.is_cancelled = True
             self.finalizer.cancel(ErrorInfo.loads(op.error or ""))
         else:
             self.unsettled -= 1

@@ -11,7 +11,7 @@ import dataclasses
 import heapq
 import math
 from collections import deque
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from typing import NamedTuple
 
 from durable_cli.model.formats.documents import compact
@@ -30,6 +30,7 @@ from durable_cli.model.records.operations import (
 from durable_cli.model.records.runs import RetryScope
 from durable_cli.model.records.undos import is_cleared, undone_steps
 from durable_cli.replay.pool import OperationPool
+from durable_cli.replay.renames import Renames
 from durable_cli.replay.requests import Request, SpawnRequest
 
 # Comparing by value decodes both sides. A match is near the front unless there is none.
@@ -48,6 +49,10 @@ class Mismatch(Exception):
         self.requested = requested
 
 
+class Renamed(Mismatch):
+    """The request may be the recorded operation under a new name."""
+
+
 class _Fans(NamedTuple):
     turn: int
     headers: dict[str, deque[int]]
@@ -63,10 +68,14 @@ class Journal:
     _carried: dict[int, int]
     _kept: dict[tuple[str, int], Operation]
     _replaced: list[Operation]
+    _renames: Renames
     # The placeholders of children that can be retried in place, by their output, which is the child's id.
     _stopped_children: dict[str | None, Operation]
 
-    def __init__(self, operations: Sequence[Operation], scope: RetryScope) -> None:
+    def __init__(
+        self, operations: Sequence[Operation], scope: RetryScope, is_defined: Callable[[str, str], bool]
+    ) -> None:
+        """`is_defined` says whether today's code has a step or a workflow, by its kind and name."""
         self.scope = scope
         self.texts = Payloads()
         self.last_number = operations[-1].number if operations else 0
@@ -85,9 +94,9 @@ class Journal:
         self.history: list[Operation] = []
         self.spare: OperationPool | None = None
         if operations:
-            self._load(operations)
+            self._load(operations, is_defined)
 
-    def _load(self, operations: Sequence[Operation]) -> None:
+    def _load(self, operations: Sequence[Operation], is_defined: Callable[[str, str], bool]) -> None:
         spare, undos = [], []
         for op in operations:
             if op.role == Role.UNDO:
@@ -117,6 +126,8 @@ class Journal:
         if spare:
             self._carried = {number: place for place, number in enumerate(self.scope.carried, 1)}
             self._kept, self._replaced = {}, []
+            standing = (op for op in spare if _stands(op) and not op.role and op.number not in self.undone)
+            self._renames = Renames(operations, standing, is_defined)
             children = set(map(compact, self.scope.children))
             self._stopped_children = {
                 op.output: op
@@ -141,9 +152,11 @@ class Journal:
         """What the request's operation is to hold. The store looks into the inputs of all but steps."""
         return self.texts.store(request.input, request.name) if request.kind == Kind.STEP else request.input
 
-    def mismatch(self, recorded: Sequence[Operation], requested: Sequence[Request]) -> Mismatch:
+    def mismatch(
+        self, recorded: Sequence[Operation], requested: Sequence[Request], kind: type[Mismatch] = Mismatch
+    ) -> Mismatch:
         shown = [dataclasses.replace(op, input=self.input_of(op)) for op in recorded[:MOST_SHOWN]]
-        return Mismatch([*shown, *recorded[MOST_SHOWN:]], requested)
+        return kind([*shown, *recorded[MOST_SHOWN:]], requested)
 
     def recorded_fan(self, turn: int, header: str) -> int | None:
         """The number of the next fan with this header that this turn of the history began."""
@@ -215,7 +228,7 @@ class Journal:
         return [op for op in found if op]
 
     def match_spares(
-        self, requests: Sequence[Request], live_branches: Callable[[], Set[str]]
+        self, requests: Sequence[Request], live_branches: Callable[[], Set[str]], is_cancelled: bool
     ) -> list[Operation | None]:
         """The spare operation for each request of a new turn, where there is one."""
         assert self.spare is not None
@@ -225,6 +238,10 @@ class Journal:
             op or self._with_other_arguments(each, live_branches)
             for each, op in zip(requests, found, strict=True)
         ]
+        # A run that is only to be undone is cancelled before anything new can start.
+        if self.scope.changed != "redo" and (is_cancelled or not self.is_undoing):
+            self._check_renames(each for each, op in zip(requests, found, strict=True) if not op)
+        self._renames.note_taken(found)
         return [
             self._fill(op, each) if op and op.superseded else op
             for each, op in zip(requests, found, strict=True)
@@ -233,6 +250,10 @@ class Journal:
     def take_replaced(self) -> list[Operation]:
         replaced, self._replaced = self._replaced, []
         return replaced
+
+    def _check_renames(self, requests: Iterable[Request]) -> None:
+        if suspect := self._renames.suspect(requests):
+            raise self.mismatch([suspect[0]], [suspect[1]], Renamed)
 
     def _same_child(self, request: Request) -> Operation | None:
         """Under the id of a child that has stopped, no new one can start. That child gets the new input."""

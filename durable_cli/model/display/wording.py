@@ -168,6 +168,8 @@ def next_commands(run: Run[Any], entries: list[Entry]) -> list[tuple[list[str], 
                 ([*retry, "--changed", "keep"], "keep the recorded result, and go on with the new code"),
                 ([*retry, "--changed", "redo"], "run the step again with its new arguments"),
             ]
+        if isinstance(error.details, dict) and error.details.get("renamed"):
+            return [([*retry, "--changed", "redo"], "run the new step, if it is not the old one renamed")]
         if error.code in BLOCKED_BY_CODE:
             return [(retry, "go on with the code that the daemon has now; or restore the old and restart it")]
         return [(retry, "try again, once the cause is mended")]

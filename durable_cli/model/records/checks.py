@@ -46,6 +46,11 @@ class Cause:
             ]
         if self.error.code == Block.STUCK:
             return ["correct the body at that line"]
+        if self.error.details.get("renamed"):
+            return [
+                "give a renamed step its old name with name=",
+                f"or run the new one with: {retry} --changed redo",
+            ]
         choice = " --changed keep|redo" if self.error.details.get("changed_arguments") else ""
         return [
             'put the edit behind `if ctx.patched("NAME"):`',

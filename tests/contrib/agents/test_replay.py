@@ -1,6 +1,7 @@
 """No call is handed another's result."""
 
 import asyncio
+import gc
 
 import pytest
 from pydantic_ai import RunContext, Tool
@@ -8,6 +9,7 @@ from pydantic_ai import RunContext, Tool
 from durable_cli import Retry, current_step, workflow
 from durable_cli.contrib.pydantic_ai import Approvals, Decision
 from tests.contrib.agents.scripts import agent_of, asking, call, scripted
+from tests.world import World
 
 pytestmark = pytest.mark.sqlite
 
@@ -56,6 +58,27 @@ def test_a_retry_keeps_apart_two_runs_that_differ_only_in_their_deps(durable):
     assert run.status == "failed"
     assert durable.result(durable.retry(run)) == ["ada", "bob"]
     assert sorted(calls) == ["ada", "ada", "bob"]
+
+
+def test_a_step_that_is_added_before_an_agent_is_not_taken_for_one_of_its_calls_renamed(durable):
+    agent, world = agent_of(scripted(call("pay", amount=5)), tools=[pay]), World()
+
+    def order(*first):
+        @workflow
+        async def order(ctx):
+            for name in first:
+                await ctx.step(world.book, name)
+            await agent.run("go")
+            return await ctx.step(world.do, "ship")
+
+        return order
+
+    world.fail("ship")
+    run = durable.start(order())
+    durable.restart(order("screen"))
+    gc.collect()
+
+    assert durable.result(durable.retry(run)) == "SHIP"
 
 
 @pytest.mark.parametrize("edit", [{"prompt": "stop"}, {"instructions": "Be brief."}])

@@ -1,0 +1,120 @@
+"""A retry does not take a renamed step or child for new work. Each edit needs a process that lacks the old code."""
+
+import pytest
+
+HEAD = """
+import asyncio
+from durable_cli import FatalError, current_step, step, workflow
+from tests.support.probes import note
+
+def noting(name, **options):
+    async def act(order: int) -> None:
+        note(name)
+    return step(**{"name": name, **options})(act)
+
+@step
+async def ship() -> None:
+    if not FIXED:
+        raise FatalError("no van")
+    note("ship")
+"""
+
+
+def deploy(project, definitions, *body, fixed=True):
+    lines = "".join(f"    {line}\n" for line in body)
+    project.write_module(f"{HEAD}\nFIXED = {fixed}\n{definitions}\n@workflow\nasync def order(ctx):\n{lines}")
+
+
+def fail_first(project, definitions, *body):
+    deploy(project, definitions, *body, fixed=False)
+    project.run("start", "order", "--id", "o1", "--wait", status=1)
+
+
+def retry(project, *options):
+    project.spawn("runs", "retry", "o1", "--wait", *options).wait()
+    return project.client.get("o1")
+
+
+SHIP = "await ctx.step(ship)"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "await ctx.step(pay, 1)",
+        "await ctx.all(pay, [1])",
+        "await asyncio.gather(ctx.sleep(0), ctx.step(pay, 1))",
+    ],
+)
+def test_it_blocks_until_it_has_its_old_name_back(project, call):
+    fail_first(project, "pay = noting('charge')", call, SHIP)
+
+    deploy(project, "pay = noting('charge_card')", call, SHIP)
+    for options in ([], ["--changed", "keep"]):
+        run = retry(project, *options)
+        assert run.status == "blocked" and "name='charge'" in run.error.message
+    assert "--changed redo" in project.run("runs", "inspect", "o1").stdout
+
+    deploy(project, "pay = noting('charge')", call, SHIP)
+    assert (retry(project).status, project.notes()) == ("completed", ["charge", "ship"])
+
+
+def test_a_step_that_takes_its_place_runs_when_a_person_says_so(project):
+    fail_first(project, "tell = noting('email')", "await ctx.step(tell, 1)", SHIP)
+    deploy(project, "tell = noting('text')", "await ctx.step(tell, 2)", SHIP)
+    assert "name='email'" in project.spawn("runs", "retry", "o1", "--dry-run").wait().stdout
+
+    assert retry(project, "--changed", "redo").status == "completed"
+    assert project.notes() == ["email", "text", "ship"]
+
+
+def test_a_renamed_child_is_not_started_again(project):
+    child = "pay = noting('charge')\n@workflow(name={!r})\nasync def child(ctx):\n    await ctx.step(pay, 1)"
+    fail_first(project, child.format("pay"), "await ctx.child(child)", SHIP)
+    deploy(project, child.format("payment"), "await ctx.child(child)", SHIP)
+
+    assert (retry(project).status, project.notes()) == ("blocked", ["charge"])
+
+
+def test_steps_may_be_removed_and_added_at_other_places(project):
+    kept = "class Billing:\n    pay = staticmethod(noting('charge'))\n"
+    pay = "await ctx.step(Billing.pay, 1)"
+    fail_first(project, f"{kept}log = noting('log')", "await ctx.step(log, 1)", pay, SHIP)
+    deploy(project, f"{kept}new = noting('new')", pay, "await ctx.step(new, 1)", SHIP)
+
+    assert (retry(project).status, project.notes()) == ("completed", ["log", "charge", "new", "ship"])
+
+
+def test_a_step_may_be_added_before_one_that_no_registry_knows(project):
+    steps = "def hidden(pay=noting('charge')):\n    return pay\nscreen = noting('screen')"
+    pay = "await ctx.webhook(); await ctx.step(hidden(), 1)"
+    project.env["DURABLE_WEBHOOK_URL"] = "https://shop.example"
+    fail_first(project, steps, pay, SHIP)
+    deploy(project, steps, "await ctx.step(screen, 1)", pay, SHIP)
+
+    assert (retry(project).status, project.notes()) == ("completed", ["charge", "screen", "ship"])
+
+
+def cancelled_with_a_failed_clean_up(project):
+    body = [
+        "await ctx.step(pay, 1)",
+        "try: await ctx.sleep('1 day')",
+        f"finally: await ctx.step(back, 1); {SHIP}",
+    ]
+    deploy(project, "pay, back = noting('charge'), noting('refund')", *body, fixed=False)
+    daemon = project.daemon()
+    project.wait_for_status(project.client.start("order", id="o1"), "suspended")
+    project.run("runs", "cancel", "o1", "--wait", status=1)
+    daemon.end()
+    return body
+
+
+def test_a_renamed_step_of_the_clean_up_is_not_done_again_by_undos(project):
+    body = cancelled_with_a_failed_clean_up(project)
+    deploy(project, "pay, back = noting('charge'), noting('pay_back')", *body)
+    assert (retry(project, "--undos").status, project.notes()) == ("blocked", ["charge", "refund"])
+
+    deploy(project, "pay, back = noting('charge'), noting('refund')", *body)
+    run = retry(project)
+
+    assert (run.status, run.not_undone, project.notes()) == ("cancelled", 0, ["charge", "refund", "ship"])
