@@ -1,6 +1,7 @@
 """`@transactional(Session)` under the test kit."""
 
 import asyncio
+import contextlib
 import dataclasses
 import threading
 from datetime import UTC, datetime
@@ -345,6 +346,98 @@ def test_a_plain_call_is_a_plain_transaction_and_joins_an_outer_one(durable, sho
 
 
 @on_sqlite
+def test_a_closed_session_fails_the_step_in_place_of_losing_its_writes(durable, shop):
+    @step
+    @shop.transactional
+    def book(session) -> None:
+        with session:
+            session.execute(add("a"))
+
+    assert "closed its session" in str(failure_of(durable, running(book)))
+
+
+def test_a_step_may_roll_back_and_go_on_and_still_commits_only_at_its_end(durable, shop):
+    @step(retry=TWICE)
+    @shop.transactional
+    def book(session) -> None:
+        session.execute(add("a"))
+        session.rollback()
+        with session.begin_nested():
+            session.execute(add("b"))
+        if current_step().attempt == 1:
+            raise OSError
+
+    durable.run(running(book))
+
+    assert shop.titles == ["b"]
+
+
+def test_an_inner_function_cannot_roll_back_its_callers_writes(durable, shop):
+    @shop.transactional
+    def give_up(session) -> None:
+        session.rollback()
+
+    @step
+    @shop.transactional
+    def book(session) -> None:
+        session.execute(add("a"))
+        with contextlib.suppress(Exception):
+            give_up()
+
+    assert "of the one that called it" in str(failure_of(durable, running(book)))
+
+
+def test_an_inner_function_with_another_sessionmaker_does_not_commit_by_itself(durable, shop):
+    @transactional(sessionmaker(sa.create_engine(shop.engine.url)))
+    def inner(session) -> None:
+        session.execute(add("a"))
+
+    @step
+    @shop.transactional
+    def book(session) -> None:
+        inner()
+
+    assert "the same sessionmaker" in str(failure_of(durable, running(book)))
+    assert shop.titles == []
+
+
+@pytest.mark.parametrize("is_nested", [True, False])
+def test_a_write_beside_another_tasks_savepoint_is_not_lost_with_it(durable, shop, is_nested):
+    in_session = transactional(async_sessionmaker(create_async_engine(shop.async_url, poolclass=sa.NullPool)))
+
+    @in_session
+    async def failing(session, began, may_end) -> None:
+        await session.execute(add("bad"))
+        began.set()
+        await may_end.wait()
+        raise OSError
+
+    async def write(session) -> None:
+        await session.execute(add("good"))
+
+    @step
+    @in_session
+    async def book(session) -> None:
+        began, may_end = asyncio.Event(), asyncio.Event()
+        other = asyncio.create_task(failing(began, may_end))
+        await began.wait()
+        await asyncio.gather(in_session(write)() if is_nested else write(session), return_exceptions=True)
+        may_end.set()
+        await asyncio.gather(other, return_exceptions=True)
+
+    assert "two tasks used one session" in str(failure_of(durable, running(book)))
+
+
+def test_autocommit_is_refused_before_the_function_can_write(durable, shop):
+    @step
+    @transactional(sessionmaker(shop.engine.execution_options(isolation_level="AUTOCOMMIT")))
+    def book(session) -> None:
+        session.connection().connection.cursor().execute("INSERT INTO books VALUES ('a')")
+
+    assert "commits each statement" in str(failure_of(durable, running(book)))
+    assert shop.titles == []
+
+
 def test_a_scoped_session_gives_the_steps_own(durable, shop):
     scoped = scoped_session(shop.Session)
 

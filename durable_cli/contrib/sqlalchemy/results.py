@@ -43,13 +43,13 @@ class SessionResults:
     def transaction(self, *, is_recorded: bool) -> Iterator[None]:
         assert self._refusal
         if is_in_use(self.session):  # that of a transactional function further up
-            with self.session.begin_nested():
+            with self.session.info[_IN_USE].savepoint():
                 yield
             return
-        self.session.info[_IN_USE] = True
+        guard = self.session.info[_IN_USE] = CommitGuard(self.session, self._refusal, is_recorded=is_recorded)
         try:
-            with CommitGuard(self.session, self._refusal, has_one_database=is_recorded):
-                self._begin(is_recorded)
+            with guard:
+                guard.check_connection(self._connection())
                 yield
                 self.session.flush()
             self.session.commit()
@@ -77,13 +77,6 @@ class SessionResults:
     def delete(self, keys: Sequence[str]) -> None:
         self._connection().execute(step_results.delete().where(_columns.step_key.in_(keys)))
         self.session.commit()
-
-    def _begin(self, will_write: bool) -> None:
-        """SQLite's drivers begin only at the first write, and a savepoint before that would commit."""
-        connection = self._connection()
-        driver: Any = connection.connection.driver_connection
-        if connection.dialect.name == "sqlite" and not driver.in_transaction:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if will_write else "BEGIN")
 
     def _read(self, query: Any) -> list[Any]:
         """The second try also gets past a pooled connection that the server has dropped."""

@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar, overload
 
+from sqlalchemy.exc import UnboundExecutionError
 from sqlalchemy.orm import Session
 from sqlalchemy.util import await_only
 
@@ -126,7 +127,15 @@ class _InSession(Transactional):
 
     def _new_session(self) -> Any:
         otherwise = f"make it {'a plain def' if self.is_async else 'an async def'}, or give the other kind"
-        return _new_session(self._sessions, is_async=self.is_async, user=self.name, otherwise=otherwise)
+        session = _new_session(self._sessions, is_async=self.is_async, user=self.name, otherwise=otherwise)
+        outer = [each for each in _OPEN.get().values() if is_in_use(each)]
+        if outer and (database := _database_of(session)) and database in map(_database_of, outer):
+            raise DefinitionError(
+                f"{self.name} was called from a @transactional function on the same database, but gets its sessions "
+                "elsewhere, so it would commit by itself and could take effect twice",
+                "give both functions the same sessionmaker",
+            )
+        return session
 
     def _work_in(self, session: Session, work: Callable[[Results], R], given: Any) -> R:
         # What a plain call returns is read after its session has closed.
@@ -149,6 +158,18 @@ def _new_session(sessions: Any, *, is_async: bool, user: str, otherwise: str) ->
     if isinstance(session, Session) == is_async:
         raise DefinitionError(f"{user} cannot use {'a sync' if is_async else 'an async'} session", otherwise)
     return session
+
+
+def _database_of(session: Any) -> object:
+    """Equal for two sessions on one database, whatever their drivers."""
+    try:
+        engine = getattr(session, "sync_session", session).get_bind().engine
+    except UnboundExecutionError:
+        return None
+    url = engine.url
+    if url.database in (None, "", ":memory:"):
+        return engine.pool
+    return url.get_backend_name(), url.host, url.port, url.database
 
 
 @contextlib.contextmanager
