@@ -11,7 +11,14 @@ from pydantic_core import SchemaValidator
 
 from durable_cli.model.values.record_shapes import Record
 from durable_cli.model.values.scalars import CLASSES
-from durable_cli.model.values.schemas import WRAPPERS, Schema, choices_of, fields_of, has_crossed_aliases
+from durable_cli.model.values.schemas import (
+    WRAPPERS,
+    Schema,
+    choices_of,
+    fields_of,
+    has_crossed_aliases,
+    is_users,
+)
 from durable_cli.model.values.shapes import (
     NONE,
     Choice,
@@ -22,6 +29,7 @@ from durable_cli.model.values.shapes import (
     Recursive,
     Registered,
     Scalar,
+    Serialized,
     Unseen,
 )
 from durable_cli.model.values.surveys import NoneType, Shape
@@ -57,7 +65,11 @@ class _Builder:
         self._built: dict[str, Shape] = {}
 
     def build(self, schema: Schema) -> Shape:
-        return Doubted(self._bare(schema)) if "serialization" in schema else self._bare(schema)
+        if "serialization" not in schema:
+            return self._bare(schema)
+        return (Serialized if is_users(schema["serialization"].get("function")) else Doubted)(
+            self._bare(schema)
+        )
 
     def _bare(self, schema: Schema) -> Shape:
         kind, about = schema["type"], schema.get("metadata") or {}

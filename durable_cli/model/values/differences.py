@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 from collections import deque
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -17,6 +18,8 @@ from durable_cli.model.values.lowering import SECRETS, ordered
 
 Path = tuple[int | str, ...]
 
+# In place of a part that the copy lacks.
+LOST = object()
 _SCALARS = frozenset({str, int, float, bool, type(None), Decimal, datetime})
 
 
@@ -62,18 +65,14 @@ def find_difference(
         return None
     theirs = parts(copy)
     is_same_kind = is_same_kind or (isinstance(original, dict) and type(copy) is dict)
-    if (
-        ours is not None
-        and theirs is not None
-        and rigour is Rigour.CLASSES
-        and dataclasses.is_dataclass(kind)
-    ):
-        # What `__post_init__` has set besides the fields.
-        ours, theirs = (
-            {**getattr(original, "__dict__", {}), **ours},
-            {**getattr(copy, "__dict__", {}), **theirs},
-        )
-    if ours is None or theirs is None or not is_same_kind or ours.keys() != theirs.keys():
+    if ours is None or theirs is None or not is_same_kind:
+        return Difference(path, original, copy)
+    if rigour >= Rigour.FIELDS and dataclasses.is_dataclass(kind):
+        ours, theirs = {**_attributes(original), **ours}, {**_attributes(copy), **theirs}
+    if ours.keys() != theirs.keys():
+        lost = [key for key in ours if key not in theirs and isinstance(key, str)]
+        if lost and theirs.keys() < ours.keys() and all(type(key) is str for key in ours):
+            return Difference((*path, lost[0]), ours[lost[0]], LOST)
         return Difference(path, original, copy)
     if rigour is Rigour.GIVEN and isinstance(original, BaseModel):
         ours = {
@@ -85,6 +84,22 @@ def find_difference(
         ):
             return found
     return None
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    """What a dataclass holds besides its fields. Of a lock or a client, which equals only itself, it is the class."""
+    return {
+        name: type(part) if _equals_only_itself(part) else part
+        for name, part in getattr(value, "__dict__", {}).items()
+        if not (
+            name.startswith("__") or isinstance(getattr(type(value), name, None), functools.cached_property)
+        )
+    }
+
+
+def _equals_only_itself(value: Any) -> bool:
+    kind: Any = type(value)
+    return kind.__eq__ is object.__eq__ and not isinstance(value, enum.Enum)
 
 
 def _equal(original: Any, copy: Any) -> bool:
@@ -116,11 +131,12 @@ def parts(value: Any) -> Mapping[Any, Any] | None:
         return dict(enumerate(value))
     if isinstance(value, BaseModel):
         fields = {name: vars(value)[name] for name in type(value).model_fields if name in vars(value)}
-        return (
-            fields
-            | (getattr(value, "__pydantic_extra__", None) or {})
-            | (getattr(value, "__pydantic_private__", None) or {})
-        )
+        extras = getattr(value, "__pydantic_extra__", None) or {}
+        # Beside an alias, an extra can have a field's name.
+        extras = {
+            f"{name} (the extra key)" if name in fields else name: part for name, part in extras.items()
+        }
+        return fields | extras | (getattr(value, "__pydantic_private__", None) or {})
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return None

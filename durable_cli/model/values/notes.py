@@ -2,6 +2,7 @@
 
     "decimal"                                   text that stands for this kind of scalar
     ("zone", kind, name, fold)                  a datetime or a time in a named zone, or in a repeated hour
+    ("zone", kind, name, fold, offset)          the same, where a serializer may have written it at another offset
     ("items", container, runs)                  notes on the items of a list, which may stand for a tuple or a set
     ("fields", unset, ((note, *names), ...))    a model's unset fields, and notes on named fields or members
     ("entries", runs, runs)                     notes on the keys and the values of a dict, by position

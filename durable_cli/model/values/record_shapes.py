@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import weakref
 from itertools import repeat
@@ -11,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from durable_cli.model.values.notes import Note, fields_note
+from durable_cli.model.values.schemas import is_table_row
 from durable_cli.model.values.sources import SETTERS, function_of
 from durable_cli.model.values.surveys import (
     Shape,
@@ -19,6 +21,17 @@ from durable_cli.model.values.surveys import (
 from durable_cli.model.values.unhinted import has_lax_equality
 
 _fields_set = attrgetter("__pydantic_fields_set__")
+
+
+def _load_columns(row: Any) -> None:
+    """pydantic would leave out a column that SQLAlchemy has deferred or let expire."""
+    for name in sorted(getattr(type(row), "model_fields", {}).keys() - vars(row).keys()):
+        try:
+            getattr(row, name)
+        except Exception:
+            raise ValueError(
+                f"the column {name} of a {type(row).__name__} is not loaded; call session.refresh(row) first"
+            ) from None
 
 
 class Record(Shape):
@@ -34,6 +47,7 @@ class Record(Shape):
         scope = {
             "KIND": kind,
             "NAMES": set(fields),
+            "load_columns": _load_columns,
             "note": functools.lru_cache(maxsize=64)(self._note),
             **{f"shape{index}": shape for index, shape in enumerate(fields.values())},
         }
@@ -87,9 +101,11 @@ class Record(Shape):
         raised += ["lax_equality"] * has_lax_equality(self._kind)
         lines = [
             "if type(value) is not KIND: return survey_stranger(value, found)",
+            *["load_columns(value)"] * is_table_row(self._kind),
             *(f"found.{flag} = True" for flag in raised),
             f"state = {state}",
-            f"if len(state) != {len(self._fields)}: found.in_doubt = True",
+            f"if len(state) != {len(self._fields)}: found.in_doubt = True"
+            + "; found.lax_equality = True" * dataclasses.is_dataclass(self._kind),
         ]
         for index, (name, shape) in enumerate(self._fields.items()):
             lines += [

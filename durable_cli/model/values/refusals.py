@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails, to_json
 
 from durable_cli.model.formats.documents import TOO_DEEP
 from durable_cli.model.problems import InvalidValue
-from durable_cli.model.values.differences import Difference, find_secret, format_path, parts
+from durable_cli.model.values.differences import LOST, Difference, find_secret, format_path, parts
 from durable_cli.model.values.lowering import lowered
 
 _MOST_PROBLEMS = 20
@@ -102,4 +102,5 @@ def _find_unstorable(value: Any) -> tuple[int | str, ...]:
 def how_it_changes(difference: Difference) -> str:
     was, becomes = type(difference.original).__name__, type(difference.copy).__name__
     change = f"this {was} would come back {'changed' if was == becomes else f'as {becomes}'}"
+    change = f"this {was} would be lost" if difference.copy is LOST else change
     return f":{list_problems([(difference.path, change)])}"

@@ -21,7 +21,7 @@ from pydantic import BaseModel
 from durable_cli.model.values.custom import BY_NAME
 from durable_cli.model.values.lowering import ordered
 from durable_cli.model.values.notes import Note, places_in
-from durable_cli.model.values.scalars import CLASSES, READERS, in_zone
+from durable_cli.model.values.scalars import CLASSES, READERS, at_offset, in_zone
 from durable_cli.model.values.surveys import Shape
 from durable_cli.model.values.unhinted import ANY, CONTAINERS
 
@@ -50,10 +50,14 @@ def _scalars(shape: Shape, name: str, values: Column) -> Column:
     return values
 
 
-def _zone(shape: Shape, values: Column, kind: str, name: str | None, fold: int) -> Column:
+def _zone(
+    shape: Shape, values: Column, kind: str, name: str | None, fold: int, offset: int | None = None
+) -> Column:
     values = _scalars(shape, kind, values)
     if not isinstance(values[0], datetime | time):
         return values
+    if offset is not None:
+        values = [at_offset(each, offset) for each in values]
     return [in_zone(each, name, fold) for each in values]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Callable
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -44,6 +44,13 @@ def zone_name(zone: tzinfo | None) -> str | None:
     name = getattr(zone, "key", None) or getattr(zone, "zone", None)
     name = name or str(getattr(zone, "_filename", "")).partition("zoneinfo/")[2]
     return name if name and isinstance(name, str) else None
+
+
+def at_offset(moment: datetime | time, seconds: int) -> datetime | time:
+    offset = timedelta(seconds=seconds)
+    if isinstance(moment, datetime) and moment.utcoffset() not in (None, offset):
+        return moment.astimezone(timezone(offset))
+    return moment
 
 
 def in_zone(moment: datetime | time, name: str | None, fold: int) -> datetime | time:

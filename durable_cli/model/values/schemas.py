@@ -252,9 +252,10 @@ def _is_validated_when_made(schema: Schema) -> bool:
 
 
 def _is_users_validator(schema: Schema) -> bool:
-    if schema["type"] not in WRAPPERS:
-        return False
-    function = schema["function"]["function"]
+    return schema["type"] in WRAPPERS and is_users(schema["function"]["function"])
+
+
+def is_users(function: Any) -> bool:
     module = getattr(getattr(function, "func", function), "__module__", None) or ""
     # pydantic builds some types by calling their class.
     return not (isinstance(function, type) or module.partition(".")[0] in ("pydantic", "pydantic_core"))

@@ -119,6 +119,16 @@ class Doubted(Alias):
         return self.inner.survey(value, found)
 
 
+class Serialized(Doubted):
+    """A type with a serializer of its own."""
+
+    def survey(self, value: Any, found: Survey) -> Note:
+        was, found.in_serializer = found.in_serializer, True
+        note = super().survey(value, found)
+        found.in_serializer = was
+        return note
+
+
 class Recursive(Alias):
     """A type's mention of itself. `inner` is set once that type is built."""
 

@@ -169,8 +169,9 @@ class Signature:
         stored = members(defaults or "{}")
         gone = [name for name in stored if name not in self.codecs]
         new = [source.name for source in lent.values() if source.name not in stored]
-        if len(gone) == len(new):
-            stored |= {name: stored[old] for old, name in zip(gone, new, strict=True)}
+        if gone and new and len(gone) != len(new):
+            raise _renamed(set(gone), set(new))
+        stored |= {name: stored[old] for old, name in zip(gone, new, strict=False)}
         for name, source in lent.items():
             if name in given:
                 continue

@@ -44,6 +44,8 @@ class Survey:
     needs_other_zone = False
     secrets: tuple[Any, ...] = ()
     depth = 0
+    # The part in hand is written by a user's serializer, which may move a time to another zone.
+    in_serializer = False
 
 
 class Shape:
@@ -123,6 +125,8 @@ def survey_moment(moment: datetime | time, found: Survey, loaded_zone: type) -> 
         name = zone_name(zone)
         if not (name and type(zone) is ZoneInfo and type(moment) is datetime and moment.year >= _SAFE_YEAR):
             found.in_doubt = True
+    if found.in_serializer and type(moment) is datetime and (offset := moment.utcoffset()) is not None:
+        return "zone", NAMES[datetime], name, moment.fold, int(offset.total_seconds())
     if name or moment.fold:
         return "zone", NAMES[datetime if isinstance(moment, datetime) else time], name, moment.fold
     return None

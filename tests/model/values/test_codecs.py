@@ -2,9 +2,11 @@
 
 import dataclasses
 import enum
+import functools
+import threading
 from collections import OrderedDict, defaultdict, namedtuple
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
@@ -328,6 +330,74 @@ def test_table_row_comes_back_ready_for_a_session():
     engine.dispose()
 
     assert (row.id, row.born, row.fee) == (1, date(2000, 1, 2), 0)
+
+
+def test_column_that_is_not_loaded_is_fetched_or_else_named():
+    class Stock(sqlmodel.SQLModel, table=True):
+        id: int = sqlmodel.Field(primary_key=True)
+        free: int
+
+    engine = sqlmodel.create_engine("sqlite://")
+    Stock.metadata.create_all(engine)
+    with sqlmodel.Session(engine) as session:
+        session.add(row := Stock(id=1, free=3))
+        session.flush()
+        row.free = Stock.free - 1
+        session.flush()
+        assert back(list[Stock], [row])[0].free == 2
+        session.commit()
+    engine.dispose()
+
+    with pytest.raises(InvalidValue, match="the column free of a Stock is not loaded"):
+        stored(Stock, row)
+
+
+def test_extra_key_cannot_take_the_place_of_an_aliased_field():
+    class Booking(BaseModel):
+        model_config = ConfigDict(extra="allow")
+        guest_count: int = Field(alias="guestCount")
+
+    with pytest.raises(InvalidValue, match=r"guest_count \(the extra key\): this int would be lost"):
+        stored(Booking, Booking.model_validate({"guestCount": 2, "guest_count": 99}))
+
+
+@pytest.mark.parametrize("zone", [NEW_YORK, timezone(timedelta(hours=2)), UTC])
+@pytest.mark.parametrize("written_in", [UTC, ZoneInfo("Asia/Tokyo")])
+def test_time_keeps_its_zone_though_a_serializer_writes_it_in_another(zone, written_in):
+    class Stay(BaseModel):
+        at: Annotated[datetime, PlainSerializer(lambda at: at.astimezone(written_in).isoformat())]
+
+    at, day = datetime(2027, 3, 13, 15, tzinfo=zone), timedelta(days=1)
+
+    assert (back(Stay, Stay(at=at)).at + day).isoformat() == (at + day).isoformat()
+
+
+def test_dataclass_is_refused_if_an_attribute_besides_its_fields_would_change():
+    @dataclasses.dataclass
+    class Cart:
+        id: int
+
+        def __post_init__(self):
+            self.rooms, self.lock = [], threading.Lock()
+
+        @functools.cached_property
+        def label(self):
+            return f"cart {self.id}"
+
+    @dataclasses.dataclass
+    class Plain:
+        id: int
+
+    cart, plain = Cart(1), Plain(1)
+    assert Codec(Cart, "it").decode(stored(Cart, cart)).label == cart.label
+    assert stored(Cart, cart) == '{"id":1}'
+    cart.rooms.append(101)
+    plain.note = "late"
+
+    with pytest.raises(InvalidValue, match="rooms: this list would come back changed"):
+        stored(Cart, cart)
+    with pytest.raises(InvalidValue, match="note: this str would be lost"):
+        stored(Plain, plain)
 
 
 def test_time_that_has_passed_since_it_was_stored_still_loads():
