@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from durable_cli.cli.arguments import PROGRAM
 from durable_cli.cli.output import Output
 from durable_cli.model.locations import ServerUrl, read_location
-from durable_cli.model.problems import InputError
+from durable_cli.model.problems import DefinitionError, InputError
 from durable_cli.settings import Settings, load_settings
 
 if TYPE_CHECKING:
@@ -64,9 +64,13 @@ class Place:
 
         return load(self.settings.modules, self.settings.folder, self.settings.schedules)
 
-    def do_without_code(self) -> None:
+    def do_without_code(self, error: DefinitionError) -> None:
+        """A daemon that refused to reload this code still works, so commands must not stop either."""
         from durable_cli.authoring.registry import Registry
 
+        if not self.session.has_engine():
+            raise error
+        self.out.remark(f"{error.message}\ngoing on with the code that the daemon has loaded")
         self.registry = Registry()
 
     def find_run(self, prefix: str) -> str:

@@ -96,11 +96,9 @@ def find_workflow(place: Place, name: str) -> Workflow[Any, Any] | str:
         if name in place.registry.versions:
             return place.registry.find(name)
     except DefinitionError as error:
-        # A daemon that refused to reload this code still works, so starts must not stop either.
-        if not any(entry.name == name for entry in stored_entries(place)) or not place.session.has_engine():
+        if not any(entry.name == name for entry in stored_entries(place)):
             raise
-        place.out.remark(f"{error.message}\ngoing on with the code that the daemon has loaded")
-        place.do_without_code()
+        place.do_without_code(error)
     known = {entry.name for entry in stored_entries(place)}
     if name in known:
         return name

@@ -20,7 +20,7 @@ from durable_cli.client.arguments import Filters, run_filter
 from durable_cli.client.bulk import Steering, for_each_run
 from durable_cli.client.reading import current
 from durable_cli.model.display.text import count_of
-from durable_cli.model.problems import DurableError, InputError
+from durable_cli.model.problems import DefinitionError, DurableError, InputError
 from durable_cli.model.records.runs import ENDED, LIVE, Run, Status
 from durable_cli.store import listing, runs, undos, windows
 from durable_cli.store.database import Transaction
@@ -53,6 +53,8 @@ def retry_runs(
         from durable_cli.cli.rehearsal import show_rehearsals
 
         return show_rehearsals(place, ids, options, as_list=not selection.is_one)
+    if wait:
+        _load_code(place)
     with_children: list[str] = []
     unread: dict[str, str] = {}
 
@@ -92,6 +94,8 @@ def _wait_for_undos(
 
 def cancel_runs(place: Place, selection: Selection, *, force: bool, wait: bool) -> int:
     ids = _choose(place, selection, Steering())
+    if wait and not force:
+        _load_code(place)
     had_ended: set[str] = set()
     written_off: set[str] = set()
 
@@ -140,6 +144,14 @@ def confirm(question: str) -> None:
         raise DurableError(
             "not confirmed, so nothing was changed", "to go ahead without the question, add --yes"
         )
+
+
+def _load_code(place: Place) -> None:
+    """A wait may need it. If it is faulty, that has to be known before anything is changed."""
+    try:
+        _ = place.registry
+    except DefinitionError as error:
+        place.do_without_code(error)
 
 
 def _choose(place: Place, selection: Selection, steering: Steering) -> list[str]:

@@ -116,3 +116,17 @@ def test_refund_that_was_made_by_hand_is_written_off(project: Project) -> None:
 
     assert "no longer reported" in project.run("runs", "cancel", "x", "--force").stdout
     assert "undo" not in findings(project)
+
+
+def test_with_wait_and_code_that_does_not_load_it_changes_nothing_unless_a_daemon_runs(project):
+    source = "import durable_cli\n@durable_cli.workflow\nasync def nap(ctx): await ctx.sleep('1 day')\n"
+    project.write_module(source)
+    daemon = project.daemon()
+    first, second = (project.wait_for_status(project.client.start("nap"), "suspended") for _ in "ab")
+    project.write_module(f"{source}syntax error")
+
+    assert "going on with" in project.run("runs", "cancel", first.run_id, "--wait").stderr
+    daemon.stop()
+    project.refused("runs", "cancel", second.run_id, "--wait")
+
+    assert [project.client.get(run).status for run in (first, second)] == ["cancelled", "suspended"]
