@@ -18,6 +18,7 @@ from durable_cli.store import (
     inbox,
     operations,
     renewals,
+    requests,
     runs,
     singletons,
     statistics,
@@ -111,6 +112,7 @@ def _continue_as_new(tx: Transaction, now: int, inputs: Sequence[tuple[int, str]
     seqs = [seq for seq, _ in inputs]
     operations.delete_journals(tx, seqs)
     inbox.discard(tx, seqs, [Mail.RESULT])
+    requests.leave_behind(tx, seqs)
     runs.start_over(tx, now, inputs)
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from types import ModuleType
+from collections.abc import Collection, Iterable, Iterator
+from types import MethodType, ModuleType
 from typing import Any
 
 from durable_cli.authoring.hooks import Lifespan, Middleware, ProcessHook, StepHook
 from durable_cli.authoring.origins import contents_of
+from durable_cli.authoring.reach import Reach
 from durable_cli.authoring.steps import Step, method_steps
 from durable_cli.authoring.tasks import StartableStep, as_workflow
 from durable_cli.authoring.workflows import Declaration, Workflow
@@ -27,7 +28,8 @@ class Registry:
         # Kept current, for engines to look at: each workflow's highest version.
         self.newest: dict[str, int] = {}
         self.schedules: dict[str, tuple[Declaration, Workflow[Any, Any]]] = {}
-        self._undoable: dict[str, set[Step[..., Any]]] = {}
+        self._undoable: dict[str, dict[object, Step[..., Any]]] = {}
+        self._reaches: dict[Workflow[Any, Any], Reach] = {}
         self.queues: dict[str, Queue] = {}
         self.middleware: list[Middleware] = []
         self.lifespans: list[Lifespan] = []
@@ -54,8 +56,7 @@ class Registry:
             self._add_workflow(definition)
         elif isinstance(definition, Step):
             definition.check()
-            if definition.undo:
-                self._undoable.setdefault(definition.name, set()).add(definition)
+            self._note_if_undoable(definition)
             if definition.queue:
                 self.add(definition.queue)
             if isinstance(definition, StartableStep):
@@ -123,16 +124,30 @@ class Registry:
             each.name for workflow in own for each in workflow.routes.values() if ".onError." in each.name
         }
 
-    def undoable_step(self, name: str) -> Step[..., Any] | None:
-        """The step of that name that has an undo, if there is just one."""
-        found = self._undoable.get(name, set())
-        return next(iter(found)) if len(found) == 1 else None
+    def reach_of(self, workflow: Workflow[Any, Any]) -> Reach:
+        if (reach := self._reaches.get(workflow)) is None:
+            reach = self._reaches[workflow] = Reach(workflow)
+            for step in reach.steps:
+                self._note_if_undoable(step)
+        return reach
+
+    def undoable_steps(self, workflow: Workflow[Any, Any], name: str) -> Collection[Step[..., Any]]:
+        """The different steps of that name that have an undo."""
+        self.reach_of(workflow)
+        return self._undoable[name].values() if name in self._undoable else ()
 
     def resolve(self, target: Workflow[Any, Any] | str) -> Workflow[Any, Any]:
         """The workflow that a new run of `target` would take."""
         if not isinstance(target := as_workflow(target), Workflow | str):
             raise DefinitionError(f"{target!r:.80} is not a workflow", "mark it with @workflow or @task")
         return self.find(target if isinstance(target, str) else target.name)
+
+    def _note_if_undoable(self, step: Step[..., Any]) -> None:
+        if step.undo:
+            # A method is bound anew at each access.
+            function = step.function
+            parts = (function.__func__, function.__self__) if type(function) is MethodType else (function,)
+            self._undoable.setdefault(step.name, {}).setdefault(tuple(map(id, parts)), step)
 
     def _add_workflow(self, workflow: Workflow[Any, Any]) -> None:
         versions = self.versions.setdefault(workflow.name, {})

@@ -14,7 +14,6 @@ from uuid import UUID
 
 from durable_cli.authoring.context import Context
 from durable_cli.authoring.portable import address_of, fetch, pack
-from durable_cli.authoring.step_names import use_name
 from durable_cli.model.callables import entry_of, is_async, layers_of, signature_of, source_of
 from durable_cli.model.names import check_choice, check_name
 from durable_cli.model.problems import DefinitionError
@@ -85,7 +84,6 @@ class Step(StepOf[Callable[P, R_co]], Generic[P, R_co]):
                 f"{function!r:.80} has no name of its own", 'use step(name="...")(function)'
             )
         self.name = check_name(name, "step name")
-        self._name_in_use = use_name(self.name)
         self.is_async = is_async(function)
         self.retry = self._checked(options.get("retry"), Retry, "retry=Retry(attempts=3)")
         self.queue = self._checked(options.get("queue"), Queue, 'queue=Queue("name", concurrency=5)')

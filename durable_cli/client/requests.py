@@ -13,7 +13,7 @@ from durable_cli.client.waiting import pause_after
 from durable_cli.model.errors import Refused, RequestTimeout, RunEnded
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.records.failures import ErrorInfo
-from durable_cli.model.records.requests import ANSWERED, READ, REFUSED, SET_ASIDE, UNREAD, Sent
+from durable_cli.model.records.requests import ANSWERED, LEFT_BEHIND, READ, REFUSED, SET_ASIDE, UNREAD, Sent
 from durable_cli.model.records.runs import ENDED, Status
 from durable_cli.model.times import SECOND, Duration, describe, positive_millis
 from durable_cli.store import requests, runs
@@ -77,6 +77,11 @@ class PendingRequest:
         elif sent.state == REFUSED:
             error = ErrorInfo.loads(sent.reply or "")
             raise Refused(error.message, error.code)
+        elif sent.problem == LEFT_BEHIND:
+            raise RunEnded(
+                f"run {run.id} has read the request, and has continued as new without a reply",
+                "it may have acted on it, so look at the run before you send it under a new key",
+            )
         elif sent.state == SET_ASIDE:
             raise Refused(f"request {self._name} was refused: {sent.problem}", InvalidValue.code)
         elif sent.state == READ and run.status in ENDED:

@@ -48,5 +48,17 @@ def input_of_execution(run: Claim, workflow: Workflow[Any, Any]) -> str | None:
         items = [workflow.input_codec.decode(text) for text in texts]
     except InvalidValue:
         return None
+    if not isinstance(batch := workflow.gathers, Batch):
+        return run.input
     # Each item has been through its validators, and the window has kept their sum within the limit.
-    return workflow.body_codec.store(items, sys.maxsize, skip=Skip.ALL)[0] if is_batch else run.input
+    text = workflow.body_codec.store(items, sys.maxsize, skip=Skip.ALL)[0]
+    return text if len(items) <= batch.size and _have_one_key(items, batch) else None
+
+
+def _have_one_key(items: Sequence[Any], batch: Batch) -> bool:
+    if batch.key is None or len(items) == 1:
+        return True
+    try:
+        return len({encode_loosely(batch.key(each), _LONGEST_KEY, "the key") for each in items}) == 1
+    except (Exception, SystemExit):  # the start that it fails for is then blocked alone
+        return False

@@ -38,11 +38,22 @@ def mismatch_error(mismatch: Mismatch, location: str, body_ended: str | None) ->
     if isinstance(mismatch, Renamed):
         old, new, details["renamed"] = recorded[0].name, requested[0].name, True
         message += (
-            f"\n  {old} may have had an effect, and the code no longer has it"
+            f"\n  {old} may have had an effect, and the workflow no longer seems to call it"
             f"\n  if {new} is its new name, keep the old one with name={old!r}, and reload"
+            f"\n  if {new} does its work in another way, keep the old call behind ctx.patched, and reload"
             f"\n  if {new} is other work, retry with --changed redo"
         )
     return blockage(Block.MISMATCH, message, details, recorded[0].name if recorded else None)
+
+
+def changed_answer_error(name: str, is_refused: bool, location: str) -> ErrorInfo:
+    was, now = ("replied to", "refuses") if is_refused else ("refused", "replies to")
+    cause = f"the run {was} a request {name}, and the code now {now} it"
+    message = (
+        f"{cause}\n  at {location}\n  keep the old rule behind ctx.patched, and reload"
+        "\n  or retry with --changed redo to go by the new one; the sender keeps the answer that it had"
+    )
+    return blockage(Block.MISMATCH, message, {"location": location, "cause": cause, "changed_answer": True})
 
 
 def unknown_workflow_error(unknown: NotFound) -> ErrorInfo:

@@ -11,17 +11,25 @@ new one after that.
 from __future__ import annotations
 
 import asyncio
+import functools
 from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple
 
 from durable_cli.authoring.registry import Registry
-from durable_cli.authoring.step_names import is_step_name
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.formats.documents import compact
 from durable_cli.model.formats.payloads import LARGE
 from durable_cli.model.problems import NestedWorkflowCall
 from durable_cli.model.records.failures import ErrorInfo
-from durable_cli.model.records.operations import NO_RETURN, PATCH, Kind, Operation, State, branch_of
+from durable_cli.model.records.operations import (
+    AMONG_NAMESAKES,
+    NO_RETURN,
+    PATCH,
+    Kind,
+    Operation,
+    State,
+    branch_of,
+)
 from durable_cli.model.records.requests import Reply
 from durable_cli.model.records.runs import Claim, Ending, RetryScope, Status
 from durable_cli.model.records.streams import Emitted
@@ -48,10 +56,12 @@ class ReplayConfig(NamedTuple):
     # The names of the workflows that any engine is known to have loaded.
     known_workflows: Container[str] = ()
 
-    def is_defined(self, kind: str, name: str) -> bool:
-        if kind == Kind.STEP:
-            return name == STEP_NAME or is_step_name(name)
-        return name in self.registry.versions
+
+def _can_ask_for(registry: Registry, workflow: Workflow[Any, Any], kind: str, name: str) -> bool:
+    reach = registry.reach_of(workflow)
+    if kind == Kind.STEP:
+        return name == STEP_NAME or reach.has_step(name)
+    return reach.has_child(name) and name in registry.versions
 
 
 class RunCore:
@@ -70,7 +80,7 @@ class RunCore:
         self.run = run
         self.config = config
         scope = RetryScope.loads(run.cut) if run.cut else _NEVER_RETRIED
-        self.journal = Journal(operations, scope, config.is_defined)
+        self.journal = Journal(operations, scope, functools.partial(_can_ask_for, config.registry, workflow))
         self.loop = RunLoop(self, run.seed)  # type: ignore[abstract]
         self.trace = FailureTrace()
         self.turn = 0
@@ -255,7 +265,8 @@ class RunCore:
         if op.kind != Kind.MARK:
             self.open[op.number] = request
         if isinstance(request, StepRequest) and request.step.undo and op.undoable is None:
-            op.undoable = 1
+            namesakes = self.config.registry.undoable_steps(self.workflow, op.name)
+            op.undoable = AMONG_NAMESAKES if len(namesakes) > 1 else 1
             self.changed.append(op)
 
     def _new_operation(self, kind: str, name: str, input: str) -> Operation:

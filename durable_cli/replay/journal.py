@@ -50,7 +50,7 @@ class Mismatch(Exception):
 
 
 class Renamed(Mismatch):
-    """The request may be the recorded operation under a new name."""
+    """The request may do the work of the recorded operation under another name."""
 
 
 class _Fans(NamedTuple):
@@ -73,9 +73,9 @@ class Journal:
     _stopped_children: dict[str | None, Operation]
 
     def __init__(
-        self, operations: Sequence[Operation], scope: RetryScope, is_defined: Callable[[str, str], bool]
+        self, operations: Sequence[Operation], scope: RetryScope, can_ask_for: Callable[[str, str], bool]
     ) -> None:
-        """`is_defined` says whether today's code has a step or a workflow, by its kind and name."""
+        """`can_ask_for` says whether today's body refers to a step or a child, by its kind and name."""
         self.scope = scope
         self.texts = Payloads()
         self.last_number = operations[-1].number if operations else 0
@@ -94,9 +94,9 @@ class Journal:
         self.history: list[Operation] = []
         self.spare: OperationPool | None = None
         if operations:
-            self._load(operations, is_defined)
+            self._load(operations, can_ask_for)
 
-    def _load(self, operations: Sequence[Operation], is_defined: Callable[[str, str], bool]) -> None:
+    def _load(self, operations: Sequence[Operation], can_ask_for: Callable[[str, str], bool]) -> None:
         spare, undos = [], []
         for op in operations:
             if op.role == Role.UNDO:
@@ -127,7 +127,7 @@ class Journal:
             self._carried = {number: place for place, number in enumerate(self.scope.carried, 1)}
             self._kept, self._replaced = {}, []
             standing = (op for op in spare if _stands(op) and not op.role and op.number not in self.undone)
-            self._renames = Renames(operations, standing, is_defined)
+            self._renames = Renames(operations, standing, self.scope.last_number, can_ask_for)
             children = set(map(compact, self.scope.children))
             self._stopped_children = {
                 op.output: op
@@ -308,6 +308,9 @@ class Journal:
         """Or the spawn would fail, and the run would be undone for it."""
         assert self.spare is not None
         id = compact(request.child_id)
+        if (old := self._renames.children.get(id)) and old.name != request.name:
+            note = f"a {old.name} has the id {request.child_id}: give this child another id"
+            raise Mismatch([old], [request], note)
         for op in self.spare.changeable(request) if request.child_id else ():
             if op.output == id and _stands(op) and not request.fits(op.input):
                 note = f"child {request.child_id} has had another input: to run it again, retry with --from {op.number}"

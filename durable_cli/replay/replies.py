@@ -10,8 +10,9 @@ from durable_cli.model.problems import DefinitionError, NestedWorkflowCall
 from durable_cli.model.records.failures import ErrorInfo, storable
 from durable_cli.model.records.messages import Mail, Message
 from durable_cli.model.records.operations import FOR_REQUEST
-from durable_cli.model.records.requests import ANSWERED, REFUSED, Reply
+from durable_cli.model.records.requests import ANSWERED, IN_HANDLER, REFUSED, Reply
 from durable_cli.model.values import codec_for, encode_exactly
+from durable_cli.replay import blocks
 from durable_cli.replay.core import RunCore
 from durable_cli.replay.requests import ReceiveRequest
 
@@ -38,6 +39,7 @@ class OpenRequest:
 
     def __init__(self, wait: RequestWait, message: int, data: Any) -> None:
         self._core, self._name, self._hint = wait.core, wait.name, wait.reply_hint
+        self._wait = wait
         self._message = message
         self._is_answered = False
         self.data = data
@@ -56,10 +58,22 @@ class OpenRequest:
         error = ErrorInfo("Refused", storable(str(message)), None if code is None else storable(str(code)))
         self._answer(REFUSED, error.dumps())
 
+    def _record(self, state: str) -> None:
+        """Its sender keeps the first answer, so a run must not go on as if it had given the other."""
+        core, op = self._core, self._wait.op
+        earlier = op.answer or state
+        may_change = not core.in_history and (earlier.endswith(IN_HANDLER) or core.journal.scope.changed)
+        if not (earlier.startswith(state) or may_change):
+            core.halt(blocks.changed_answer_error(self._name, state == REFUSED, core.location()))
+        elif not core.in_history:
+            op.answer = state + IN_HANDLER * (core.loop.handled_exception() is not None)
+            core.changed.append(op)
+
     def _answer(self, state: str, text: str) -> None:
         if asyncio._get_running_loop() is not self._core.loop:
             raise NestedWorkflowCall
         if self._is_answered:
             raise DefinitionError(f"request {self._name} has had its reply", "reply to it or refuse it once")
         self._is_answered = True
+        self._record(state)
         self._core.say(Reply(self._core.run.seq, self._message, state, text))

@@ -5,12 +5,13 @@ The journal decides what is due, and the code only how it is undone. So no edit 
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from durable_cli.authoring.steps import Step
 from durable_cli.model.problems import InvalidValue
 from durable_cli.model.records.failures import ErrorInfo
-from durable_cli.model.records.operations import Operation, Role, State
+from durable_cli.model.records.operations import AMONG_NAMESAKES, Operation, Role, State
 from durable_cli.model.records.undos import not_undone
 from durable_cli.model.values.schemas import Skip
 from durable_cli.replay.core import RunCore
@@ -44,18 +45,28 @@ class Undos:
     async def run(self) -> None:
         if not self._took_leftovers:
             # After a retry, the body may fail before it has asked again for all that was done.
-            self._took_leftovers, registry = True, self._core.config.registry
-            left = self._core.journal.leftovers_to_undo()
-            self.due += [StepToUndo(op, registry.undoable_step(op.name)) for op in left]
+            self._took_leftovers = True
+            for op in self._core.journal.leftovers_to_undo():
+                self.due.append(
+                    StepToUndo(op, None if self._has_namesakes(op) else next(iter(self._named(op)), None))
+                )
         while self.due:
             done = self.due.pop()
             if (why := await self._undo(done)) and done.op.number not in self._core.journal.undone:
                 self.problems.append(not_undone(done.op, why))
 
+    def _named(self, op: Operation) -> Collection[Step[..., Any]]:
+        return self._core.config.registry.undoable_steps(self._core.workflow, op.name)
+
+    def _has_namesakes(self, op: Operation) -> bool:
+        return op.undoable == AMONG_NAMESAKES or len(self._named(op)) > 1
+
     async def _undo(self, done: StepToUndo) -> str | None:
         """Returns why it could not be undone."""
         op, step, core = done.op, done.step, self._core
         is_known = op.status == State.COMPLETED
+        if step is None and self._has_namesakes(op):
+            return ": the code no longer calls it, and more than one step has had its name"
         if step is None or (undo := step.undo if is_known else step.undo_in_doubt) is None:
             return ": the code no longer has its undo"
         try:

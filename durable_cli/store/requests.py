@@ -6,12 +6,24 @@ import os
 from collections.abc import Sequence
 
 from durable_cli.model.formats.documents import compact
-from durable_cli.model.records.requests import READ, SET_ASIDE, UNREAD, WITHDRAWN, Exchange, Reply, Sent
+from durable_cli.model.records.messages import Mail
+from durable_cli.model.records.requests import (
+    ANSWERED,
+    LEFT_BEHIND,
+    READ,
+    SET_ASIDE,
+    UNREAD,
+    WITHDRAWN,
+    Exchange,
+    Reply,
+    Sent,
+)
 from durable_cli.store.database import AMONG, Transaction, beginning_with
 
 # Keys that a sender did not choose are in the order of their deadlines, so that the old ones are found at once.
 _UNCHOSEN = "request-until:{:016x}"
 _GIVEN_BACK = "given-back:"
+_TAKEN = f"state IN ('{READ}', '{ANSWERED}')"
 
 
 def key_for(name: str, chosen: str | None, deadline: int) -> str:
@@ -71,16 +83,27 @@ def withdraw(tx: Transaction, id: int, *, only_if_fresh: bool) -> bool:
     )
 
 
-def withdraw_unanswered(tx: Transaction, ids: Sequence[int]) -> None:
+def give_back(tx: Transaction, ids: Sequence[int]) -> None:
     """Each leaves a row that outlasts its being sent again, so that nobody is told that it was never read."""
     tx.run(
         f"""INSERT INTO inbox (run, at, kind, name, key, fresh, state)
             SELECT run, at, kind, name, '{_GIVEN_BACK}' || key, 0, state FROM inbox
-            WHERE id {AMONG} AND state = '{READ}' ON CONFLICT DO NOTHING""",
+            WHERE id {AMONG} AND {_TAKEN} ON CONFLICT DO NOTHING""",
         tx.array(ids),
     )
-    sql = f"UPDATE inbox SET state = '{SET_ASIDE}', problem = ? WHERE id {AMONG} AND state = '{READ}'"
+    sql = f"UPDATE inbox SET state = '{SET_ASIDE}', problem = ? WHERE id {AMONG} AND {_TAKEN}"
     tx.run(sql, WITHDRAWN, tx.array(ids))
+
+
+def leave_behind(tx: Transaction, runs: Sequence[int]) -> None:
+    """The requests that these runs have read, and can no longer reply to."""
+    tx.run(
+        f"""UPDATE inbox SET state = '{SET_ASIDE}', problem = ? WHERE id IN (
+                SELECT id FROM inbox INDEXED BY inbox_by_run WHERE run {AMONG} AND state = '{READ}'
+                AND kind = '{Mail.REQUEST}' AND substr(key, 1, {len(_GIVEN_BACK)}) != '{_GIVEN_BACK}')""",
+        LEFT_BEHIND,
+        tx.array(runs),
+    )
 
 
 def was_given_back(tx: Transaction, run: int, key: str) -> bool:

@@ -120,6 +120,18 @@ def last_used(tx: Transaction, keys: Collection[str]) -> dict[str, Start]:
     return {key: Start(*start) for key, *start in rows}
 
 
+def later_execution(tx: Transaction, execution: int) -> str | None:
+    """The id of the last one of the same key that has had another input since, and was not cancelled."""
+    return tx.value(  # type: ignore[no-any-return]
+        """SELECT (SELECT id FROM runs WHERE seq = later.run) FROM windows AS own
+           CROSS JOIN windows AS later INDEXED BY windows_sealed
+           ON later.key = own.key AND later.input_from IS NOT NULL AND later.run > own.run
+           WHERE own.run = ? AND later.input_from + 0 != coalesce(own.input_from, 0)
+           AND (SELECT status FROM runs WHERE seq = later.run) != 'cancelled' ORDER BY later.run DESC LIMIT 1""",
+        execution,
+    )
+
+
 def give_one_input(tx: Transaction, sources: Sequence[tuple[int, int, int]]) -> None:
     """Takes each execution with the start whose input it gets, and one of its own in case that has just been pruned."""
     input_of = "(SELECT input FROM inputs AS own WHERE own.run = new.column{})".format

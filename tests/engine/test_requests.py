@@ -9,6 +9,7 @@ from durable_cli import (
     AsyncClient,
     Client,
     DefinitionError,
+    FatalError,
     InvalidValue,
     Refused,
     Request,
@@ -299,3 +300,70 @@ def test_a_request_that_was_read_before_a_retry_went_back_is_not_reported_as_unr
         durable.request(run, "pay", key="k", timeout="1m")
 
     assert "has read the request" in raised.value.message if ends else raised.value.may_apply
+
+
+def wallet_with_undos(world):
+    @workflow
+    async def wallet(ctx, balance: int):
+        while True:
+            request = await ctx.wait_for_request("add", int)
+            await ctx.step(world.book, str(request.data))
+            await ctx.step(world.book.options(name="confirm"), f"confirm {request.data}")
+            balance += request.data
+            request.reply(balance)
+
+    return wallet
+
+
+@pytest.mark.parametrize("options", [{}, {"from_step": 2}], ids=["plain", "from"])
+def test_a_retry_after_undos_loses_no_request_that_has_had_its_reply(durable, world, options):
+    run = durable.start(wallet_with_undos(world), 100)
+    world.fail("confirm 5", FatalError("down"))
+    assert [durable.request(run, "add", amount, key=str(amount)) for amount in (1, 2)] == [101, 103]
+    with pytest.raises(RunEnded):
+        durable.request(run, "add", 5, key="5")
+
+    durable.retry(run, **options)
+
+    assert [durable.request(run, "add", amount, key=str(amount)) for amount in (2, 5, 0)] == [103, 108, 108]
+
+
+def with_limit(limit):
+    @workflow
+    async def wallet(ctx, balance: int):
+        while True:
+            request = await ctx.wait_for_request("add", int)
+            if balance + request.data < limit:
+                request.refuse("overdrawn")
+            else:
+                balance += request.data
+                request.reply(balance)
+
+    return wallet
+
+
+def test_code_that_would_accept_a_refused_request_blocks_until_a_person_decides(durable):
+    run = durable.start(with_limit(0), 100)
+    with pytest.raises(Refused):
+        durable.request(run, "add", -150)
+    durable.restart(with_limit(-100))
+    durable.signal(run, "wake")
+
+    assert "the run refused a request add, and the code now replies" in durable.get(run).error.message
+    assert durable.retry(run).status == "blocked"
+    durable.retry(run, changed="redo")
+    durable.restart()
+    assert durable.request(run, "add", 0) == -50
+
+
+def test_the_sender_learns_of_a_request_that_continuing_as_new_has_left_without_a_reply(durable):
+    @workflow
+    async def forgetful(ctx):
+        await ctx.wait_for_request("add", int)
+        await ctx.continue_as_new()
+
+    run = durable.start(forgetful)
+
+    for _ in range(2):
+        with pytest.raises(RunEnded, match="continued as new without a reply"):
+            durable.request(run, "add", 1, key="once")

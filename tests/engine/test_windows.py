@@ -476,17 +476,34 @@ def test_waiting_on_a_start_ends_when_its_execution_blocks(durable):
     assert durable.result(run) == [1, None]
 
 
-def test_retried_debounce_waits_for_its_turn(durable):
+def test_retried_debounce_asks_before_it_goes_back_to_an_older_input_and_waits_for_its_turn(durable):
     first = durable.start(gated, 1)
     durable.advance("5s")
     durable.cancel(first.covered_by)
     second = durable.start(gated, 2)
     durable.advance("5s")
-    durable.retry(first)
+    with pytest.raises(DurableError, match=f"run {second.covered_by} has since had a later input"):
+        durable.retry(first)
+    durable.retry(first, force=True)
 
     assert [(wait.kind, wait.name) for wait in durable.get(first.covered_by).waiting_on] == [
         ("singleton", second.covered_by)
     ]
+
+
+@pytest.mark.parametrize(
+    ("batch", "outputs"),
+    [
+        (Batch(2, "5s"), ["a1 b1", "a1 b1", "a2"]),
+        (Batch(9, "5s", key=lambda word: word[0]), ["a1 a2", "b1", "a1 a2"]),
+    ],
+)
+def test_waiting_batch_is_gathered_anew_for_a_new_size_or_key(durable, batch, outputs):
+    old, new = (workflow(name="joins", batch=each)(joins.function) for each in (Batch(9, "5s"), batch))
+    starts = [durable.start(old, word) for word in ("a1", "b1", "a2")]
+    durable.restart(new)
+
+    assert list(map(durable.result, starts)) == outputs
 
 
 # Other ways to start.

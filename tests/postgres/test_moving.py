@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from durable_cli import Client
+from durable_cli.store import copying
 from tests.postgres import flows
 from tests.support.project import CHECKOUT
 
@@ -70,3 +71,19 @@ def test_a_backup_taken_under_a_daemon_restores_to_another_schema(postgres, proj
     with Client(other) as restored:
         assert restored.wait(run, "30s").output == ["first", "held"]
     assert (len(project.notes()), len(set(project.notes()))) == (3, 2)
+
+
+def test_only_what_belongs_to_engines_or_follows_from_the_rest_is_left_out(file):
+    def left_out(tx):
+        return {
+            f"{table.name}.{column}"
+            for table in copying.TABLES
+            for column in tx.column("SELECT name FROM pragma_table_info(?)", table.name)
+            if column not in " ".join(table[1:]).split()
+        }
+
+    with Client(file) as client:
+        assert client.session.write(lambda tx, now: left_out(tx), create=True) == {
+            "runs.pinned_to",
+            "runs.misfits",
+        }

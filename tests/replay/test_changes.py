@@ -262,12 +262,11 @@ def test_run_that_blocks_half_undone_finishes_its_undos_when_it_is_retried(durab
 def test_work_that_new_code_fails_before_reaching_is_undone_or_named(durable, world, original, step_is_known):
     async def body(ctx):
         await ctx.step(world.do.options(name="screen"), "fraud")
-        await ctx.step(world.book, "stock")
 
     run = durable.start(original)
     durable.restart(named(body), *[world.book] * step_is_known)
     world.fail("fraud")
-    run = durable.retry(run)
+    run = durable.retry(run, changed="redo")
 
     assert ("undo stock" in world.calls, "not undone: step 1" in run.error.message) == (
         step_is_known,

@@ -1,6 +1,8 @@
-"""A retry does not take a renamed step or child for new work. Each edit needs a process that lacks the old code."""
+"""A retry does not take a renamed step or child for new work."""
 
 import pytest
+
+from durable_cli import FatalError, step, workflow
 
 HEAD = """
 import asyncio
@@ -74,6 +76,83 @@ def test_a_renamed_child_is_not_started_again(project):
     deploy(project, child.format("payment"), "await ctx.child(child)", SHIP)
 
     assert (retry(project).status, project.notes()) == ("blocked", ["charge"])
+
+
+CHILD = "pay = noting('charge')\n@workflow\nasync def child(ctx):\n    await ctx.step(pay, 1)"
+DIRECT, WRAPPED = "await ctx.step(pay, 1)", "await ctx.child(child)"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(DIRECT, WRAPPED), (WRAPPED, DIRECT), (DIRECT, "await ctx.step(hold, 1); await ctx.step(capture, 1)")],
+    ids=["wrapped", "inlined", "split"],
+)
+def test_work_in_another_form_blocks_until_the_old_call_is_kept_behind_a_patch(project, before, after):
+    steps = f"{CHILD}\nhold, capture = noting('hold'), noting('capture')"
+    fail_first(project, steps, before, SHIP)
+    deploy(project, steps, after, SHIP)
+    assert retry(project).status == "blocked"
+
+    deploy(project, steps, f"if ctx.patched('new'): {after}", f"else: {before}", SHIP)
+
+    assert (retry(project).status, project.notes()) == ("completed", ["charge", "ship"])
+
+
+def test_a_renamed_child_under_its_old_id_blocks_in_place_of_failing_the_run(project):
+    call = "await ctx.child(child, id='c')"
+    fail_first(project, CHILD, call, SHIP)
+    deploy(project, CHILD.replace("@workflow", "@workflow(name='payment')"), call, SHIP)
+
+    assert "give this child another id" in retry(project, "--changed", "redo").error.message
+
+
+def test_a_removed_step_stays_behind_when_the_retried_run_is_replayed(durable, world):
+    def order(*first):
+        @workflow
+        async def order(ctx):
+            for each in first:
+                await ctx.step(each, "log")
+            await ctx.step(world.do, "pay")
+            await ctx.sleep("1 day")
+            return await ctx.step(world.book, "ship")
+
+        return order
+
+    world.fail("pay")
+    run = durable.start(order(world.do.options(name="log")))
+    durable.restart(order())
+    durable.retry(run)
+    durable.restart()
+
+    assert durable.wait(run).status == "completed"
+
+
+def test_a_step_that_is_not_reached_is_not_given_the_undo_of_a_namesake(durable):
+    refunds = []
+
+    def paying(kind):
+        async def refund(receipt: None) -> None:
+            refunds.append(kind)
+
+        return step(name="charge", compensate=refund)(lambda: None)
+
+    def order(*steps):
+        @workflow
+        async def order(ctx):
+            for each in steps:
+                await ctx.step(each)
+            await ctx.wait_for_signal("go")
+            raise FatalError("no van")
+
+        return order
+
+    card = paying("card")
+    run = durable.start(order(card, paying("gift")))
+    durable.restart(order(card))
+    durable.signal(run, "go")
+    run = durable.retry(run)
+
+    assert refunds == ["card"] and "more than one step has had its name" in run.error.message
 
 
 def test_steps_may_be_removed_and_added_at_other_places(project):

@@ -41,7 +41,9 @@ def check_reasons_to_wake(db):
 
 def check_block(id, code, error, *, was_retried, was_edited=False):
     is_ours = code in ("crash_loop", "unknown_workflow") or (was_edited and code == "non_determinism")
-    is_a_choice = was_retried and (json.loads(error)["details"] or {}).get("changed_arguments")
+    # These programs make their steps as they run, so a retry cannot see which of them they still call.
+    questions = ("changed_arguments", "renamed", "changed_answer")
+    is_a_choice = was_retried and any(map((json.loads(error)["details"] or {}).get, questions))
     require(is_ours or is_a_choice, 3, f"{id} is blocked: {json.loads(error)['message']}")
 
 

@@ -1,4 +1,4 @@
-"""What a retry has to clear besides the journal: checkpoints that may no longer be true, and unanswered requests."""
+"""What a retry has to clear besides the journal: stale checkpoints, and the requests that it goes back over."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def give_back_requests(tx: Transaction, plan: Plan) -> None:
     read = [op for op in plan.dropped if op.kind == Kind.RECEIVE and op.input == FOR_REQUEST and op.output]
     if read:
         payloads.fill_in(tx, read := list(map(copy.copy, read)))
-        requests.withdraw_unanswered(tx, [int(members(op.output or "")["message"]) for op in read])
+        requests.give_back(tx, [int(members(op.output or "")["message"]) for op in read])
 
 
 def _has_been_undone(tx: Transaction, run: runs.Head) -> bool:

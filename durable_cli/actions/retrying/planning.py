@@ -44,14 +44,16 @@ from durable_cli.model.records.operations import (
     State,
     child_in_topic,
 )
+from durable_cli.model.records.requests import ANSWERED
 from durable_cli.model.records.runs import (
     AT_REST,
     CANCELLED,
+    Covers,
     RetryScope,
     Status,
 )
 from durable_cli.model.records.undos import awaiting_undo, is_cleared, point_of_no_return, undone_steps
-from durable_cli.store import inbox, operations, runs
+from durable_cli.store import inbox, operations, runs, windows
 from durable_cli.store.database import Transaction
 
 
@@ -73,6 +75,7 @@ def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
         mark.turn = None
     current = [op for op in journal if not op.superseded and op is not mark]
     plan = Plan(run, RetryScope(changed=options.changed, carried=previous.carried), journal)
+    plan.cut.last_number = journal[-1].number if journal else 0
     plan.goes_back = (
         options.from_step is not None
         or options.from_start
@@ -86,6 +89,8 @@ def plan_retry(tx: Transaction, run: runs.Head, options: RetryOptions) -> Plan:
     elif options.undos:
         _plan_undos(tx, plan, current, previous)
     else:
+        if run.covers == Covers.LATEST and not options.force:
+            _refuse_if_outdated(tx, run, options)
         _plan_ended(tx, plan, current, options, previous)
     keep_order(tx, plan, current)
     _cut_loose(plan, current, set(previous.carried))
@@ -203,8 +208,10 @@ def _plan_ended(
         doubts.refuse_if_any(plan.run.id, options.ancestor or plan.run.id)
 
     # The path to the last work that stands is kept, signals and handled failures included, so that the body
-    # comes to that work again. Only what follows it is waited for and tried afresh.
-    tail = kept[kept.index(standing[-1]) + 1 if standing else first : back]
+    # comes to that work again. So is that to a request which has its reply, since nobody will send it again.
+    # Only what follows is waited for and tried afresh.
+    fixed = {*standing, *(op for op in kept[first:back] if op.answer == ANSWERED)}
+    tail = kept[max((place + 1 for place, op in enumerate(kept) if op in fixed), default=first) : back]
     # A child whose id the body chose may be replaced by one of another id, unless it may have acted.
     in_place = [
         op
@@ -227,6 +234,14 @@ def _plan_ended(
     joined += [child_of(op) for op in kept if op.number in restarts and not op.superseded]
     replaced = set(plan.replaced_children)
     plan.cut.children = [child for child in dict.fromkeys(joined) if child not in replaced]
+
+
+def _refuse_if_outdated(tx: Transaction, run: runs.Head, options: RetryOptions) -> None:
+    if later := windows.later_execution(tx, run.seq):
+        raise NotRetried(
+            f"run {run.id} is debounced, and run {later} has since had a later input for the same key",
+            f"to go back to the older input all the same: {retry_command(options.ancestor or run.id)} --force",
+        )
 
 
 def _is_clean_up(tx: Transaction, op: Operation, cleanup: set[int], undone: set[int | None]) -> bool:

@@ -12,7 +12,7 @@ from pydantic_ai.toolsets import ToolsetTool
 from pydantic_ai.usage import RunUsage
 
 from durable_cli.authoring.current import current_step
-from durable_cli.authoring.step_names import use_name
+from durable_cli.authoring.reach import LIBRARY_PREFIXES
 from durable_cli.authoring.steps import StepOptions
 from durable_cli.contrib.pydantic_ai import options
 from durable_cli.contrib.pydantic_ai.identity import argument_of, name_of
@@ -72,7 +72,7 @@ class _Call:
     def __init__(self, agent: str, operation: Operation, options: StepOptions) -> None:
         self.operation = operation
         self._agent = agent
-        self._names_in_use = use_name(f"{agent}.")
+        LIBRARY_PREFIXES.add(f"{agent}.")
         self._options = options
 
     async def __call__(self, params: Any, *, config: object | None = None) -> Any:

@@ -1,4 +1,4 @@
-"""Keeps a transactional function from making a write permanent before it has returned, or losing one unawares."""
+"""Keeps a transactional function from making a write permanent early, or losing one unawares."""
 
 from __future__ import annotations
 
@@ -96,7 +96,7 @@ class CommitGuard:
         if (within := _CALLS.get()) and self._calls and self._calls[-1] not in within:
             self._refuse(
                 DefinitionError(
-                    "two tasks used one session at once, in or beside a @transactional function that another had called",
+                    "two tasks used one session at once, while one was in a nested @transactional function",
                     "await such calls one after the other. Nothing was written",
                 )
             )

@@ -11,7 +11,16 @@ from durable_cli.model.display.text import count_of
 from durable_cli.model.formats.erasure import ERASED
 from durable_cli.model.records.inspections import Entry, FanSummary
 from durable_cli.model.records.operations import SETTLED, Kind, State
-from durable_cli.model.records.runs import BLOCKED_BY_CODE, CANCELLED, LIVE, UNSUCCESSFUL, Run, Status, Wait
+from durable_cli.model.records.runs import (
+    BLOCKED_BY_CODE,
+    CANCELLED,
+    LIVE,
+    UNSUCCESSFUL,
+    Block,
+    Run,
+    Status,
+    Wait,
+)
 from durable_cli.model.records.undos import is_by_force
 from durable_cli.model.records.webhooks import signal_name
 from durable_cli.model.times import SECOND, describe, to_epoch
@@ -169,7 +178,18 @@ def next_commands(run: Run[Any], entries: list[Entry]) -> list[tuple[list[str], 
                 ([*retry, "--changed", "redo"], "run the step again with its new arguments"),
             ]
         if isinstance(error.details, dict) and error.details.get("renamed"):
-            return [([*retry, "--changed", "redo"], "run the new step, if it is not the old one renamed")]
+            return [([*retry, "--changed", "redo"], "run the new step, if it does not repeat the old one")]
+        if isinstance(error.details, dict) and error.details.get("changed_answer"):
+            return [
+                ([*retry, "--changed", "redo"], "go by the new rule, though the sender was told otherwise")
+            ]
+        if error.code == Block.UNKNOWN_WORKFLOW:
+            return [
+                (
+                    retry,
+                    "move it to the newest version; if the workflow was renamed, restore its name with name=",
+                )
+            ]
         if error.code in BLOCKED_BY_CODE:
             return [(retry, "go on with the code that the daemon has now; or restore the old and restart it")]
         return [(retry, "try again, once the cause is mended")]

@@ -35,7 +35,8 @@ class Cause:
         if self.error.code == Block.UNKNOWN_WORKFLOW:
             return [
                 "keep that code loaded until its runs have ended",
-                f"or deploy, and move them on with: {retry}",
+                f"or, if it has been renamed, keep its old name with @workflow(name={self.workflow!r})",
+                f"or, if only that version has gone, deploy, and move them on with: {retry}",
             ]
         if self.error.code == Block.UNREADABLE:
             return ["let the type take the stored value, such as by giving new fields defaults", f"or {keep}"]
@@ -48,10 +49,11 @@ class Cause:
             return ["correct the body at that line"]
         if self.error.details.get("renamed"):
             return [
-                "give a renamed step its old name with name=",
+                "keep the old name with name=, or the old call behind ctx.patched",
                 f"or run the new one with: {retry} --changed redo",
             ]
         choice = " --changed keep|redo" if self.error.details.get("changed_arguments") else ""
+        choice = " --changed redo" if self.error.details.get("changed_answer") else choice
         return [
             'put the edit behind `if ctx.patched("NAME"):`',
             f"or {keep}",

@@ -69,6 +69,8 @@ CUT_OFF: Final = ErrorInfo(
 # its name until the body asks for it, so that the request is not taken for one of the others.
 REPLACED: Final = 1
 PLACEHOLDER: Final = 2
+# For `undoable`: another step with an undo had the same name, which therefore does not say whose undo is due.
+AMONG_NAMESAKES: Final = 2
 
 
 @dataclass(slots=True, eq=False)
@@ -106,6 +108,7 @@ class Operation:
     branch: str | None = None
     first_input: str | None = None
     defaults: str | None = None
+    answer: str | None = None
     # From a table of its own, and only in an engine.
     checkpoint: str | None = None
 

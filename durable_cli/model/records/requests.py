@@ -10,6 +10,11 @@ SET_ASIDE: Final = "set_aside"
 ANSWERED: Final = "answered"
 REFUSED: Final = "refused"
 
+# In the journal, after either of those two: it was given in an `except` or a `finally`, so a retry may give another.
+IN_HANDLER: Final = " in a handler"
+
+# Why one was set aside that the run had read.
+LEFT_BEHIND: Final = "the run continued as new without replying to it"
 # Why one was set aside that the run must never read.
 WITHDRAWN: Final = "it was not read in time"
 

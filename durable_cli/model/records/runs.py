@@ -257,6 +257,8 @@ class RetryScope:
     restarts: list[int] = field(default_factory=list)
     # Where only the undos are to be tried again, the status that the run had ended with.
     undoing: str | None = None
+    # The journal's last operation at the time.
+    last_number: int = 0
 
     def dumps(self) -> str:
         return compact(asdict(self))

@@ -12,7 +12,8 @@ WHERE kind = 'step' AND json_array_length(error, '$.classes') > 0 AND run IN (
     SELECT seq FROM runs WHERE finished_at IS NULL AND EXISTS (
         SELECT 1 FROM operations AS later WHERE later.run = seq AND role IS NOT NULL AND NOT superseded));
 
--- From here on, `undoable` is 0 for a step that a retry found to lie before the point of no return, and
+-- From here on, `undoable` is 0 for a step that a retry found to lie before the point of no return, and 2 for
+-- one whose name another step with an undo had too.
 -- `superseded` is 2 for a step or child that keeps its place until the body asks for its replacement.
 
 -- How many steps an ended run should have undone and did not, until a person has dealt with them.
@@ -30,3 +31,5 @@ ALTER TABLE operations ADD COLUMN branch TEXT;
 ALTER TABLE operations ADD COLUMN first_input TEXT;
 -- The defaults with which it did, of those that its undo is given.
 ALTER TABLE operations ADD COLUMN defaults TEXT;
+-- Of a wait for a request: whether the body has replied to it or refused it.
+ALTER TABLE operations ADD COLUMN answer TEXT;

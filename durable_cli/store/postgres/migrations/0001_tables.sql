@@ -214,6 +214,7 @@ CREATE TABLE durable.operations (
     error TEXT,
     first_input TEXT,
     defaults TEXT,
+    answer TEXT,
     input TEXT NOT NULL,
     output TEXT,
     PRIMARY KEY (run, number)
