@@ -37,9 +37,10 @@ def mismatch_error(mismatch: Mismatch, location: str, body_ended: str | None) ->
     message += f"\n  {mismatch.note}" if mismatch.note else ""
     if isinstance(mismatch, Renamed):
         old, new, details["renamed"] = recorded[0].name, requested[0].name, True
+        message += f"\n  {old} may have had an effect, and the workflow no longer seems to call it"
+        if recorded[0].kind == requested[0].kind:
+            message += f"\n  if {new} is its new name, keep the old one with name={old!r}, and reload"
         message += (
-            f"\n  {old} may have had an effect, and the workflow no longer seems to call it"
-            f"\n  if {new} is its new name, keep the old one with name={old!r}, and reload"
             f"\n  if {new} does its work in another way, keep the old call behind ctx.patched, and reload"
             f"\n  if {new} is other work, retry with --changed redo"
         )
