@@ -85,7 +85,10 @@ def _move(place: Place, url: Location) -> None:
 
         count = move(place.settings, url, show)
     if place.json:
-        place.out.json({"database": str(place.settings.db), "moved_to": str(url), "runs": count})
+        place.out.json({"database": str(place.settings.db), "moved_to": str(url), "runs": count or 0})
+    elif count is None:
+        place.out.line(f"{place.settings.db} has been moved to {url} already, so nothing was copied")
+        place.out.line("to restore it afresh, drop that schema first")
     else:
         place.out.line(
             f"moved {count_of(count, 'run')} from {place.settings.db} to {url}, and checked the copy"

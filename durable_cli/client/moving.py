@@ -42,8 +42,8 @@ def back_up(settings: Settings, target: Path, *, overwrite: bool = False) -> Non
         server.read(copy, file)
 
 
-def move(settings: Settings, url: ServerUrl, on_progress: Progress) -> int:
-    """Returns how many runs the server then has.
+def move(settings: Settings, url: ServerUrl, on_progress: Progress) -> int | None:
+    """Returns how many runs were copied, or None if the server had this file's copy already.
 
     The file is marked first, so whenever this is cut off, no daemon can run both. Running it again finishes it.
     """
@@ -57,10 +57,11 @@ def move(settings: Settings, url: ServerUrl, on_progress: Progress) -> int:
         if destination not in (None, str(url)):
             raise StoreError(f"{settings.db} has been moved to {destination} already", "use that database")
         with contextlib.closing(open_current(dataclasses.replace(settings, db=url), create=True)) as server:
-            if not (destination and server.read(engines.identity) == file.read(engines.identity)):
-                server.read(_check_empty)
-                _move(file, server, on_progress)
-            return sum(count for *_, count in server.read(listing.counts))
+            if destination and server.read(engines.identity) == file.read(engines.identity):
+                return None
+            server.read(_check_empty)
+            _move(file, server, on_progress)
+            return sum(count for *_, count in file.read(listing.counts))
 
 
 def _open_source(settings: Settings, path: Path) -> SqliteDatabase:

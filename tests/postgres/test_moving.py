@@ -54,6 +54,7 @@ def test_a_released_file_is_moved_whole(project, url, file):
 
     project.run("migrate", "--to", url, "--db", file)
 
+    assert "nothing was copied" in project.run("migrate", "--to", url, "--db", file).stdout
     assert project.json("runs", "list") == project.json("runs", "list", "--db", twin) != []
 
 
