@@ -7,9 +7,11 @@ import enum
 import functools
 from collections import deque
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from numbers import Number
 from typing import Any
+from uuid import UUID
 
 from pydantic import BaseModel
 
@@ -20,6 +22,8 @@ Path = tuple[int | str, ...]
 
 # In place of a part that the copy lacks.
 LOST = object()
+_PLAIN = (str, bytes, Number, date, time, timedelta, UUID, enum.Enum)
+_DEEPEST_ATTRIBUTE = 4
 _SCALARS = frozenset({str, int, float, bool, type(None), Decimal, datetime})
 
 
@@ -87,19 +91,26 @@ def find_difference(
 
 
 def _attributes(value: Any) -> dict[str, Any]:
-    """What a dataclass holds besides its fields. Of a lock or a client, which equals only itself, it is the class."""
+    """What a dataclass holds besides its fields."""
     return {
-        name: type(part) if _equals_only_itself(part) else part
+        name: _outline(part, _DEEPEST_ATTRIBUTE)
         for name, part in getattr(value, "__dict__", {}).items()
-        if not (
-            name.startswith("__") or isinstance(getattr(type(value), name, None), functools.cached_property)
-        )
+        if not (name.startswith("__") or name in value.__dataclass_fields__)
+        if not isinstance(getattr(type(value), name, None), functools.cached_property)
     }
 
 
-def _equals_only_itself(value: Any) -> bool:
-    kind: Any = type(value)
-    return kind.__eq__ is object.__eq__ and not isinstance(value, enum.Enum)
+def _outline(part: Any, depth: int) -> Any:
+    """Plain data as it is. Of a lock, a method or a link back to its owner, only the class can be compared."""
+    if isinstance(part, _PLAIN):
+        return part
+    if depth and isinstance(part, dict):
+        return {key: _outline(each, depth - 1) for key, each in part.items() if isinstance(key, _PLAIN)}
+    if depth and isinstance(part, list | tuple | deque):
+        return [_outline(each, depth - 1) for each in part]
+    if isinstance(part, set | frozenset):
+        return {_outline(each, 0) for each in part}
+    return type(part)
 
 
 def _equal(original: Any, copy: Any) -> bool:

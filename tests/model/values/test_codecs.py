@@ -378,7 +378,7 @@ def test_dataclass_is_refused_if_an_attribute_besides_its_fields_would_change():
         id: int
 
         def __post_init__(self):
-            self.rooms, self.lock = [], threading.Lock()
+            self.rooms, self.locks, self.links = [], {"a": threading.Lock()}, [self, self.__post_init__]
 
         @functools.cached_property
         def label(self):
