@@ -12,6 +12,7 @@ import functools
 import itertools
 import sysconfig
 import types
+from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -23,7 +24,7 @@ from durable_cli.model.records.failures import is_our_code
 
 _LIBRARIES = ("<frozen", *(sysconfig.get_path(each) for each in ("stdlib", "purelib", "platlib")))
 _MOST_ITEMS = 1000
-_MOST_OBJECTS = 100_000
+_MOST_OBJECTS = 10_000
 _CALLED_BY_SYNTAX = (
     "__wrapped__",
     "__call__",
@@ -59,15 +60,16 @@ class Reach:
         return name in self.children or name in self._names
 
     def _search(self, body: object) -> None:
-        waiting = [body]
+        waiting = deque([body])
         while waiting and len(self._seen) < _MOST_OBJECTS:
+            known = len(self._attributes)
             while waiting and len(self._seen) < _MOST_OBJECTS:
-                if id(value := waiting.pop()) not in self._seen:
+                if id(value := waiting.popleft()) not in self._seen:
                     self._seen[id(value)] = value
                     waiting += self._parts_of(value)
             # Any attribute that the code names anywhere may be read from any object that it has.
-            found = (each for holder in self._holders for each in self._attributes_of(holder))
-            waiting = [each for each in found if id(each) not in self._seen]
+            for holder in self._holders if len(self._attributes) > known else ():
+                waiting += self._attributes_of(holder)
         self._seen, self._holders = {}, []
 
     def _parts_of(self, value: Any) -> Iterator[object]:
@@ -94,6 +96,7 @@ class Reach:
             self.children.add(value)
         elif kind.__module__ != "builtins" or kind in (type, types.ModuleType):
             self._holders.append(value)
+            yield from self._attributes_of(value)
 
     def _used_by(self, function: types.FunctionType) -> Iterator[object]:
         yield vars(function).get("__wrapped__")
@@ -134,6 +137,8 @@ class Reach:
 
 
 def _own_attributes(holder: Any) -> Mapping[str, Any]:
+    if any(type(vars(kind).get("__dict__")) is property for kind in type(holder).__mro__):  # a proxy
+        return {}
     try:
         return object.__getattribute__(holder, "__dict__")  # type: ignore[no-any-return]
     except Exception:

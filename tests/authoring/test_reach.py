@@ -32,6 +32,8 @@ class Billing:
 
 
 class Lazy:
+    __dict__ = property(lambda self: pytest.fail("it was woken"))
+
     def __getattribute__(self, name):
         raise AssertionError("it was woken")
 
