@@ -8,7 +8,7 @@ import dataclasses
 from durable_cli.actions.cancel import cancel_all, left_by_force
 from durable_cli.actions.find import find_run
 from durable_cli.actions.finish import Finish, end_starts
-from durable_cli.actions.retrying.leftovers import drop_stale_checkpoints, give_back_requests
+from durable_cli.actions.retrying.leftovers import drop_stale_checkpoints, give_back_messages
 from durable_cli.actions.retrying.parents import awaits_parent, refuse_if_parent_has_moved_on, spawns_of
 from durable_cli.actions.retrying.planning import nothing_to_retry, plan_retry
 from durable_cli.actions.retrying.plans import STOPPED, Plan, RetryOptions
@@ -179,7 +179,7 @@ def _apply(tx: Transaction, now: int, plan: Plan, *, end_is_counted: bool = True
         statistics.take_back_ending(tx, run.seq)
     operations.update(tx, [operations.changed_row(op) for op in plan.journal])
     drop_stale_checkpoints(tx, plan)
-    give_back_requests(tx, plan)
+    give_back_messages(tx, plan)
     keeps_cancel = run.status == Status.BLOCKED
     inbox.discard(tx, [run.seq], [Mail.RESULT, Mail.HURRY, *([] if keeps_cancel else [Mail.CANCEL])])
     handlers = sum(op.role == Role.HANDLER and op.kind == Kind.SPAWN for op in plan.dropped)

@@ -141,6 +141,7 @@ class Waits:
         if wait is not None:
             self.end(wait)
             text, wait.value = wait.outcome_of(message, text, value)
+            wait.op.message = message.id if message.kind == Mail.SIGNAL else None
             self._transitions.deliver_now(execution, wait.op, State.COMPLETED, text)
         elif message.kind == Mail.RESULT:
             self._take_result(message)

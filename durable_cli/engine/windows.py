@@ -56,9 +56,14 @@ def input_of_execution(run: Claim, workflow: Workflow[Any, Any]) -> str | None:
 
 
 def _have_one_key(items: Sequence[Any], batch: Batch) -> bool:
-    if batch.key is None or len(items) == 1:
+    """A key that takes turns, or is random, says nothing new when it is asked again."""
+    if (key := batch.key) is None or len(items) == 1:
         return True
+
+    def text_of(item: Any) -> str:
+        return encode_loosely(key(item), _LONGEST_KEY, "the key")
+
     try:
-        return len({encode_loosely(batch.key(each), _LONGEST_KEY, "the key") for each in items}) == 1
+        return len(set(map(text_of, items))) == 1 or any(text_of(each) != text_of(each) for each in items)
     except (Exception, SystemExit):  # the start that it fails for is then blocked alone
         return False

@@ -47,12 +47,17 @@ def mismatch_error(mismatch: Mismatch, location: str, body_ended: str | None) ->
     return blockage(Block.MISMATCH, message, details, recorded[0].name if recorded else None)
 
 
-def changed_answer_error(name: str, is_refused: bool, location: str) -> ErrorInfo:
+def changed_answer_error(op: Operation, is_refused: bool, location: str, *, is_retry: bool) -> ErrorInfo:
     was, now = ("replied to", "refuses") if is_refused else ("refused", "replies to")
-    cause = f"the run {was} a request {name}, and the code now {now} it"
+    cause = f"the run {was} a request {op.name}, and {'its retry' if is_retry else 'the code'} now {now} it"
+    way_out = (
+        f"retry with --from {op.number}, and have it and the later requests sent again"
+        if is_retry
+        else "keep the old rule behind ctx.patched, and reload"
+    )
     message = (
-        f"{cause}\n  at {location}\n  keep the old rule behind ctx.patched, and reload"
-        "\n  or retry with --changed redo to go by the new one; the sender keeps the answer that it had"
+        f"{cause}\n  at {location}\n  {way_out}"
+        "\n  or retry with --changed redo to go by the new answer, though its sender was told otherwise"
     )
     return blockage(Block.MISMATCH, message, {"location": location, "cause": cause, "changed_answer": True})
 

@@ -10,7 +10,7 @@ from durable_cli.model.problems import DefinitionError, NestedWorkflowCall
 from durable_cli.model.records.failures import ErrorInfo, storable
 from durable_cli.model.records.messages import Mail, Message
 from durable_cli.model.records.operations import FOR_REQUEST
-from durable_cli.model.records.requests import ANSWERED, IN_HANDLER, REFUSED, Reply
+from durable_cli.model.records.requests import ANSWERED, IN_HANDLER, ONCE_ANSWERED, REFUSED, Reply
 from durable_cli.model.values import codec_for, encode_exactly
 from durable_cli.replay import blocks
 from durable_cli.replay.core import RunCore
@@ -62,12 +62,21 @@ class OpenRequest:
         """Its sender keeps the first answer, so a run must not go on as if it had given the other."""
         core, op = self._core, self._wait.op
         earlier = op.answer or state
-        may_change = not core.in_history and (earlier.endswith(IN_HANDLER) or core.journal.scope.changed)
-        if not (earlier.startswith(state) or may_change):
-            core.halt(blocks.changed_answer_error(self._name, state == REFUSED, core.location()))
-        elif not core.in_history:
-            op.answer = state + IN_HANDLER * (core.loop.handled_exception() is not None)
-            core.changed.append(op)
+        if core.in_history and earlier.startswith(state):
+            return
+        is_handling = core.loop.handled_exception() is not None
+        # An error may be dealt with on one try and not on the next.
+        may_change = IN_HANDLER in earlier or is_handling or core.is_cancelled or core.journal.scope.changed
+        if core.in_history or not (earlier.startswith(state) or may_change):
+            error = blocks.changed_answer_error(
+                op, state == REFUSED, core.location(), is_retry=not core.in_history
+            )
+            core.halt(error)
+            return
+        op.answer = (
+            state + IN_HANDLER * is_handling + ONCE_ANSWERED * (state == REFUSED and ANSWERED in earlier)
+        )
+        core.changed.append(op)
 
     def _answer(self, state: str, text: str) -> None:
         if asyncio._get_running_loop() is not self._core.loop:

@@ -42,7 +42,7 @@ TABLES = (
         "run number",
         "rowid kind name asked_at turn role parent item status position seen_at attempts failures started_at ended_at "
         "wake_at queue queue_key priority undoable topic superseded refusals branch answer progress error "
-        "defaults first_input input output",
+        "message defaults first_input input output",
     ),
     Table("attempts", "run number attempt", "started_at ended_at error"),
     Table("payloads", "run id", "base weight size pieces data"),

@@ -126,6 +126,12 @@ def consume(tx: Transaction, ids: Sequence[int]) -> None:
     tx.run(f"UPDATE inbox SET state = 'consumed', data = NULL WHERE id {AMONG}", tx.array(ids))
 
 
+def free_keys(tx: Transaction, run: int, ids: Sequence[int]) -> None:
+    """Of signals that this run has read. All that is left of one is its key."""
+    sql = f"DELETE FROM inbox WHERE id {AMONG} AND run + 0 = CAST(? AS BIGINT) AND state = 'consumed'"
+    tx.run(sql, tx.array(ids), run)
+
+
 def set_aside(tx: Transaction, id: int, problem: str) -> None:
     tx.run("UPDATE inbox SET state = 'set_aside', problem = ? WHERE id = ?", problem, id)
     if problem.endswith(ERASURE):

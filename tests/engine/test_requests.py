@@ -367,3 +367,46 @@ def test_the_sender_learns_of_a_request_that_continuing_as_new_has_left_without_
     for _ in range(2):
         with pytest.raises(RunEnded, match="continued as new without a reply"):
             durable.request(run, "add", 1, key="once")
+
+
+def test_a_retry_that_now_fails_on_an_answered_request_ends_and_keeps_it_for_the_next(durable, world):
+    @workflow
+    async def trip(ctx):
+        await ctx.step(world.book, "hotel")
+        request = await ctx.wait_for_request("seat", int)
+        try:
+            await ctx.step(world.book, "seat")
+        except BaseException:
+            request.refuse("no seat")
+            raise
+        request.reply("booked")
+        return await ctx.step(world.do, "ship")
+
+    world.fail("ship")
+    run = durable.start(trip)
+    assert durable.request(run, "seat", 1) == "booked"
+    world.fail("seat", FatalError("full"))
+
+    assert durable.retry(run).status == "failed"
+    assert durable.retry(run).output == "SHIP"
+
+
+def test_a_retry_waits_again_for_a_signal_that_came_before_an_answered_request_and_frees_its_key(
+    durable, world
+):
+    @workflow
+    async def approval(ctx):
+        await ctx.step(world.book, "seat")
+        decision = await ctx.wait_for_signal("decide")
+        (await ctx.wait_for_request("status", int)).reply(decision)
+        return await ctx.step(world.do, decision)
+
+    world.fail("no")
+    run = durable.start(approval)
+    durable.client.signal(run, "decide", "no", key="click")
+    assert durable.request(run, "status", 0) == "no"
+    assert durable.retry(run).status == "suspended"
+
+    assert durable.client.signal(run, "decide", "yes", key="click") is True
+    assert durable.client.signal(run, "decide", "again", key="click") is False
+    assert durable.result(run) == "YES"

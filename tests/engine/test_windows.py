@@ -1,5 +1,6 @@
 """Debounce and batch."""
 
+import itertools
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -504,6 +505,15 @@ def test_waiting_batch_is_gathered_anew_for_a_new_size_or_key(durable, batch, ou
     durable.restart(new)
 
     assert list(map(durable.result, starts)) == outputs
+
+
+def test_batches_whose_key_takes_turns_are_not_gathered_again_and_again(durable):
+    turns = itertools.cycle("ab")
+    sharded = workflow(batch=Batch(9, "5s", key=lambda word: next(turns)))(joins.function)
+    starts = [durable.start(sharded, word) for word in "1234"]
+    durable.advance("5s")
+
+    assert [durable.get(start).output for start in starts] == ["1 3", "2 4"] * 2
 
 
 # Other ways to start.

@@ -1,4 +1,4 @@
-"""What a retry has to clear besides the journal: stale checkpoints, and the requests that it goes back over."""
+"""What a retry has to clear besides the journal: stale checkpoints, and the messages that it goes back over."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from durable_cli.actions.retrying.plans import Plan
 from durable_cli.model.formats.envelopes import members
 from durable_cli.model.records.operations import FOR_REQUEST, Kind, Role
 from durable_cli.model.records.undos import undone_steps
-from durable_cli.store import checkpoints, operations, payloads, requests, runs
+from durable_cli.store import checkpoints, inbox, operations, payloads, requests, runs
 from durable_cli.store.checkpoints import Checkpoint
 from durable_cli.store.database import Transaction
 
@@ -21,8 +21,10 @@ def drop_stale_checkpoints(tx: Transaction, plan: Plan) -> None:
         checkpoints.store(tx, [Checkpoint(plan.run.seq, each, None) for each in numbers if each not in undos])
 
 
-def give_back_requests(tx: Transaction, plan: Plan) -> None:
+def give_back_messages(tx: Transaction, plan: Plan) -> None:
     """The run will wait for these anew, so their senders have to be able to send them again."""
+    if signals := [op.message for op in plan.dropped if op.message and op.output]:
+        inbox.free_keys(tx, plan.run.seq, signals)
     read = [op for op in plan.dropped if op.kind == Kind.RECEIVE and op.input == FOR_REQUEST and op.output]
     if read:
         payloads.fill_in(tx, read := list(map(copy.copy, read)))

@@ -208,10 +208,10 @@ def _plan_ended(
         doubts.refuse_if_any(plan.run.id, options.ancestor or plan.run.id)
 
     # The path to the last work that stands is kept, signals and handled failures included, so that the body
-    # comes to that work again. So is that to a request which has its reply, since nobody will send it again.
-    # Only what follows is waited for and tried afresh.
-    fixed = {*standing, *(op for op in kept[first:back] if op.answer == ANSWERED)}
-    tail = kept[max((place + 1 for place, op in enumerate(kept) if op in fixed), default=first) : back]
+    # comes to that work again. Only what follows it is waited for and tried afresh.
+    tail = kept[kept.index(standing[-1]) + 1 if standing else first : back]
+    # Nobody will send a request again that has had its reply.
+    tail = [op for op in tail if ANSWERED not in (op.answer or "")]
     # A child whose id the body chose may be replaced by one of another id, unless it may have acted.
     in_place = [
         op

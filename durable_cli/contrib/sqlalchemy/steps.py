@@ -133,7 +133,7 @@ class _InSession(Transactional):
             raise DefinitionError(
                 f"{self.name} was called from a @transactional function on the same database, but gets its sessions "
                 "elsewhere, so it would commit by itself and could take effect twice",
-                "give both functions the same sessionmaker",
+                "give both functions the same sessionmaker, or make this one a step of its own",
             )
         return session
 

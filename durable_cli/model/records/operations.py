@@ -109,6 +109,7 @@ class Operation:
     first_input: str | None = None
     defaults: str | None = None
     answer: str | None = None
+    message: int | None = None
     # From a table of its own, and only in an engine.
     checkpoint: str | None = None
 

@@ -12,6 +12,8 @@ REFUSED: Final = "refused"
 
 # In the journal, after either of those two: it was given in an `except` or a `finally`, so a retry may give another.
 IN_HANDLER: Final = " in a handler"
+# And after that, where an earlier try of the run has replied.
+ONCE_ANSWERED: Final = f", once {ANSWERED}"
 
 # Why one was set aside that the run had read.
 LEFT_BEHIND: Final = "the run continued as new without replying to it"

@@ -33,3 +33,5 @@ ALTER TABLE operations ADD COLUMN first_input TEXT;
 ALTER TABLE operations ADD COLUMN defaults TEXT;
 -- Of a wait for a request: whether the body has replied to it or refused it.
 ALTER TABLE operations ADD COLUMN answer TEXT;
+-- Of a wait for a signal: the one that it has read, whose key a retry may have to free.
+ALTER TABLE operations ADD COLUMN message INTEGER;

@@ -215,6 +215,7 @@ CREATE TABLE durable.operations (
     first_input TEXT,
     defaults TEXT,
     answer TEXT,
+    message bigint,
     input TEXT NOT NULL,
     output TEXT,
     PRIMARY KEY (run, number)
