@@ -9,6 +9,8 @@ from durable_cli.model.records.operations import Kind, Operation, State
 from durable_cli.store.checkpoints import Checkpoint
 from durable_cli.store.operations import changed_row, completed_row, new_row, new_step_row, started_row
 
+_KEEP_THEIR_TOPIC = (Kind.STEP, Kind.SPAWN)
+
 
 class Outbox:
     def __init__(self) -> None:
@@ -30,7 +32,7 @@ class Outbox:
         if op.checkpoint is not None and op.status == State.COMPLETED:
             self.changes.checkpoints.append(Checkpoint(op.run, op.number, None))
             op.checkpoint = None
-        if op.kind == Kind.STEP and op.status == State.COMPLETED and op.progress is None:
+        if op.kind in _KEEP_THEIR_TOPIC and op.status == State.COMPLETED and op.progress is None:
             self.changes.completed.append(completed_row(op))
         else:
             self.touch(op)
