@@ -16,7 +16,7 @@ committed by then, so an action first takes from `holds` whatever it is about to
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Sequence, Set
 from contextlib import AbstractContextManager
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -70,6 +70,10 @@ class Transaction:
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         raise NotImplementedError
+
+    def stream(self, sql: str, *parameters: object) -> Iterable[Any]:
+        """Like `rows`, for many that need not all be in memory at once. Read them to the end."""
+        return self.rows(sql, *parameters)
 
     def row(self, sql: str, *parameters: object) -> Any:
         rows = self.rows(sql, *parameters)

@@ -95,14 +95,14 @@ def replace_inputs(tx: Transaction, inputs: Sequence[tuple[int, int, str]]) -> N
 
 def journals(tx: Transaction, runs: Sequence[int]) -> dict[int, list[Operation]]:
     found: dict[int, list[Operation]] = {run: [] for run in runs}
-    for row in tx.rows(f"{SELECT} WHERE run {AMONG} ORDER BY run, number", tx.array(runs)) if runs else ():
+    for row in tx.stream(f"{SELECT} WHERE run {AMONG} ORDER BY run, number", tx.array(runs)) if runs else ():
         found[row[0]].append(Operation(*row))
     return found
 
 
 def journal(tx: Transaction, run: int) -> list[Operation]:
     """Large texts are only referred to: see `payloads`."""
-    return [Operation(*row) for row in tx.rows(f"{SELECT} WHERE run = ? ORDER BY number", run)]
+    return [Operation(*row) for row in tx.stream(f"{SELECT} WHERE run = ? ORDER BY number", run)]
 
 
 def one(tx: Transaction, run: int, number: int) -> Operation | None:

@@ -7,7 +7,7 @@ import functools
 import itertools
 import re
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from json.encoder import encode_basestring_ascii
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,9 @@ class Statements(sqlite3.Connection, Transaction):
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         # Always read to the end: a half-read cursor would keep the WAL from being reset.
         return self.execute(sql, parameters).fetchall()
+
+    def stream(self, sql: str, *parameters: object) -> Iterable[Any]:
+        return self.execute(sql, parameters)
 
     def rows_within(self, most_bytes: int, column: str, sql: str, *parameters: object) -> list[Any]:
         found = []
