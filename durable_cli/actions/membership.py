@@ -8,7 +8,7 @@ from durable_cli.actions.declarations import Declarations, apply_declarations, r
 from durable_cli.actions.erase import erase_secrets
 from durable_cli.actions.exchange import Reaping
 from durable_cli.actions.finish import Finish, finish
-from durable_cli.model.records.engines import DRAINING, RUNNING, STOPPED, EngineRecord, Reach, Role
+from durable_cli.model.records.engines import DRAINING, RUNNING, STOPPED, EngineRecord, Role
 from durable_cli.model.records.runs import BLOCKED_BY_CODE, Block, Ending, Status, blockage
 from durable_cli.store import (
     claims,
@@ -32,22 +32,15 @@ SUSPECT_AFTER = 2
 BLOCK_AFTER = 2
 
 
-def join(
-    tx: Transaction,
-    now: int,
-    engine: EngineRecord,
-    role: Role,
-    declared: Declarations,
-    only: Collection[str] | None,
-) -> int:
+def join(tx: Transaction, now: int, engine: EngineRecord, role: Role, declared: Declarations) -> int:
     """Returns the new engine's id."""
     holds.declarations(tx)
     names = dict.fromkeys(entry.name for entry in declared.entries)
-    id = engines.add(tx, engine, names, only, role.sources, declared.dumps())
+    id = engines.add(tx, engine, names, declared.only, role.sources, declared.dumps())
     if role.runs is None:
-        apply_declarations(tx, now, removes=True)
+        apply_declarations(tx, now, younger_than=id - 1, is_joining=True)
         if role.is_first and not (role.is_embedded and sum(each.serves for each in engines.roster(tx)) > 1):
-            restart_one_shots(tx, now, declared, only)
+            restart_one_shots(tx, now, declared)
     else:
         workflows.register(tx, declared.entries, replace_all=False)
         queues.declare(tx, declared.queues)
@@ -64,11 +57,14 @@ def join(
 def begin_draining(tx: Transaction, now: int, engine: EngineRecord) -> None:
     holds.declarations(tx)
     engines.set_state(tx, engine.id, DRAINING)
-    _stop_counting_on(tx, now, engine, engines.reach(tx, engine.id))
+    _stop_counting_on(tx, now, engine)
 
 
 def leave(tx: Transaction, now: int, engine: EngineRecord, pins: Set[int]) -> None:
-    """A clean stop, which counts against no run. The pinned ones wait until the engine's process has ended."""
+    """A clean stop, which counts against no run.
+
+    The pinned ones wait until the engine's process has ended, and until then their steps count against their queues.
+    """
     holds.runs_of(tx, engine.id)
     claims.unpin_all(tx, engine.id)
     claims.pin(tx, engine.id, pins)
@@ -76,6 +72,7 @@ def leave(tx: Transaction, now: int, engine: EngineRecord, pins: Set[int]) -> No
     if pins:
         engines.set_state(tx, engine.id, STOPPED)
     else:
+        queues.free_permits(tx, engine.id)
         engines.remove(tx, engine.id)
 
 
@@ -84,17 +81,18 @@ def reap(tx: Transaction, now: int, dead: Collection[int]) -> list[Reaping]:
     if not (dead := holds.engines_at_rest(tx, dead)):
         return []
     holds.declarations(tx)
-    reapings, reaches = [], {id: engines.reach(tx, id) for id in dead}
+    reapings = []
     for engine in engines.roster(tx):
         if engine.id in dead:
             holds.runs_of(tx, engine.id)
             culprit = _judge(tx, now, suspects.note_crash(tx, engine.id))
             reapings.append(Reaping(engine, _free_runs(tx, now, engine.id), culprit))
             claims.unpin_all(tx, engine.id)
+            queues.free_permits(tx, engine.id)
             engines.remove(tx, engine.id)
     for reaping in reapings:
         if reaping.engine.state == RUNNING:
-            _stop_counting_on(tx, now, reaping.engine, reaches[reaping.engine.id])
+            _stop_counting_on(tx, now, reaping.engine)
     return reapings
 
 
@@ -102,16 +100,14 @@ def _free_runs(tx: Transaction, now: int, engine: int) -> int:
     inbox.take_revoked(tx, engine)
     operations.return_to_queues(tx, engine)
     queues.restore_missing(tx, now)
-    queues.free_permits(tx, engine)
     return suspects.quarantine(tx, engine, SUSPECT_AFTER) + claims.release_all(tx, engine)
 
 
-def _stop_counting_on(tx: Transaction, now: int, engine: EngineRecord, reach: Reach) -> None:
+def _stop_counting_on(tx: Transaction, now: int, engine: EngineRecord) -> None:
     """What only it declared goes if a younger engine has taken its place. If not, it may well come back."""
     claims.forget_misfits(tx)
     if not engine.temporary:
-        is_replaced = any(other.serves and other.id > engine.id for other in engines.roster(tx))
-        apply_declarations(tx, now, removes=is_replaced, sparing=reach.only or ())
+        apply_declarations(tx, now, younger_than=engine.rank)
 
 
 def _judge(tx: Transaction, now: int, cut_off: Sequence[CrashedRun]) -> Finish | None:

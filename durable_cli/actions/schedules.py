@@ -19,7 +19,7 @@ from durable_cli.model.scheduling.schedules import (
     missed_by_pause,
 )
 from durable_cli.model.scheduling.triggers import Delay, first_slot, load_trigger, slots_after
-from durable_cli.store import holds, schedules
+from durable_cli.store import engines, holds, schedules
 from durable_cli.store.database import Transaction
 
 MOST_BACKFILLED = 10_000
@@ -51,12 +51,19 @@ def add(tx: Transaction, now: int, spec: Spec) -> Schedule:
 
 
 def remove(tx: Transaction, now: int, name: str) -> None:
-    if _held(tx, name).declared:
+    holds.declarations(tx)
+    if _held(tx, name).declared and not _is_left_over(tx, name):
         raise DurableError(
             f"schedule {name!r} is declared in code or in the settings, so the next start would bring it back",
             f"delete it there, or stop it now with: durable schedules pause {shlex.quote(name)}",
         )
     schedules.delete(tx, name)
+
+
+def _is_left_over(tx: Transaction, name: str) -> bool:
+    """Whether engines are at work and none declares it, as after its application was retired."""
+    stored = [engines.declarations(tx, each.id) for each in engines.roster(tx) if each.serves]
+    return bool(stored) and all(row[0] != name for each in stored for row in each.get("schedules", ()))
 
 
 def set_paused(tx: Transaction, now: int, name: str, *, paused: bool) -> Schedule:

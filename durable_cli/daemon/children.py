@@ -16,7 +16,7 @@ import sys
 import time
 from typing import Any
 
-from durable_cli.daemon.protocol import ORDERS_VARIABLE, encode
+from durable_cli.daemon.protocol import ORDERS_VARIABLE, Plan, encode
 
 # For one that is to end at once. It takes up to three to unwind its steps and exit.
 EXIT_SECONDS = 5
@@ -39,7 +39,10 @@ class Child:
         self._unread = b""
         self.has_hung_up = False
         self.started = time.monotonic()
-        self.is_ready = False
+        # Whether it has loaded, and has yet to be told to join the other engines.
+        self.waits_to_join = False
+        self.has_loaded = self.is_ready = False
+        self.plan = Plan()
         # A deploy that is under way will put another in its place.
         self.is_outdated = False
         self.is_leaving = False
@@ -68,8 +71,11 @@ class Child:
         self.is_leaving = True
         if not self.is_ready:
             self.patience_seconds = self.silent_seconds + EXIT_SECONDS
-        with contextlib.suppress(OSError):
-            self._socket.send(encode(drain=millis, is_stop=is_stop))
+        self._send(drain=millis, is_stop=is_stop)
+
+    def admit(self) -> None:
+        self.waits_to_join = False
+        self._send(join=True)
 
     def kill(self) -> None:
         self.was_killed = True
@@ -77,6 +83,10 @@ class Child:
 
     def close(self) -> None:
         self._socket.close()
+
+    def _send(self, **order: object) -> None:
+        with contextlib.suppress(OSError):
+            self._socket.send(encode(**order))
 
 
 def describe_end(status: int) -> str:

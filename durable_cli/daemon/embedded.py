@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import dataclasses
 import logging
 import os
+import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
+from pathlib import Path
+from types import ModuleType
 from typing import Any, TypedDict, Unpack
 
 from durable_cli.authoring.loading import load
@@ -52,7 +56,7 @@ class ServeOptions(TypedDict, total=False):
 class _Keeper:
     """Keeps an engine running until it is told to stop, as a daemon's supervisor does."""
 
-    def __init__(self, definitions: Sequence[Any], options: ServeOptions) -> None:
+    def __init__(self, definitions: Sequence[Any], options: ServeOptions, caller: str) -> None:
         self.settings = settings = load_settings(**options)
         names = [each for each in definitions if isinstance(each, str)]
         objects = [each for each in definitions if not isinstance(each, str)]
@@ -61,6 +65,10 @@ class _Keeper:
         self.session = Session(settings)
         # Resolves when the first engine works, or with the reason why it cannot.
         self.ready: Future[None] = Future()
+        given = names + [each.__name__ for each in objects if isinstance(each, ModuleType)]
+        self._role = Role(
+            ends_process=True, is_embedded=True, served_by=caller if definitions else None, modules=given
+        )
         self._engine: Engine | None = None
         self._stopping = asyncio.Event()
 
@@ -89,11 +97,9 @@ class _Keeper:
         export_traces_if_asked()
         pause = _FIRST_PAUSE_SECONDS
         while not self._stopping.is_set():
-            is_first, began = not self.ready.done(), asyncio.get_running_loop().time()
+            began = asyncio.get_running_loop().time()
             try:
-                await self._run_engine(
-                    Role(is_first=is_first, ends_process=True, is_embedded=True, shares_loop=shares_loop)
-                )
+                await self._run_engine(dataclasses.replace(self._role, shares_loop=shares_loop))
             except Exception as error:
                 if not self.ready.done():
                     raise
@@ -119,7 +125,7 @@ class _Keeper:
             )
             if role.is_first:
                 self.ready.set_result(None)
-            self._engine = engine
+            self._engine, self._role = engine, engine.role
             try:
                 if self._stopping.is_set():
                     engine.drain(0)
@@ -131,11 +137,12 @@ class _Keeper:
 class Serving:
     """What `serve` returns. It does nothing until it is entered or started."""
 
-    def __init__(self, definitions: Sequence[Any], options: ServeOptions) -> None:
+    def __init__(self, definitions: Sequence[Any], options: ServeOptions, caller: str) -> None:
         for option in options:
             check_choice(option, list(ServeOptions.__annotations__), "option of serve")
         self._definitions = definitions
         self._options = options
+        self._caller = caller
         self._task: tuple[_Keeper, asyncio.Task[None]] | None = None
         self._stop_thread: Callable[[], None] | None = None
 
@@ -205,7 +212,7 @@ class Serving:
         """None under the test kit, whose engine runs the workflows instead."""
         if self._task or self._stop_thread:
             raise InputError("this serve() is running already", "call serve() again for a second engine")
-        keeper = _Keeper(self._definitions, self._options)
+        keeper = _Keeper(self._definitions, self._options, self._caller)
         if not STAND_INS:
             return keeper
         for workflow in keeper.registry:
@@ -219,4 +226,11 @@ def serve(*definitions: object, **options: Unpack[ServeOptions]) -> Serving:
     `definitions` are modules, their names, workflows, tasks, queues and hooks. With none, it loads what a daemon would.
     While it runs, every client that names no database uses this engine's.
     """
-    return Serving(definitions, options)
+    return Serving(definitions, options, _module_name(sys._getframe(1).f_globals))
+
+
+def _module_name(module: Mapping[str, Any]) -> str:
+    """A script has the name that it would have if it were imported."""
+    if spec := module.get("__spec__"):
+        return str(spec.name)
+    return Path(module.get("__file__") or "__main__").stem

@@ -10,8 +10,9 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from typing import Any
 
-from durable_cli.daemon.protocol import ORDERS_VARIABLE, Orders, encode
+from durable_cli.daemon.protocol import ORDERS_VARIABLE, Orders, Plan, encode
 from durable_cli.model.problems import DurableError, StoreError
 from durable_cli.store.errors import StoreUnavailable
 
@@ -31,6 +32,7 @@ class SupervisorLink:
         self._sending = threading.RLock()
         self._obeying = threading.Lock()
         self._drain: Callable[[int, bool], object] | None = None
+        self._answer: Callable[[bool], object] | None = None
         # Deploys are the supervisor's business. Steps' commands would inherit SIG_IGN.
         signal.signal(signal.SIGHUP, lambda number, frame: None)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
@@ -46,6 +48,12 @@ class SupervisorLink:
         """Never waits, so a supervisor that is stopped holds no work up."""
         with self._sending, contextlib.suppress(OSError):
             self._socket.send(encode(beat=[steps, runs]), socket.MSG_DONTWAIT)
+
+    def ask_to_join(self, plan: Plan, answer: Callable[[bool], object]) -> None:
+        """`answer` is called on another thread, with False if the order is to leave instead."""
+        with self._obeying:
+            self._answer = answer
+        self.send(loaded=plan._asdict())
 
     def obey(self, drain: Callable[[int, bool], object]) -> None:
         """From now on an order to leave calls `drain(millis, is_stop)`, on another thread."""
@@ -67,12 +75,19 @@ class SupervisorLink:
     def _listen(self) -> None:
         with contextlib.suppress(OSError):
             for order in map(json.loads, self._socket.makefile("rb")):
-                if "drain" in order:
+                if "drain" in order or "join" in order:
                     with self._obeying:
-                        if not self._drain:
-                            os._exit(0)
-                        self._drain(order["drain"], order["is_stop"])
+                        self._follow(order)
         os.kill(self._pid, signal.SIGKILL)
+
+    def _follow(self, order: dict[str, Any]) -> None:
+        answer, self._answer = self._answer, None
+        if "drain" in order and self._drain:
+            self._drain(order["drain"], order["is_stop"])
+        elif "drain" in order and not answer:
+            os._exit(0)
+        if answer:
+            answer("join" in order)
 
 
 def _die_with_parent() -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import logging
 import math
 import os
@@ -33,6 +34,7 @@ from durable_cli.settings import Settings
 log = logging.getLogger("durable.daemon")
 
 _BEAT_SECONDS = 5.0
+_ANSWER_SECONDS = 1.0
 # The commit loop comes round each second even when idle, and a busy database holds it for two.
 _STALLED_SECONDS = 5.0
 _RESTART = "restart the daemon instead, as with: systemctl restart durable"
@@ -85,11 +87,28 @@ def _prepare_database(settings: Settings, orders: Orders) -> None:
 
 
 async def _serve(engine: Engine, scheduler: Scheduler, link: SupervisorLink, plan: Plan) -> None:
-    async with hosting(engine) as resumed:
-        await scheduler.open()
-        _Departure(engine, link).listen()
-        link.send(ready=plan._asdict(), resumed=resumed)
-        await run_with(engine, scheduler.run(), *chores(engine), _beat(engine, scheduler, link))
+    engine.before_joining = functools.partial(_ask_to_join, link, plan)
+    with contextlib.suppress(_Dismissed):
+        async with hosting(engine) as resumed:
+            await scheduler.open()
+            _Departure(engine, link).listen()
+            link.send(ready=resumed)
+            await run_with(engine, scheduler.run(), *chores(engine), _beat(engine, scheduler, link))
+
+
+class _Dismissed(Exception):
+    """The engine is not to join after all."""
+
+
+async def _ask_to_join(link: SupervisorLink, plan: Plan, has_joined_before: bool) -> None:
+    """An engine that has thawed thus hears first of a deploy that has replaced it."""
+    loop, answers = asyncio.get_running_loop(), asyncio.Queue[bool]()
+    link.ask_to_join(plan, lambda answer: loop.call_soon_threadsafe(answers.put_nowait, answer))
+    if has_joined_before:
+        with contextlib.suppress(TimeoutError):  # a supervisor that is stopped holds no work up
+            await asyncio.wait_for(answers.get(), _ANSWER_SECONDS)
+    elif not await answers.get():
+        raise _Dismissed
 
 
 class _Departure:

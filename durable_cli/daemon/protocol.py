@@ -3,7 +3,9 @@
 After an upgrade and a reload they are of different releases, so each ignores what it does not know.
 
     sources   from an engine with --reload: files that it has read, and their times
-    ready     from an engine: its `Plan`, and how many runs it has `resumed`
+    loaded    from an engine that is about to join the others: its `Plan`
+    join      to an engine: the answer to that. In a deploy it comes once all the new engines have loaded
+    ready     from an engine that has joined: how many runs it has resumed
     beat      from an engine that makes progress: its running steps, and its runs in memory
     leaving   from an engine that was itself sent a signal
     error     from an engine that ends on one, whether it `blames_database`, and whether that `may_pass`

@@ -4,7 +4,7 @@ It stays small, and loads neither the command line's parser, nor the settings, n
 reads all that and reports a `Plan`. If it ends instead, with help or an error, the daemon ends with its status.
 
 The start and a deploy go the same way: one engine, which shows that the code loads, then the rest, and only when
-all are ready do those that were there before drain.
+all are ready do those that were there before drain. In a deploy none takes any work until all have loaded.
 """
 
 from __future__ import annotations
@@ -44,7 +44,7 @@ class Rollout:
 
     def __init__(self) -> None:
         self.begun = time.monotonic()
-        # Known once its first engine is ready.
+        # Known once its first engine has loaded.
         self.plan: Plan | None = None
         self.resumed = 0
 
@@ -80,6 +80,7 @@ class Supervisor:
                 child.silent_seconds += waited
                 self._hear(child)
             self._collect_ended()
+            self._admit_loaded()
             self._kill_hung()
         if self._has_been_ready and not self._status:
             log.info("stopped")
@@ -172,25 +173,41 @@ class Supervisor:
                 self._notifier.feed_watchdog()
             elif "sources" in message:
                 self._watcher.add(message["sources"])
+            elif "loaded" in message:
+                self._on_loaded(child, message["loaded"])
             elif "ready" in message:
-                self._on_ready(child, message)
+                self._on_ready(child, message["ready"])
             elif "leaving" in message:
                 child.is_leaving = True
             elif "error" in message:
                 child.error, child.blames_database = message["error"], message["blames_database"]
                 child.error_may_pass = message.get("may_pass", False)
 
-    def _on_ready(self, child: Child, message: dict[str, Any]) -> None:
-        plan = Plan(**{name: value for name, value in message["ready"].items() if name in Plan._fields})
+    def _on_loaded(self, child: Child, plan: dict[str, Any]) -> None:
+        child.plan = Plan(**{name: value for name, value in plan.items() if name in Plan._fields})
+        child.has_loaded = child.waits_to_join = True
+        if self._rollout and self._has_been_ready and child in self._current:
+            self._rollout.plan, child.silent_seconds = child.plan, 0
+
+    def _admit_loaded(self) -> None:
+        """One that is ready asks again after the others have taken it for dead."""
+        plan = self._rollout.plan if self._rollout and self._has_been_ready else None
+        is_time = plan is None or sum(each.has_loaded for each in self._current) >= plan.processes
+        for child in self._children:
+            if child.waits_to_join and (child.is_ready or is_time) and not child.is_leaving:
+                child.admit()
+
+    def _on_ready(self, child: Child, resumed: int) -> None:
+        plan = child.plan
         child.is_ready, child.silent_seconds, child.patience_seconds = True, 0, plan.hang_seconds
         if child not in self._current:
             return
         self._failed_starts = 0
         if not (rollout := self._rollout):
-            log.info("a new engine (process %s) is ready%s", child.pid, _resuming(message["resumed"]))
+            log.info("a new engine (process %s) is ready%s", child.pid, _resuming(resumed))
             return
         rollout.plan = plan
-        rollout.resumed += message["resumed"]
+        rollout.resumed += resumed
         if not self._has_been_ready:
             self._adopt(plan)
         if sum(each.is_ready for each in self._current) >= plan.processes:

@@ -169,6 +169,8 @@ class ActiveRun:
                 return False
         if steps.exhausted:
             self._block_if_exhausted()
+        if steps.blockage and not loop.dead:
+            execution.halt(steps.blockage)
         if loop.dead:
             self._stand_still()
         elif not execution.ending:

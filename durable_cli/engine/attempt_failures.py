@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from durable_cli.engine.workers import recorded_form
+from durable_cli.engine.workers import UnloadableStep, recorded_form
 from durable_cli.model.problems import DefinitionError, InvalidValue
 from durable_cli.model.records.failures import ErrorInfo, is_a, notes_of, storable, wait_asked_by
 from durable_cli.model.times import describe
@@ -15,6 +15,8 @@ class AttemptFailure(NamedTuple):
     # Trying again cannot help.
     final: bool = False
     retry_after: int | None = None
+    # The step's own code never began, since a worker could not load it as it is on disk.
+    is_unloadable: bool = False
 
 
 def timeout_failure(step: str, timeout: int, error: BaseException | None) -> AttemptFailure:
@@ -30,4 +32,6 @@ def failure_of(step: str, error: BaseException) -> AttemptFailure:
         asked = ErrorInfo("RetryAfter", f"asked to wait {describe(millis)}", "retry_after")
         return AttemptFailure(asked, retry_after=millis)
     info = recorded_form(error) or ErrorInfo.capture(error, step)
+    if is_a(error, UnloadableStep):
+        return AttemptFailure(info, is_unloadable=True)
     return AttemptFailure(info, final=info.fatal or is_a(error, DefinitionError, InvalidValue))

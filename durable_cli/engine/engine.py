@@ -15,7 +15,7 @@ import logging
 import math
 import sys
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from durable_cli.actions.changes import Pin
@@ -93,6 +93,8 @@ class Engine:
         self.deadlines: list[Callable[[], float]] = []
         # Bodies run only within this.
         self.around_turns: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
+        # Awaited each time before it joins the others, with whether it has joined before.
+        self.before_joining: Callable[[bool], Awaitable[None]] | None = None
         # As of the last commit, this engine included.
         self.roster: Sequence[EngineRecord] = ()
         self.is_draining = False
@@ -134,7 +136,9 @@ class Engine:
                 self.runs.tracing = tracing
                 executors.middleware = [tracing.middleware, *executors.middleware]
             try:
-                yield await self._join(self.role)
+                if self.before_joining:
+                    await self.before_joining(False)
+                yield await self._join()
             finally:
                 await self._cut_off_attempts()
                 self.runs.close()
@@ -230,8 +234,9 @@ class Engine:
 
     # Membership.
 
-    async def _join(self, role: Role) -> int:
-        self.roster, freed = await self._registration.join(role, self._known_workflows)
+    async def _join(self) -> int:
+        self.roster, freed = await self._registration.join(self.role, self._known_workflows)
+        self.role = dataclasses.replace(self.role, is_first=False, first_id=self.role.first_id or self.id)
         pacer = self._services.executors.pacer
         self._admission = Admission(self.runs, self.steps, pacer, is_on_server=self.peers.are_on_server)
         return freed
@@ -244,8 +249,10 @@ class Engine:
         services = self._services
         services.outbox, services.after_commit, services.signal_pages = Outbox(), [], []
         services.permits, self._pins, self._held_up = Permits(self.registry.queues.values()), set(), HeldUp()
+        if self.before_joining and not self.is_draining:
+            await self.before_joining(True)
         if not self.is_draining:
-            await self._join(dataclasses.replace(self.role, is_first=False))
+            await self._join()
             self.request_commit()
 
     def _close_presence(self) -> None:

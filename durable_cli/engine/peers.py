@@ -66,7 +66,9 @@ class Peers:
                 beat = self._heartbeat_of(engine.token)
                 last, silence = before.get(engine.id, (-1, 0.0))
                 self._silences[engine.id] = beat, silence + gap if beat == last else 0.0
-        frozen = {id for id, (_, silence) in self._silences.items() if silence > self._lease_seconds}
+        # Its own lease paces its heartbeat, and ours how often we hear of that.
+        leases = {engine.id: max(engine.lease / 1000, self._lease_seconds) for engine in roster}
+        frozen = {id for id, (_, silence) in self._silences.items() if silence > leases[id]}
         return frozen.union(self.dead_among(roster))
 
     def poll_seconds(self, roster: Sequence[EngineRecord]) -> float:

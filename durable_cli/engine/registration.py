@@ -46,8 +46,7 @@ class Registration:
         From now on, the workflows of other engines are added to `known_workflows`.
         """
         registry, peers = self._registry, self._peers
-        declared = Declarations.of(registry, self._settings)
-        only = None if role.only is None else registry.with_handlers(role.only)
+        declared = Declarations.of(registry, self._settings, role)
 
         def join(tx: Transaction) -> tuple[int, list[Reaping], list[EngineRecord]]:
             now = self._clock()
@@ -55,11 +54,12 @@ class Registration:
             known_workflows.update(workflows.names(tx))
             process = (platform.node(), os.getpid(), role.daemon_pid or os.getpid())
             record = EngineRecord(0, peers.token, *process, role.runs is not None, RUNNING, now, now, 0)
-            return membership.join(tx, now, record, role, declared, only), reapings, engines.roster(tx)
+            record = record._replace(lease=self._settings.lease, first_id=role.first_id)
+            return membership.join(tx, now, record, role, declared), reapings, engines.roster(tx)
 
         self.is_on_record = True
         id, reapings, roster = await self._link.write_patiently(join)
-        reach = Reach(registry.versions, only)
+        reach = Reach(registry.versions, None if declared.only is None else set(declared.only))
         singletons = {workflow.name for workflow in registry if workflow.singleton or workflow.gathers}
         self.member = Member(
             id, self._clock, registry.newest, reach, role.runs is not None, singletons, known_workflows

@@ -20,7 +20,7 @@ from durable_cli.model.problems import InputError
 from durable_cli.model.records.failures import ErrorInfo
 from durable_cli.model.records.operations import CUT_OFF, Operation, Role, State, key_of
 from durable_cli.model.records.progress import progress_text
-from durable_cli.model.records.runs import Claim
+from durable_cli.model.records.runs import Block, Claim, blockage
 from durable_cli.model.scheduling.queues import Permit
 from durable_cli.model.times import describe
 from durable_cli.replay.requests import StepRequest
@@ -48,6 +48,8 @@ class RunSteps:
         self.held: tuple[StepRequest, ...] = ()
         # Steps whose retries are used up, and which want a person.
         self.exhausted: tuple[StepRequest, ...] = ()
+        # Why the run has to wait for other code.
+        self.blockage: ErrorInfo | None = None
         # For the log: the last error of each step that has had one.
         self.errors: dict[str | None, ErrorInfo] | None = None
         self._is_paused = self._is_closed = self._has_mixed_line = False
@@ -173,7 +175,11 @@ class RunSteps:
 
     def attempt_failed(self, attempt: RunningAttempt, failure: AttemptFailure) -> None:
         result = State.FAILED if failure.retry_after is None else "postponed"
-        if self._let_go_of(attempt, result, self._services.clock()):
+        if not self._let_go_of(attempt, result, self._services.clock()):
+            return
+        if failure.is_unloadable:
+            self._wait_for_code(attempt.request, failure.error)
+        else:
             self._fail(attempt.request, failure)
 
     def attempt_cancelled(self, attempt: RunningAttempt) -> None:
@@ -270,10 +276,10 @@ class RunSteps:
         if queue:
             self._services.permits.declare(queue, self._services.clock)
             self._services.permits.note_step(self.run.workflow, queue, request.queue_key)
-            if request.queue_key and (permit := self.permits.get(op.number)) and not permit.key:
-                self._return_permit(
-                    op.number, started=False
-                )  # it began to wait before the code gave it a key
+            permit = self.permits.get(op.number)
+            # It may have begun to wait before the code gave it this queue, or a key.
+            if permit and (permit.queue != queue.name or (request.queue_key and not permit.key)):
+                self._return_permit(op.number, started=False)
             if op.number not in self.permits:
                 self._transitions.enqueue(op, queue.name, request.queue_key, self.run.priority)
                 return
@@ -316,6 +322,16 @@ class RunSteps:
         else:
             self._transitions.settle(op, State.FAILED, error=text)
         self._transitions.schedule_turn()
+
+    def _wait_for_code(self, request: StepRequest, error: ErrorInfo) -> None:
+        """The step has not begun, so it has not failed either, and nothing is undone for it."""
+        self._transitions.take_back_start(request.op)
+        self._transitions.await_slot(request.op)
+        if request.abandoned_in is None:
+            self.blockage = blockage(Block.UNLOADABLE, error.message, step=request.op.name)
+            self._transitions.schedule_turn()
+        else:
+            self._transitions.settle(request.op, State.CANCELLED, error=_CANCELLED)
 
     def _wait_until(self, request: StepRequest, time: int) -> None:
         if self.back_offs is None:

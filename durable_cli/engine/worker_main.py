@@ -137,7 +137,7 @@ def main() -> None:
             try:
                 steps[key] = _load(job)
             except BaseException as error:
-                line.send(_failure(error, key[1]))
+                line.send(_failure(error, key[1], has_begun=False))
                 exit_now()
             if not _can_fork(clean):
                 _perform(steps[key], job, line)
@@ -178,7 +178,7 @@ def _run_once(packed: str) -> None:
 def _unpack(packed: str, what: str) -> Any:
     try:
         return pickle.loads(base64.b64decode(packed))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise DefinitionError(
             f"a worker process cannot import {what}: {ErrorInfo.capture(error)}",
             "define it at the top level of a module that imports by itself",
@@ -222,8 +222,10 @@ def _outcome(step: Loaded, job: dict[str, Any], line: Line) -> dict[str, Any]:
     attempt = IsolatedAttempt(line, step.function, job["checkpoint"], job["limit"], **job["about"])
     send, pid = line.send, current_pid()
     CURRENT_STEP.set(attempt)
+    has_begun = False
     try:
         args, kwargs = step.signature.decode(job["input"])
+        has_begun = True
         forward_records(lambda fields: send({"record": fields}), job["log_levels"])
         send({"started": pid})
         with continuing_trace(job["trace"]), within(step.hooks):
@@ -232,15 +234,15 @@ def _outcome(step: Loaded, job: dict[str, Any], line: Line) -> dict[str, Any]:
                 result = call_in(pid, asyncio.run, result)
         return {"output": step.signature.result.encode(result, job["limit"])[0]}
     except BaseException as error:
-        return _failure(error, attempt.name)
+        return _failure(error, attempt.name, has_begun=has_begun)
 
 
-def _failure(error: BaseException, name: str) -> dict[str, Any]:
+def _failure(error: BaseException, name: str, *, has_begun: bool) -> dict[str, Any]:
     if (millis := wait_asked_by(error)) is not None:
         return {"retry_after": millis}
     return {
         "error": ErrorInfo.capture(error, name).dumps(),
-        "final": is_a(error, DefinitionError, InvalidValue),
+        "final" if has_begun else "unloadable": is_a(error, DefinitionError, InvalidValue),
     }
 
 

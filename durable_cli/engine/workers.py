@@ -49,6 +49,10 @@ class IsolatedAttempt(CurrentStep, Protocol):
     def output(self) -> AttemptOutput: ...
 
 
+class UnloadableStep(DefinitionError):
+    """The code on disk, which is what a worker imports, does not have the step that the engine has."""
+
+
 def recorded_form(error: BaseException) -> ErrorInfo | None:
     """What a worker captured of the exception that this one stands for, with the traceback from there."""
     return own_attribute(error, _RECORDED)  # type: ignore[no-any-return]
@@ -216,8 +220,10 @@ def _death(status: int) -> ErrorInfo:
 
 def _stand_in(attempt: IsolatedAttempt, reply: dict[str, Any]) -> Exception:
     info = ErrorInfo.loads(reply["error"]) if "error" in reply else _death(reply["exited"])
-    if reply.get("final"):
-        error: Exception = (InvalidValue if info.code == InvalidValue.code else DefinitionError)(info.message)
+    if reply.get("unloadable"):
+        error: Exception = UnloadableStep(info.message)
+    elif reply.get("final"):
+        error = (InvalidValue if info.code == InvalidValue.code else DefinitionError)(info.message)
     else:
         error = info.as_exception(attempt.name)
     vars(error)[_RECORDED] = info

@@ -72,6 +72,7 @@ TABLES = (
     Table("schedule_history", "schedule place", "number at event slot run reason"),
     Table("outcomes", "key", "at fingerprint data"),
     Table("ended_sessions", "id", "expires_at"),
+    Table("declarers", "kind name", "application"),
     Table("message_types", "workflow kind name", "json_schema"),
 )
 # A server may have several rows for each total.

@@ -50,7 +50,7 @@ def stand_in_for_owners(tx: Transaction) -> None:
     """In a copy that has runs' owners but not their engines."""
     tx.run(
         f"""INSERT INTO engines ({COLUMNS}) SELECT DISTINCT owner,
-            '', '', 0, 0, 0, 'running', 0, 0, 0 FROM runs WHERE owner > 0"""
+            '', '', 0, 0, 0, 'running', 0, 0, 0, 0, 0 FROM runs WHERE owner > 0"""
     )
 
 

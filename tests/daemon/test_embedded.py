@@ -12,6 +12,7 @@ from durable_cli import (
     DefinitionError,
     InputError,
     current_step,
+    every,
     lifespan,
     serve,
     task,
@@ -144,6 +145,18 @@ def test_an_engine_that_loses_its_database_says_so_and_goes_on_once_it_is_back(d
         (away / "durable.db").rename(project.db)
 
         assert project.output_of(where.using(client=project.client).enqueue())
+
+
+def test_an_application_is_known_by_the_module_that_serves(db, project):
+    def schedules_after(module, *definitions):
+        with eval(
+            "serve(*given, db=db)", {"__file__": module, "serve": serve, "given": definitions, "db": db}
+        ):
+            return [each.name for each in project.client.schedules.list()]
+
+    assert schedules_after("shop.py", where, every("1h", name="bill")(lambda: None)) == ["bill"]
+    assert schedules_after("admin.py", where) == ["bill"]
+    assert schedules_after("shop.py", where) == []
 
 
 def test_under_the_test_kit_no_second_engine_starts(durable, tmp_path):

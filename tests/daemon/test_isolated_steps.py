@@ -90,7 +90,7 @@ def test_a_step_that_no_worker_could_import_is_refused(project: Project) -> None
     assert "a worker process cannot import __main__.work" in failed.stderr
 
 
-def test_a_module_that_a_worker_cannot_import_fails_the_step_and_says_why(project: Project) -> None:
+def test_a_module_that_a_worker_cannot_import_blocks_the_run_and_says_why(project: Project) -> None:
     project.write_module("""
         import os
         from durable_cli import Retry, step, workflow
@@ -107,5 +107,8 @@ def test_a_module_that_a_worker_cannot_import_fails_the_step_and_says_why(projec
             await ctx.step(work)
     """)
 
-    error = project.json("start", "once", "--wait", status=1)["error"]
-    assert "cannot import the isolated step work: RuntimeError: loaded twice" in error["message"]
+    project.daemon()
+    run = project.client.start("once")
+    error = wait_for(lambda: project.client.get(run).error, "the block")
+    assert error.code == "unloadable_step"
+    assert "cannot import the isolated step work: RuntimeError: loaded twice" in error.message

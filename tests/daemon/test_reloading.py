@@ -153,6 +153,88 @@ def test_a_failure_of_the_second_new_engine_takes_the_first_back(project: Projec
     assert (running_release(project), daemon.engines) == ("one", engines)
 
 
+SECOND_FAILS = """
+import os
+from durable_cli import every, lifespan
+
+@every("1h")
+def rejected() -> None: ...
+
+@lifespan
+async def port():
+    if os.path.exists("port"):
+        note("second")
+        wait_at("fail")
+    open("port", "x")
+    try:
+        yield
+    finally:
+        note("closed")
+"""
+
+
+def test_no_new_engine_works_or_declares_anything_until_all_have_loaded(project: Project) -> None:
+    daemon = project.daemon("--processes", "2")
+    release(project, "two", SECOND_FAILS)
+    daemon.signal(signal.SIGHUP)
+    project.wait_for_note("second")
+    runs = project.client.start_many("which", [None] * 30)
+    assert {project.output_of(run) for run in runs} == {"one"}
+
+    project.open("fail")
+    daemon.wait_for_log("FileExistsError")
+    wait_until_only(daemon, 2)
+    assert (project.client.schedules.list(), project.notes()) == ([], ["second", "closed"])
+
+
+def test_an_engine_that_thaws_after_a_deploy_does_not_bring_its_code_back(project: Project) -> None:
+    project.env["DURABLE_LEASE"] = "1s"
+    project.write("durable.toml", 'turn_timeout = "5m"')
+    release(project, "one", "from durable_cli import every\n@every('1h')\ndef deleted(): ...")
+    daemon = project.daemon()
+    [old] = daemon.engines
+    project.freeze(old)
+    release(project, "two")
+    daemon.reload()
+    wait_for(lambda: not project.client.schedules.list(), "the schedule's removal")
+
+    os.kill(old, signal.SIGCONT)
+    wait_until_only(daemon, 1)
+    assert (project.client.schedules.list(), running_release(project)) == ([], "two")
+
+
+ISOLATED = """
+@step(compensate=lambda _: note("refund"))
+def charge() -> None:
+    note("charge")
+
+@step(isolate=True, at_most_once=True)
+def label(count: int) -> str:
+    return "LABEL"
+
+@workflow
+async def order(ctx):
+    await ctx.step(charge)
+    return await ctx.step(label, 1)
+"""
+
+
+@pytest.mark.parametrize(
+    "fault",
+    ["def broken(:", "del label", "raise SystemExit(1)", "@step(isolate=True)\ndef label(count: dict): ..."],
+)
+def test_an_isolated_step_waits_while_the_code_on_disk_is_broken(project: Project, fault: str) -> None:
+    release(project, "one", ISOLATED)
+    daemon = project.daemon()
+    release(project, "two", ISOLATED + fault)
+    run = project.client.start("order")
+    assert wait_for(lambda: project.client.get(run).error, "the block").code == "unloadable_step"
+
+    release(project, "three", ISOLATED)
+    daemon.reload()
+    assert (project.output_of(run), project.notes()) == ("LABEL", ["charge"])
+
+
 def test_a_later_sighup_overtakes_a_deploy_that_is_still_loading(project: Project) -> None:
     daemon = project.daemon()
     release(project, "two", LOADS_SLOWLY)

@@ -60,6 +60,11 @@ class Fleet:
         self.rigs.remove(rig)
         rig.stop(crash=True)
 
+    def shorten_lease(self, rig):
+        """So that an engine whose own is short too gives up on it at once."""
+        sql = "UPDATE engines SET lease = 1 WHERE id = ?"
+        self.client.session.write(lambda tx, now: tx.run(sql, rig.engine.id))
+
     def stop(self, rig):
         self.rigs.remove(rig)
         rig.stop(crash=False)

@@ -78,6 +78,7 @@ def test_frozen_engine_that_thaws_stores_nothing_and_joins_again(fleet, world):
     run = fleet.client.start(job)
     fleet.work()
     old_id, other = frozen.engine.id, fleet.add(job, settings={"lease": 1})
+    fleet.shorten_lease(frozen)
     fleet.until(lambda: fleet.status_of(run) == "suspended", other)
 
     world.release("from the frozen one")
@@ -87,6 +88,19 @@ def test_frozen_engine_that_thaws_stores_nothing_and_joins_again(fleet, world):
 
     assert fleet.client.get(run).output == ["from its replacement", None]
     assert frozen.engine.id > other.engine.id > old_id
+
+
+def test_engine_with_a_shorter_lease_leaves_a_healthy_one_alone(fleet, world):
+    job = doing(world)
+    old = fleet.add(job)
+    world.hold("pay")
+    run = fleet.client.start(job, "pay")
+    fleet.work()
+    new = fleet.add(job, settings={"lease": 1})
+    for _ in range(10):
+        fleet.work(new)
+
+    assert (fleet.owner_of(run), world.counts["pay"]) == (old.engine.id, 1)
 
 
 def test_signals_and_cancels_wait_for_the_runs_owner(fleet, world):
@@ -129,6 +143,53 @@ def test_queues_limit_and_order_hold_across_engines_and_a_death(fleet, world):
     assert begun() == "abcac"
 
 
+@pytest.mark.parametrize("limit", [{"concurrency": 1}, {"key_concurrency": 1}])
+def test_thread_that_outlasts_the_grace_keeps_its_place_in_the_queue(fleet, limit):
+    begun, may_return = [], threading.Event()
+
+    @step(queue=Queue("bank", **limit), queue_key="acme")
+    def post(what: str):
+        begun.append(what)
+        may_return.wait(20)
+
+    @workflow
+    async def job(ctx, what: str):
+        await ctx.step(post, what)
+
+    old, runs = fleet.add(job), fleet.client.start_many(job, "abc")
+    old.run_until(lambda: begun)
+    new = fleet.add(job)
+    old.engine.drain(0)
+    old.run_until(old._tasks[0].done)
+    fleet.advance("1s", new)
+    assert fleet.value("SELECT count(*) FROM operations WHERE status = 'queued'") == 3
+
+    may_return.set()
+    old.run_until(lambda: not old.engine.has_threads_out)
+    fleet.kill(old)
+    fleet.until(lambda: {fleet.status_of(run) for run in runs} == {"completed"})
+    assert begun == list("aabc")
+
+
+def test_waiting_step_that_a_deploy_moves_to_another_queue_keeps_that_queues_limit(fleet, world):
+    old = fleet.add(doing(world, queue=Queue("old", concurrency=10)))
+    fleet.client.session.write(lambda tx, now: queues.declare(tx, [Queue("old", concurrency=10)]))
+    fleet.client.queues.pause("old")
+    runs = fleet.client.start_many("job", "abc")
+    fleet.work()
+    fleet.stop(old)
+
+    world.hold(*"abc")
+    fleet.client.queues.resume("old")
+    fleet.add(doing(world, queue=Queue("new", concurrency=1)))
+    fleet.work()
+    assert world.calls[3:] == ["a"]
+    for name in "abc":
+        world.release(name)
+    fleet.until(lambda: {fleet.status_of(run) for run in runs} == {"completed"})
+    assert world.calls[3:] == list("abc")
+
+
 def test_rate_holds_across_engines(fleet, world):
     job = doing(world, queue=Queue("api", rate="1/s"))
     for _ in range(3):
@@ -168,6 +229,16 @@ def test_only_keeps_a_workflow_to_its_engines_while_they_live(fleet, world):
     run = fleet.client.start(render, "alone")
     fleet.work()
     assert fleet.status_of(run) == "completed"
+
+
+def test_status_says_that_no_daemon_takes_a_workflow(fleet, world):
+    render, mail = doing(world, "render"), doing(world, "mail")
+    fleet.add(render, mail, only=["render"])
+    fleet.client.start(mail, "left")
+    fleet.advance("10m")
+
+    [finding] = fleet.client.status().findings()
+    assert finding.message.endswith("every daemon has --only, and none names that workflow")
 
 
 def waiting(world, first):
@@ -575,6 +646,7 @@ def test_engine_that_was_replaced_at_its_last_freeze_does_not_begin_the_step(fle
     old_id, write = frozen.engine.id, link.write
 
     def take_over():
+        fleet.shorten_lease(frozen)
         fleet.until(lambda: fleet.status_of(run) == "completed", other)
 
     async def write_then_freeze(action, **options):

@@ -11,6 +11,9 @@ DRAINING: Final = "draining"
 # It has handed everything over, but a thread of one of its steps may act until its process ends.
 STOPPED: Final = "stopped"
 
+# That of the engines which load all that the settings name.
+MAIN_APPLICATION: Final = ""
+
 
 @dataclass(frozen=True)
 class Role:
@@ -31,6 +34,11 @@ class Role:
     is_embedded: bool = False
     # Whether its loop also has the application's work, which must not wait for the disk.
     shares_loop: bool = False
+    # The module that has given `serve` definitions of its own choice, and the modules among those.
+    served_by: str | None = None
+    modules: Sequence[str] = ()
+    # The id of the first engine that ran this very code in this process, if it is not that one.
+    first_id: int = 0
 
 
 class EngineRecord(NamedTuple):
@@ -44,6 +52,13 @@ class EngineRecord(NamedTuple):
     started_at: int
     beat_at: int
     load: int
+    lease: int = 0
+    first_id: int = 0
+
+    @property
+    def rank(self) -> int:
+        """Higher for a younger engine. Joining again makes nobody's code newer."""
+        return self.first_id or self.id
 
     @property
     def serves(self) -> bool:

@@ -175,6 +175,8 @@ class Health(DaemonHealth):
         yield from self._undo_findings()
         if (late := self.overdue) and self.now - late.since > LATE:
             message = f"run {late.run_id} of {late.workflow} has been due for {self.ago(late.since)}"
+            if self.daemon_is_running and self._is_left_out(late.workflow):
+                message += ": every daemon has --only, and none names that workflow"
             yield Finding("warning", message, ["runs", "inspect", late.run_id])
         if (step := self.longest_step) and self.now - step.since > _LONG_STEP:
             message = f"step {step.step} of run {step.run_id} has been running for {self.ago(step.since)}"
@@ -236,6 +238,9 @@ class Health(DaemonHealth):
                 for each in self.findings()
             ],
         }
+
+    def _is_left_out(self, workflow: str) -> bool:
+        return all(each.only and workflow not in each.only for each in self.engines if each.daemon_pid)
 
     def _undo_findings(self) -> Iterator[Finding]:
         for run in self.not_undone:

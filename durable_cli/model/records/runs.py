@@ -39,6 +39,7 @@ class Block:
     MISMATCH: Final = "non_determinism"
     UNKNOWN_WORKFLOW: Final = "unknown_workflow"
     UNREADABLE: Final = "unreadable_value"
+    UNLOADABLE: Final = "unloadable_step"
     STUCK: Final = "stuck"
     CRASH_LOOP: Final = "crash_loop"
     EXHAUSTED: Final = "retries_exhausted"
@@ -53,7 +54,13 @@ class Covers:
     ITSELF: Final = "itself"  # any other run that has continued as new
 
 
-BLOCKED_BY_CODE: Final = (Block.MISMATCH, Block.UNKNOWN_WORKFLOW, Block.UNREADABLE, Block.STUCK)
+BLOCKED_BY_CODE: Final = (
+    Block.MISMATCH,
+    Block.UNKNOWN_WORKFLOW,
+    Block.UNREADABLE,
+    Block.UNLOADABLE,
+    Block.STUCK,
+)
 
 CANCELLED: Final = ErrorInfo("CancelledError", "the run was cancelled", "cancelled")
 CANCELLED_BY_FORCE: Final = ErrorInfo(

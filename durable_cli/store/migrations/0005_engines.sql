@@ -9,7 +9,9 @@ CREATE TABLE engines (
     state TEXT NOT NULL,                   -- running, draining or stopped
     started_at INTEGER NOT NULL,
     beat_at INTEGER NOT NULL,              -- when it last showed that it makes progress
-    load INTEGER NOT NULL DEFAULT 0        -- its runs that are not idle; kept only while it has peers
+    load INTEGER NOT NULL DEFAULT 0,       -- its runs that are not idle; kept only while it has peers
+    lease INTEGER NOT NULL DEFAULT 0,      -- its own setting, by which it paces its heartbeat
+    first_id INTEGER NOT NULL DEFAULT 0    -- if it has joined again, the id under which its code first came
 );
 -- An earlier release's engine that did not stop cleanly is reaped like any other.
 INSERT INTO engines (id, token, host, pid, daemon_pid, temporary, state, started_at, beat_at)
@@ -23,6 +25,14 @@ CREATE TABLE engine_code (
     sources TEXT NOT NULL,                 -- the files that it loaded, each with the time of its last change
     declarations TEXT NOT NULL             -- its catalog entries, queues and schedules
 );
+
+-- The workflows and schedules that belong to another application than the one that the settings load.
+CREATE TABLE declarers (
+    kind TEXT NOT NULL,                    -- workflow or schedule
+    name TEXT NOT NULL,
+    application TEXT NOT NULL,             -- only its engines remove the definition
+    PRIMARY KEY (kind, name)
+) WITHOUT ROWID;
 
 CREATE TABLE identity (
     identity TEXT NOT NULL,

@@ -27,7 +27,7 @@ _TABLES = (
     "attempt_totals|attempts|endings|engine_code|engines|event_shapes|event_topics|events|heartbeats|identity|inbox|"
     "inputs|operations|payloads|permits|queues|receipts|run_counts|runs|schedule_history|schedules|scopes|singletons|"
     "checkpoints|stream_items|tags|workflows|windows|renewals|former_keys|key_changes|key_permits|queue_keys|"
-    "uncounted_starts|deliveries|event_cursors|outcomes|ended_sessions|message_types"
+    "uncounted_starts|deliveries|event_cursors|outcomes|ended_sessions|message_types|declarers"
 )
 _TYPES = {int: "bigint", bool: "bigint", float: "double precision", str: "text", type(None): ""}
 _NUL_STAND_IN = "\N{REPLACEMENT CHARACTER}"

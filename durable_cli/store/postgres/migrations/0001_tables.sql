@@ -19,7 +19,9 @@ CREATE TABLE durable.engines (
     state TEXT NOT NULL,
     started_at bigint NOT NULL,
     beat_at bigint NOT NULL,
-    load bigint NOT NULL DEFAULT 0
+    load bigint NOT NULL DEFAULT 0,
+    lease bigint NOT NULL DEFAULT 0,
+    first_id bigint NOT NULL DEFAULT 0
 ) WITH (fillfactor = 20, vacuum_truncate = off);
 
 CREATE TABLE durable.engine_code (
@@ -28,6 +30,13 @@ CREATE TABLE durable.engine_code (
     "only" TEXT,
     sources TEXT NOT NULL,
     declarations TEXT NOT NULL
+);
+
+CREATE TABLE durable.declarers (
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    application TEXT NOT NULL,
+    PRIMARY KEY (kind, name)
 );
 
 -- Apart from `engines`, so that a heartbeat never waits for a commit.
