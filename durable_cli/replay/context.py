@@ -6,6 +6,7 @@ import asyncio
 import functools
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from random import Random
@@ -45,8 +46,8 @@ from durable_cli.replay.webhooks import OpenedWebhook
 class RunContext:
     """Implements `Context`, which documents the methods."""
 
-    # The latest turn that has emitted anything, and how many items.
-    _emitted = 0, 0
+    # The latest turn that has emitted anything, and how often it has emitted each item, by its digest.
+    _emitted: tuple[int, Counter[bytes]] | None = None
 
     def __init__(self, core: RunCore, body: BodyState) -> None:
         self._core = core
@@ -173,11 +174,16 @@ class RunContext:
         self._check_in_body()
         core = self._core
         text = encode_exactly(item, self._limit, "the emitted item")
-        turn, count = self._emitted
-        self._emitted = core.turn, count + 1 if turn == core.turn else 1
-        # Turns are numbered anew by a retry, so the item goes by the outcome that brought its turn about.
+        if core.in_history:
+            return
+        if self._emitted is None or self._emitted[0] != core.turn:
+            self._emitted = core.turn, Counter()
+        content, counts = self._digest(text), self._emitted[1]
+        counts[content] += 1
+        # A retry numbers turns anew, and may emit other items in them. So an item goes by the outcome that brought its
+        # turn about, and by its content.
         cause = [(op.number, op.attempts, op.status) for op in core.delivered[-1:]]
-        origin = self._digest("item", cause, self._emitted[1]).hex()
+        origin = self._digest("item", cause, content, counts[content]).hex()
         core.say(Emitted(core.run.seq, core.clock, None, None, None, origin, text))
 
     def tag(self, name: str) -> None:

@@ -107,6 +107,53 @@ def test_a_retry_emits_only_what_is_new_and_pruning_takes_the_stream(durable):
     assert (durable.client.prune("1s"), rows_in(durable, "stream_items")) == (1, 0)
 
 
+@pytest.mark.parametrize(
+    ("edited", "added"),
+    [
+        (["a", "c"], ["c"]),
+        (["new", "a", "b"], ["new"]),
+        (["b", "a"], []),
+        (["a", "a", "b"], ["a"]),
+    ],
+)
+def test_a_retry_stores_the_items_that_differ_and_drops_the_rest(durable, edited, added):
+    def saying(words):
+        @workflow
+        async def say(ctx):
+            await ctx.sleep("1s")
+            for word in words:
+                ctx.emit(word)
+            raise OSError
+
+        return say
+
+    run = durable.wait(durable.start(saying(["a", "b"])))
+    durable.restart(saying(edited))
+    for _ in range(2):
+        durable.wait(durable.retry(run))
+
+    assert data_of(durable, run) == ["a", "b", *added]
+
+
+def test_each_step_has_an_operation_of_its_own_through_retries_and_continue_as_new(durable):
+    @workflow
+    async def rounds(ctx, left: int):
+        await ctx.step(speak.options(retry=None), "first")
+        await ctx.all(speak, ["second", "third"])
+        if left:
+            await ctx.continue_as_new(left - 1)
+
+    run = durable.start(rounds, 2)
+    for _ in range(3):
+        durable.retry(durable.wait(run))
+    durable.result(run)
+    attempts = {}
+    for item in durable.stream(run):
+        attempts.setdefault(item.operation, []).append(item.attempt)
+
+    assert list(attempts.values()) == [[1, 2, 2]] * 9
+
+
 def test_a_first_turn_that_asks_for_nothing_emits_once_however_often_it_is_taken(durable):
     @workflow
     async def brief(ctx):

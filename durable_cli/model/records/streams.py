@@ -15,6 +15,7 @@ class Emitted(NamedTuple):
 
     run: int
     at: int
+    # The step's number in the journal.
     operation: int | None
     step: str | None
     attempt: int | None
@@ -25,7 +26,7 @@ class Emitted(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class StreamItem:
-    """`operation` is the step's number in the journal. It, `step` and `attempt` are None for an item of the body."""
+    """`operation` is the offset of the step's first item. It, `step` and `attempt` are None for an item of the body."""
 
     offset: int
     at_ms: int = field(repr=False)
