@@ -38,6 +38,7 @@ from durable_cli.replay import blocks
 from durable_cli.replay.journal import Journal
 from durable_cli.replay.log import RunLog
 from durable_cli.replay.loop import Callback, RunLoop
+from durable_cli.replay.objections import OBJECTORS
 from durable_cli.replay.requests import Request, StepRequest, TimerRequest
 from durable_cli.replay.retry_scope import FailureTrace
 from durable_cli.replay.tasks import Pending
@@ -120,6 +121,8 @@ class RunCore:
         self._requests.append(request)
         if len(self.loop.tasks) > 1 and not request.parent and (task := self.loop.current_task()):
             request.branch = branch_of(task.path)
+        if self.journal.spare:
+            request.objectors = OBJECTORS.get()
         if request.kind != Kind.MARK:
             self.unsettled += 1
         if handling is not None and request.kind in (Kind.STEP, Kind.SPAWN):

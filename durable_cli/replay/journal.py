@@ -53,6 +53,10 @@ class Renamed(Mismatch):
     """The request may do the work of the recorded operation under another name."""
 
 
+class Repeated(Mismatch):
+    """A library says that the request may lead to recorded work being done again. The note has its advice."""
+
+
 class _Fans(NamedTuple):
     turn: int
     headers: dict[str, deque[int]]
@@ -233,13 +237,16 @@ class Journal:
         """The spare operation for each request of a new turn, where there is one."""
         assert self.spare is not None
         found = self.spare.match(requests, _SPARES_COMPARED_BY_VALUE)
+        # A run that is only to be undone is cancelled before anything new can start.
+        may_start = is_cancelled or not self.is_undoing
+        if may_start:
+            self._hear_objections(each for each, op in zip(requests, found, strict=True) if not op)
         found = [op or self._same_child(each) for each, op in zip(requests, found, strict=True)]
         found = [
             op or self._with_other_arguments(each, live_branches)
             for each, op in zip(requests, found, strict=True)
         ]
-        # A run that is only to be undone is cancelled before anything new can start.
-        if self.scope.changed != "redo" and (is_cancelled or not self.is_undoing):
+        if self.scope.changed != "redo" and may_start:
             self._check_renames(each for each, op in zip(requests, found, strict=True) if not op)
         self._renames.note_taken(found)
         return [
@@ -250,6 +257,17 @@ class Journal:
     def take_replaced(self) -> list[Operation]:
         replaced, self._replaced = self._replaced, []
         return replaced
+
+    def _hear_objections(self, requests: Iterable[Request]) -> None:
+        for request in requests:
+            is_work = request.kind in (Kind.STEP, Kind.SPAWN) and not request.role
+            for objector in request.objectors if is_work else ():
+                objection = objector()
+                if objection and not (objection.yields_to_redo and self.scope.changed == "redo"):
+                    kind = Repeated if objection.yields_to_redo else Mismatch
+                    mismatch = self.mismatch([objection.recorded], [request], kind)
+                    mismatch.note = "\n  ".join(objection.lines)
+                    raise mismatch
 
     def _check_renames(self, requests: Iterable[Request]) -> None:
         if suspect := self._renames.suspect(requests):

@@ -11,6 +11,7 @@ from durable_cli.model.formats.envelopes import members
 from durable_cli.model.records.events import Shape, event_topic
 from durable_cli.model.records.messages import Mail, Message
 from durable_cli.model.records.operations import Kind, Operation
+from durable_cli.replay.objections import Objector
 
 if TYPE_CHECKING:
     from durable_cli.authoring.steps import Step
@@ -51,6 +52,8 @@ class Request:
     parent: HasOperation | None = None
     item: int | None = None
     branch = ""
+    # Only where there are spares.
+    objectors: tuple[Objector, ...] = ()
     # The turn in which the body stopped wanting the outcome.
     abandoned_in: int | None = None
     # A wait just ends when it is abandoned. Work that may have had an effect stays open until it settles.
