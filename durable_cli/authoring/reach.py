@@ -1,7 +1,7 @@
 """Finds the steps and children that a workflow's code refers to, without running any of it.
 
 It follows names from the body through helpers, modules, objects and containers. It does not go into a step, a child
-or another package's functions, and cannot see a step that is made or chosen as the body runs.
+or another package's functions, and cannot see a step that is made or chosen as the body runs, unless its library tells.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import itertools
 import sysconfig
 import types
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from durable_cli.authoring.steps import Step
@@ -34,8 +34,15 @@ _CALLED_BY_SYNTAX = (
     "__anext__",
 )
 
-# How the names begin of the steps that a library makes as a body runs.
-LIBRARY_PREFIXES: set[str] = set()
+# For a library's objects, by their class: the `MadeSteps` of one, and the user's code that it runs as part of a body.
+LIBRARY_OBJECTS: dict[type, Callable[[Any], Iterable[object]]] = {}
+
+
+class MadeSteps:
+    """The steps that a library makes as a body runs."""
+
+    def has(self, name: str) -> bool:
+        raise NotImplementedError
 
 
 class Reach:
@@ -47,6 +54,7 @@ class Reach:
         self._names: set[str] = set()
         # The texts in code that says `.options(name=...)`, which may add to them, as an f-string does.
         self._prefixes: set[str] = set()
+        self._made: list[MadeSteps] = []
         self._package = _package_of(source_of(workflow.function))
         self._seen: dict[int, object] = {}
         self._attributes = set(_CALLED_BY_SYNTAX)
@@ -54,7 +62,8 @@ class Reach:
         self._search(workflow.function)
 
     def has_step(self, name: str) -> bool:
-        return name in self._names or name.startswith((*self._prefixes, *LIBRARY_PREFIXES))
+        is_named = name in self._names or name.startswith(tuple(self._prefixes))
+        return is_named or any(made.has(name) for made in self._made)
 
     def has_child(self, name: str) -> bool:
         return name in self.children or name in self._names
@@ -80,6 +89,8 @@ class Reach:
                 self.children.add(value.workflow.name)
         elif issubclass(kind, Workflow):
             self.children.add(value.name)
+        elif issubclass(kind, MadeSteps):
+            self._made.append(value)
         elif kind is types.FunctionType:
             yield from self._used_by(value)
         elif kind is functools.partial:
@@ -95,6 +106,9 @@ class Reach:
         elif kind is str:
             self.children.add(value)
         elif kind.__module__ != "builtins" or kind in (type, types.ModuleType):
+            for base, parts_of in LIBRARY_OBJECTS.items():
+                if base in kind.__mro__:
+                    yield from parts_of(value)
             self._holders.append(value)
             yield from self._attributes_of(value)
 

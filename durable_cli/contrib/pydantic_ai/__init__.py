@@ -9,5 +9,8 @@ if find_spec("pydantic_ai") is None:
 
 from durable_cli.contrib.pydantic_ai.approvals import Approvals, Decision, PendingCall
 from durable_cli.contrib.pydantic_ai.capability import Durability
+from durable_cli.contrib.pydantic_ai.reach import make_agents_searchable
+
+make_agents_searchable()
 
 __all__ = ["Approvals", "Decision", "Durability", "PendingCall"]

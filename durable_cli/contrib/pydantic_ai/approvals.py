@@ -15,7 +15,7 @@ from pydantic_ai.capabilities import AbstractCapability
 from durable_cli.authoring.context import Context
 from durable_cli.authoring.steps import Step, current_context
 from durable_cli.contrib.pydantic_ai.capability import Durability
-from durable_cli.contrib.pydantic_ai.identity import arguments_of, digest
+from durable_cli.contrib.pydantic_ai.identity import approval_name, arguments_of, conversation_of
 from durable_cli.contrib.pydantic_ai.steps import in_body
 from durable_cli.model.problems import DefinitionError
 from durable_cli.model.times import Duration, positive_millis
@@ -73,12 +73,8 @@ class Approvals(AbstractCapability[Any]):
             return None
         context, calls = current_context(), {}
         for call in requests.approvals:
-            arguments = arguments_of(call)
-            # Named after all that is approved, so that no retry can apply the decision to another call.
-            name = digest(ctx.run_id, ctx.run_step, call.tool_call_id, call.tool_name, arguments)[:12]
-            calls[call.tool_call_id] = PendingCall(
-                context.run_id, f"approve-{name}", call.tool_name, arguments
-            )
+            name = approval_name(conversation_of(ctx).id, ctx.run_step, call)
+            calls[call.tool_call_id] = PendingCall(context.run_id, name, call.tool_name, arguments_of(call))
         tasks = [asyncio.create_task(self._decide(context, call)) for call in calls.values()]
         try:
             decisions = await asyncio.gather(*tasks)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, cast
 
 from pydantic_ai import durable_exec as calls
@@ -12,11 +12,11 @@ from pydantic_ai.toolsets import ToolsetTool
 from pydantic_ai.usage import RunUsage
 
 from durable_cli.authoring.current import current_step
-from durable_cli.authoring.reach import LIBRARY_PREFIXES
 from durable_cli.authoring.steps import StepOptions
 from durable_cli.contrib.pydantic_ai import options
-from durable_cli.contrib.pydantic_ai.identity import argument_of, name_of
-from durable_cli.contrib.pydantic_ai.steps import as_step
+from durable_cli.contrib.pydantic_ai.identity import argument_of, conversation_of, name_of
+from durable_cli.contrib.pydantic_ai.retries import guarding_step
+from durable_cli.contrib.pydantic_ai.steps import Recorded, as_step
 from durable_cli.contrib.pydantic_ai.tokens import IN_MODEL_STEP
 
 Operation = calls.DurableOperation[Any, Any, Any]
@@ -45,7 +45,8 @@ class StepBackend(calls.DurableOperationBackend[StepOptions]):
     parameter_transports = _Transports()
 
     def bind(self, operation: Operation) -> _Call:
-        kind = _ToolCall if isinstance(operation.operation_id, calls.ToolsetCallToolId) else _Call
+        kinds = {calls.ToolsetCallToolId: _ToolCall, calls.ModelRequestId: _ModelCall}
+        kind = next((kinds[each] for each in kinds if isinstance(operation.operation_id, each)), _Call)
         return kind(self.agent, operation, self._options_of(operation))
 
     def config_for_tool(self, operation: Operation, *, tool: object | None, tool_name: str) -> StepOptions:
@@ -72,22 +73,44 @@ class _Call:
     def __init__(self, agent: str, operation: Operation, options: StepOptions) -> None:
         self.operation = operation
         self._agent = agent
-        LIBRARY_PREFIXES.add(f"{agent}.")
         self._options = options
 
     async def __call__(self, params: Any, *, config: object | None = None) -> Any:
         id = self.operation.operation_id
         name = f"{self._agent}.{name_of(id, params)}"
         chosen = self._options if config is None else cast(StepOptions, config)
-        stored = await as_step(name, argument_of(id, params), chosen, lambda: self._work(params))
-        return self._load(params, stored)
+        with guarding_step(self._agent, id, params):
+            recorded = await as_step(name, argument_of(id, params), chosen, self._work_for(params))
+        return self._load(params, recorded)
+
+    def _work_for(self, params: Any) -> Callable[[], Awaitable[Any]]:
+        return lambda: self._work(params)
 
     async def _work(self, params: Any) -> Any:
         IN_MODEL_STEP.set(isinstance(self.operation.operation_id, calls.ModelRequestId))
         return self.operation.result_codec.dump(await self.operation.handler(params))
 
-    def _load(self, params: Any, stored: Any) -> Any:
-        return self.operation.result_codec.load(stored)
+    def _load(self, params: Any, recorded: Recorded) -> Any:
+        return self.operation.result_codec.load(recorded.result)
+
+
+class _ModelCall(_Call):
+    """The first response of an agent's run is stored with that run's id, by which the later calls then go."""
+
+    def _work_for(self, params: calls.ModelRequestParams) -> Callable[[], Awaitable[Any]]:
+        conversation = conversation_of(params.run_context)
+        origin = {} if conversation.response else {"durable_run": conversation.id}
+
+        async def work() -> Any:
+            return await self._work(params) | origin
+
+        return work
+
+    def _load(self, params: calls.ModelRequestParams, recorded: Recorded) -> Any:
+        conversation = conversation_of(params.run_context)
+        conversation.id = recorded.result.pop("durable_run", conversation.id)
+        conversation.response = recorded.number
+        return super()._load(params, recorded)
 
 
 class _ToolCall(_Call):
@@ -102,7 +125,7 @@ class _ToolCall(_Call):
             stored["durable_usage"] = calls.JSON_CODEC.dump(RunUsage, ctx.usage - before)
         return stored
 
-    def _load(self, params: ToolParams, stored: Any) -> Any:
-        if used := stored.pop("durable_usage", None):
+    def _load(self, params: ToolParams, recorded: Recorded) -> Any:
+        if used := recorded.result.pop("durable_usage", None):
             params.ctx.usage.incr(calls.JSON_CODEC.load(RunUsage, used))
-        return super()._load(params, stored)
+        return super()._load(params, recorded)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterable, Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from typing import Any
 
@@ -21,12 +22,15 @@ from pydantic_ai.models import Model
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.toolsets import AbstractToolset
 
+from durable_cli.authoring.current import CURRENT_STEP
 from durable_cli.authoring.steps import StepOptions, current_context
 from durable_cli.contrib.pydantic_ai import options
 from durable_cli.contrib.pydantic_ai.backend import StepBackend
 from durable_cli.contrib.pydantic_ai.identity import CONVERSATION, TOOL_CALL, Conversation
+from durable_cli.contrib.pydantic_ai.nesting import Nesting
+from durable_cli.contrib.pydantic_ai.retries import guarding_call
 from durable_cli.contrib.pydantic_ai.steps import in_body
-from durable_cli.contrib.pydantic_ai.timestamps import restamp
+from durable_cli.contrib.pydantic_ai.timestamps import body_clock, restamp
 from durable_cli.contrib.pydantic_ai.tokens import IN_MODEL_STEP, EmittingModel, emitting_handler
 from durable_cli.contrib.pydantic_ai.waits import SignalWaiter
 from durable_cli.model.problems import DefinitionError, InvalidValue
@@ -38,10 +42,11 @@ def _unstorable(error: Exception) -> InvalidValue:
 
 
 class Durability(BaseDurabilityCapability[Any]):
-    """In a workflow's body, makes a step of each of the agent's model calls and tool calls. Elsewhere it does nothing.
+    """In a workflow's body, makes a step of each of the agent's model calls and tool calls. Elsewhere it makes none.
 
     `model` and `tools` are step options. A tool's own go in its metadata, under "durable". With `stream`, the model's
-    text goes to the run's stream. `models` names the other model objects that a run may choose.
+    text goes to the run's stream. `models` names the other model objects that a run may choose. `repeatable` says
+    that the agent's calls change nothing, so that it may also run inside a step, without its step options.
     """
 
     engine_spec = DurabilityEngineSpec(
@@ -71,14 +76,14 @@ class Durability(BaseDurabilityCapability[Any]):
         name: str | None = None,
         models: Mapping[str, Model] | None = None,
         event_stream_handler: EventStreamHandler[Any] | None = None,
+        repeatable: bool = False,
     ) -> None:
         handler = emitting_handler(event_stream_handler) if stream else event_stream_handler
         super().__init__(models=models, event_stream_handler=handler, name=name)
-        self._model_options = options.REPEATABLE | options.checked(
-            {} if model is None else model, "the model"
-        )
+        self._model_options = options.checked({} if model is None else model, "the model")
         self._tool_options = options.checked({} if tools is None else tools, "the tools")
         self._streams = stream
+        self._is_repeatable = repeatable
         self._has_users_handler = event_stream_handler is not None
 
     @property
@@ -86,7 +91,7 @@ class Durability(BaseDurabilityCapability[Any]):
         return in_body()
 
     def get_durable_operation_backend(self) -> StepBackend:
-        return StepBackend(self.name, self._model_options, self._tool_options)
+        return StepBackend(self.name, options.REPEATABLE | self._model_options, self._tool_options)
 
     def external_event_waiter(self) -> SignalWaiter:
         return SignalWaiter(self.name)
@@ -106,10 +111,12 @@ class Durability(BaseDurabilityCapability[Any]):
 
     async def wrap_run(self, ctx: RunContext[Any], *, handler: WrapRunHandler) -> AgentRunResult[Any]:
         if not in_body():
+            if nesting := self._nesting():
+                nesting.check_model(self._model_options)
             return await handler()
         CONVERSATION.set(Conversation(ctx.run_id))
         # The agent's own `def` callbacks, such as instructions and validators, are part of the body.
-        with Agent.using_thread_executor(IN_LINE), replay_scope():
+        with Agent.using_thread_executor(IN_LINE), replay_scope(), body_clock():
             result = await super().wrap_run(ctx, handler=handler)
         restamp(result.new_messages(), current_context().now())
         return result
@@ -140,7 +147,22 @@ class Durability(BaseDurabilityCapability[Any]):
         handler: WrapToolExecuteHandler,
     ) -> Any:
         TOOL_CALL.set((call, args))
-        return await super().wrap_tool_execute(ctx, call=call, tool_def=tool_def, args=args, handler=handler)
+        with self._guard_for(ctx, call, tool_def):
+            return await super().wrap_tool_execute(
+                ctx, call=call, tool_def=tool_def, args=args, handler=handler
+            )
+
+    def _guard_for(
+        self, ctx: RunContext[Any], call: ToolCallPart, tool: ToolDefinition
+    ) -> AbstractContextManager[None]:
+        if in_body():
+            return guarding_call(ctx, call, tool)
+        nesting = self._nesting()
+        return nesting.calling(tool, self._tool_options) if nesting else nullcontext()
+
+    def _nesting(self) -> Nesting | None:
+        step = CURRENT_STEP.get()
+        return Nesting(self.name, step, self.in_durable_unit, self._is_repeatable) if step else None
 
     # Tokens. Unless the user has a handler, the body's own events are not worth a step each.
 

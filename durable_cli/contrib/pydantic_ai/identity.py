@@ -28,6 +28,7 @@ _NAMES = {
     calls.EventStreamHandlerId: "event",
 }
 _SAID = ("part_kind", "tool_name", "content", "args")
+APPROVAL_PREFIX = "approve-"
 
 
 class Conversation:
@@ -35,7 +36,12 @@ class Conversation:
 
     def __init__(self, run_id: str | None) -> None:
         self.latest = digest(run_id)
-        self._run_id = run_id
+        self.run_id = run_id
+        # The id that the run had when its first response was recorded. An edit of the body can give it another, and
+        # the calls that stem from a response that is kept have to stay the same calls.
+        self.id = run_id
+        # The number of the step that gave the latest response, or 0.
+        self.response = 0
         # By address, and with the part, so that the address stays its own.
         self._parts: dict[int, tuple[object, str]] = {}
 
@@ -45,7 +51,7 @@ class Conversation:
         read = [known.get(id(part)) or (part, _digest_part(part)) for part in parts]
         self._parts = dict(zip(map(id, parts), read, strict=True))
         request = next((each for each in reversed(messages) if isinstance(each, ModelRequest)), None)
-        self.latest = digest(self._run_id, request and request.instructions, "".join([d for _, d in read]))
+        self.latest = digest(self.id, request and request.instructions, "".join([d for _, d in read]))
         return self.latest
 
 
@@ -76,16 +82,16 @@ def name_of(operation: calls.DurableOperationId, params: Any) -> str:
 
 def argument_of(operation: calls.DurableOperationId, params: Any) -> dict[str, Any]:
     ctx: RunContext[Any] = getattr(params, "ctx", None) or params.run_context
-    call: dict[str, Any] = {"agent_run": ctx.run_id, "turn": ctx.run_step}
+    call: dict[str, Any] = {"agent_run": conversation_of(ctx).id, "turn": ctx.run_step}
     if ctx.tool_call_id:
         call["id"] = ctx.tool_call_id
     match params:
         case calls.ModelRequestParams():
-            call["prompt"] = _conversation(ctx).digest(params.messages)
+            call["prompt"] = conversation_of(ctx).digest(params.messages)
             if params.attempt > 1:
                 call["fallback"] = params.attempt - 1
         case calls.ModelCompactMessagesParams():
-            call["prompt"] = _conversation(ctx).digest(params.request_context.messages)
+            call["prompt"] = conversation_of(ctx).digest(params.request_context.messages)
         case calls.CapabilityOperationParams():
             # Only plain data counts: an object may be a message, with its time.
             call["arguments"] = digest(json.dumps(params.arguments, default=_class_name, skipkeys=True))
@@ -98,6 +104,18 @@ def argument_of(operation: calls.DurableOperationId, params: Any) -> dict[str, A
     return call
 
 
+def conversation_of(ctx: RunContext[Any]) -> Conversation:
+    current = CONVERSATION.get(None)
+    return current if current and current.run_id == ctx.run_id else Conversation(ctx.run_id)
+
+
+def approval_name(agent_run: str | None, turn: int, call: ToolCallPart) -> str:
+    """After all that is approved, so that no retry can apply the decision to another call."""
+    return (
+        APPROVAL_PREFIX + digest(agent_run, turn, call.tool_call_id, call.tool_name, arguments_of(call))[:12]
+    )
+
+
 def arguments_of(call: ToolCallPart) -> Any:
     return as_plain_data(call.args_as_dict())
 
@@ -108,10 +126,6 @@ def _tool_arguments(given: dict[str, Any]) -> Any:
     if sent and given.keys() == validated.keys() and all(given[name] is validated[name] for name in given):
         return arguments_of(sent)
     return digest(given)  # a wrapper has made this call, perhaps one of several, and perhaps with a secret
-
-
-def _conversation(ctx: RunContext[Any]) -> Conversation:
-    return CONVERSATION.get(None) or Conversation(ctx.run_id)
 
 
 def _digest_part(part: object) -> str:

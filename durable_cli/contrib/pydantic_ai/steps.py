@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from pydantic_ai import Agent
 from pydantic_ai.durable_exec import durable_unit_scope, record_durable_unit
@@ -15,6 +15,14 @@ from durable_cli.contrib.pydantic_ai.errors import restoring_errors, storing_err
 
 if TYPE_CHECKING:
     from durable_cli.engine.attempts import RunningAttempt
+    from durable_cli.replay.requests import Request
+    from durable_cli.replay.tasks import Pending
+
+
+class Recorded(NamedTuple):
+    # The step's, in the journal.
+    number: int
+    result: Any
 
 
 async def _any_call(call: Any) -> Any:
@@ -28,7 +36,7 @@ def in_body() -> bool:
     return isinstance(asyncio._get_running_loop(), BodyLoop)
 
 
-async def as_step(name: str, call: Any, options: StepOptions, work: Callable[[], Awaitable[Any]]) -> Any:
+async def as_step(name: str, call: Any, options: StepOptions, work: Callable[[], Awaitable[Any]]) -> Recorded:
     """Only `call` and the result are stored. A replay builds `work` again, with all that it refers to."""
     has_run = False
 
@@ -42,6 +50,9 @@ async def as_step(name: str, call: Any, options: StepOptions, work: Callable[[],
 
     try:
         with restoring_errors():
-            return await current_context().step(Step(run, {**options, "name": name}, _BASE), call)
+            outcome = current_context().step(Step(run, {**options, "name": name}, _BASE), call)
+            request = cast("Request", cast("Pending", outcome).work)
+            result = await outcome
+            return Recorded(request.op.number, result)
     finally:
         record_durable_unit(executed=has_run)

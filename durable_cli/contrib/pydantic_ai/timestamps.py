@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import datetime
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
 
+from pydantic_ai._utils import override_now_utc
 from pydantic_ai.messages import ModelMessage, ModelResponse
+
+from durable_cli.authoring.steps import current_context
+from durable_cli.contrib.pydantic_ai.steps import in_body
+
+
+def body_clock() -> AbstractContextManager[None]:
+    """What the library makes in the body gets the run's time. It has this for engines, but under no public name."""
+    return override_now_utc(lambda: current_context().now() if in_body() else datetime.now(UTC))
 
 
 def restamp(messages: Sequence[ModelMessage], now: datetime) -> None:
-    """A request is made in the body, by the real clock. It gets the stored time at which it was sent."""
+    """Each request gets the stored time at which it was sent. Unlike the run's time, no retry moves that."""
     sent = now
     for message in reversed(messages):
         if isinstance(message, ModelResponse):

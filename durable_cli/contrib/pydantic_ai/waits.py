@@ -27,7 +27,7 @@ class SignalWaiter(ExternalEventWaiter):
             return {"token": token, "answer": await ask(token)}
 
         call = {"prompt": CONVERSATION.get().latest}
-        asked = await as_step(f"{self._agent}.ask.{name}", call, {}, hand_out_token)
+        _, asked = await as_step(f"{self._agent}.ask.{name}", call, {}, hand_out_token)
         if asked["answer"] is not None:
             return cast(JsonValue, asked["answer"])
         try:
