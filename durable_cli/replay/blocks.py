@@ -10,7 +10,7 @@ from durable_cli.model.records.failures import ErrorInfo
 from durable_cli.model.records.operations import Kind, Operation, kind_in_words
 from durable_cli.model.records.runs import Block, blockage
 from durable_cli.model.times import describe, iso
-from durable_cli.replay.journal import MOST_SHOWN, Mismatch, Renamed, Repeated
+from durable_cli.replay.journal import MOST_SHOWN, Mismatch, Refused, Renamed, Repeated
 from durable_cli.replay.requests import Request
 
 _LONGEST_ARGUMENTS = 160
@@ -37,6 +37,8 @@ def mismatch_error(mismatch: Mismatch, location: str, body_ended: str | None) ->
     message += f"\n  {mismatch.note}" if mismatch.note else ""
     if isinstance(mismatch, Repeated):
         details["renamed"] = True
+    if isinstance(mismatch, Refused):
+        details["denied_by"] = recorded[0].number
     if isinstance(mismatch, Renamed):
         old, new, details["renamed"] = recorded[0].name, requested[0].name, True
         message += f"\n  {old} may have had an effect, and the workflow no longer seems to call it"

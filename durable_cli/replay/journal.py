@@ -57,6 +57,10 @@ class Repeated(Mismatch):
     """A library says that the request may lead to recorded work being done again. The note has its advice."""
 
 
+class Refused(Mismatch):
+    """A library says that the recorded operation is a decision against the request."""
+
+
 class _Fans(NamedTuple):
     turn: int
     headers: dict[str, deque[int]]
@@ -264,7 +268,7 @@ class Journal:
             for objector in request.objectors if is_work else ():
                 objection = objector()
                 if objection and not (objection.yields_to_redo and self.scope.changed == "redo"):
-                    kind = Repeated if objection.yields_to_redo else Mismatch
+                    kind = Repeated if objection.yields_to_redo else Refused
                     mismatch = self.mismatch([objection.recorded], [request], kind)
                     mismatch.note = "\n  ".join(objection.lines)
                     raise mismatch

@@ -183,6 +183,8 @@ def next_commands(run: Run[Any], entries: list[Entry]) -> list[tuple[list[str], 
             return [
                 ([*retry, "--changed", "redo"], "go by the new rule, though the sender was told otherwise")
             ]
+        if isinstance(error.details, dict) and (denial := error.details.get("denied_by")):
+            return [([*retry, "--from", str(denial)], "set the denial aside, and let the call be made")]
         if error.code == Block.UNKNOWN_WORKFLOW:
             return [
                 (

@@ -20,6 +20,7 @@ from pydantic_ai.toolsets import DynamicToolset, FunctionToolset
 
 from durable_cli import current_context, current_step, step, workflow
 from durable_cli.contrib.pydantic_ai import Approvals, Decision, Durability, PendingCall
+from durable_cli.model.display.wording import next_commands
 from tests.contrib.agents.scripts import agent_of, call, scripted
 from tests.world import World
 
@@ -122,6 +123,7 @@ def test_going_back_over_a_denial_sets_it_aside(durable, shop):
     run = retried(durable, run, shop.order(shop.agent(tools=[shop.tool()])))
 
     assert "retry with --from 2" in run.error.message
+    assert [words[-2:] for words, _ in next_commands(run, [])] == [["--from", "2"]]
     run = durable.retry(run, from_step=2, changed="redo")
     assert (durable.result(run), shop.counts["pay"]) == ("PAY", 1)
 
