@@ -20,7 +20,7 @@ from durable_cli.daemon.chores import chores
 from durable_cli.daemon.host import hosting, prepare_database, run_loop, run_with
 from durable_cli.daemon.link import SupervisorLink
 from durable_cli.daemon.protocol import Orders, Plan
-from durable_cli.engine.engine import Engine
+from durable_cli.engine.engine import Dismissed, Engine
 from durable_cli.engine.scheduler import Scheduler
 from durable_cli.engine.telemetry import export_traces_if_asked
 from durable_cli.locks.choice import choose_lock
@@ -87,8 +87,8 @@ def _prepare_database(settings: Settings, orders: Orders) -> None:
 
 
 async def _serve(engine: Engine, scheduler: Scheduler, link: SupervisorLink, plan: Plan) -> None:
-    engine.before_joining = functools.partial(_ask_to_join, link, plan)
-    with contextlib.suppress(_Dismissed):
+    engine.may_join = functools.partial(_ask_to_join, link, plan)
+    with contextlib.suppress(Dismissed):
         async with hosting(engine) as resumed:
             await scheduler.open()
             _Departure(engine, link).listen()
@@ -96,19 +96,14 @@ async def _serve(engine: Engine, scheduler: Scheduler, link: SupervisorLink, pla
             await run_with(engine, scheduler.run(), *chores(engine), _beat(engine, scheduler, link))
 
 
-class _Dismissed(Exception):
-    """The engine is not to join after all."""
-
-
-async def _ask_to_join(link: SupervisorLink, plan: Plan, has_joined_before: bool) -> None:
+async def _ask_to_join(link: SupervisorLink, plan: Plan, has_joined_before: bool) -> bool:
     """An engine that has thawed thus hears first of a deploy that has replaced it."""
     loop, answers = asyncio.get_running_loop(), asyncio.Queue[bool]()
     link.ask_to_join(plan, lambda answer: loop.call_soon_threadsafe(answers.put_nowait, answer))
-    if has_joined_before:
-        with contextlib.suppress(TimeoutError):  # a supervisor that is stopped holds no work up
-            await asyncio.wait_for(answers.get(), _ANSWER_SECONDS)
-    elif not await answers.get():
-        raise _Dismissed
+    try:
+        return await asyncio.wait_for(answers.get(), _ANSWER_SECONDS if has_joined_before else None)
+    except TimeoutError:  # a supervisor that is stopped holds no work up
+        return True
 
 
 class _Departure:

@@ -63,6 +63,10 @@ _UNWIND_SECONDS = 1.0
 _TOTALS_EVERY = 500
 
 
+class Dismissed(Exception):
+    """The engine was told to leave before it had joined the others."""
+
+
 class Engine:
     """Runs its share of the work in one database, beside any number of other engines."""
 
@@ -93,8 +97,8 @@ class Engine:
         self.deadlines: list[Callable[[], float]] = []
         # Bodies run only within this.
         self.around_turns: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
-        # Awaited each time before it joins the others, with whether it has joined before.
-        self.before_joining: Callable[[bool], Awaitable[None]] | None = None
+        # Asked each time before it joins the others, with whether it has joined before.
+        self.may_join: Callable[[bool], Awaitable[bool]] | None = None
         # As of the last commit, this engine included.
         self.roster: Sequence[EngineRecord] = ()
         self.is_draining = False
@@ -136,8 +140,9 @@ class Engine:
                 self.runs.tracing = tracing
                 executors.middleware = [tracing.middleware, *executors.middleware]
             try:
-                if self.before_joining:
-                    await self.before_joining(False)
+                if self.may_join and not await self.may_join(False):
+                    await stack.aclose()  # so that the lifespans end as at any stop, and see no error
+                    raise Dismissed
                 yield await self._join()
             finally:
                 await self._cut_off_attempts()
@@ -249,9 +254,8 @@ class Engine:
         services = self._services
         services.outbox, services.after_commit, services.signal_pages = Outbox(), [], []
         services.permits, self._pins, self._held_up = Permits(self.registry.queues.values()), set(), HeldUp()
-        if self.before_joining and not self.is_draining:
-            await self.before_joining(True)
-        if not self.is_draining:
+        may_join = not self.is_draining and (self.may_join is None or await self.may_join(True))
+        if may_join and not self.is_draining:
             await self._join()
             self.request_commit()
 

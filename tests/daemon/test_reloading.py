@@ -166,10 +166,8 @@ async def port():
         note("second")
         wait_at("fail")
     open("port", "x")
-    try:
-        yield
-    finally:
-        note("closed")
+    yield
+    note("closed")
 """
 
 
