@@ -29,8 +29,9 @@ R = TypeVar("R")
 class _Connection:
     """Opened on first use, and again after a fork or `close`."""
 
-    def __init__(self, settings: Settings, has_opened: threading.Event) -> None:
+    def __init__(self, settings: Settings, has_opened: threading.Event, busy_seconds: float | None) -> None:
         self._settings = settings
+        self._busy_seconds = busy_seconds
         self._has_opened = has_opened
         self._database: Database | None = None
         self.lock = threading.RLock()
@@ -45,6 +46,7 @@ class _Connection:
             self._database = open_current(
                 self._settings, create=create and (is_first or isinstance(location, Path))
             )
+            self._database.busy_seconds = self._busy_seconds or self._database.busy_seconds
             self._has_opened.set()
         return self._database
 
@@ -62,15 +64,25 @@ class Session:
     has_crowd = False
 
     def __init__(
-        self, settings: Settings, clock: Clock | None = None, *, beside: Session | None = None
+        self,
+        settings: Settings,
+        clock: Clock | None = None,
+        *,
+        beside: Session | None = None,
+        busy_seconds: float | None = None,
     ) -> None:
         self.settings = settings
         self.clock = clock or clock_of(settings.db)
         self.presences = presences_of(settings.db)
         # Once a database has been opened, no empty one is made in its place, which would hide its loss.
         self._has_opened: threading.Event = beside._has_opened if beside else threading.Event()
-        self._reader = _Connection(settings, self._has_opened)
-        self._writer = _Connection(settings, self._has_opened)
+        self._reader = _Connection(settings, self._has_opened, busy_seconds)
+        self._writer = _Connection(settings, self._has_opened, busy_seconds)
+
+    @property
+    def has_opened(self) -> bool:
+        """Whether it has found its database in order, or a session beside it has."""
+        return self._has_opened.is_set()
 
     def read(self, query: Callable[Concatenate[Transaction, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
         try:

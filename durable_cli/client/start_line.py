@@ -9,7 +9,7 @@ import queue
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from durable_cli.authoring.steps import BodyLoop
 from durable_cli.client.group_start import Start, start_together
@@ -19,8 +19,10 @@ from durable_cli.model.records.runs import Run
 _IDLE_SECONDS = 1.0
 
 _Result = Run[Any] | BaseException | None
+Awaited = asyncio.Future[Run[Any] | None]
 # A thread waits at a queue, which costs it far less than a future would.
-Outcome = queue.SimpleQueue[_Result] | asyncio.Future[Run[Any] | None]
+Outcome = queue.SimpleQueue[_Result] | Awaited
+O = TypeVar("O", bound=Outcome)
 _Waiting = tuple[Start, Outcome]
 
 
@@ -39,32 +41,19 @@ def submit(session: Session, start: Start, outcome: Outcome) -> None:
         line.put((start, outcome))
 
 
-def _write(session: Session, line: queue.SimpleQueue[_Waiting]) -> None:
-    while group := _next_group(session, line):
-        group = [(start, outcome) for start, outcome in group if not _is_cancelled(outcome)]
-        session.has_crowd = len(group) > 1
-        results: Sequence[_Result]
-        try:
-            results = start_together(session, [start for start, _ in group])
-        except BaseException as error:
-            results = [error] * len(group)
-        # A loop is called once for all its tasks, since that costs as much as the rest of a start.
-        by_loop = defaultdict(list)
-        for (_, outcome), result in zip(group, results, strict=True):
-            if isinstance(outcome, queue.SimpleQueue):
-                outcome.put(result)
-            else:
-                by_loop[outcome.get_loop()].append((outcome, result))
-        for loop, its_own in by_loop.items():
-            with contextlib.suppress(RuntimeError):  # it has closed
-                loop.call_soon_threadsafe(_settle, its_own)
+def make(session: Session, group: Sequence[tuple[Start, O]]) -> list[tuple[Start, O, _Result]]:
+    """Make those starts that are still wanted, and give each with what has come of it."""
+    group = [(start, outcome) for start, outcome in group if not _is_cancelled(outcome)]
+    results: Sequence[_Result]
+    try:
+        results = start_together(session, [start for start, _ in group])
+    except BaseException as error:
+        results = [error] * len(group)
+    return [(*each, result) for each, result in zip(group, results, strict=True)]
 
 
-def _is_cancelled(outcome: Outcome) -> bool:
-    return isinstance(outcome, asyncio.Future) and outcome.cancelled()
-
-
-def _settle(outcomes: Sequence[tuple[asyncio.Future[Run[Any] | None], _Result]]) -> None:
+def settle(outcomes: Sequence[tuple[Awaited, _Result]]) -> None:
+    """Call on their loop."""
     for outcome, result in outcomes:
         if outcome.cancelled():
             continue
@@ -72,6 +61,25 @@ def _settle(outcomes: Sequence[tuple[asyncio.Future[Run[Any] | None], _Result]])
             outcome.set_exception(result)
         else:
             outcome.set_result(result)
+
+
+def _write(session: Session, line: queue.SimpleQueue[_Waiting]) -> None:
+    while group := _next_group(session, line):
+        session.has_crowd = len(group) > 1
+        # A loop is called once for all its tasks, since that costs as much as the rest of a start.
+        by_loop = defaultdict(list)
+        for _, outcome, result in make(session, group):
+            if isinstance(outcome, queue.SimpleQueue):
+                outcome.put(result)
+            else:
+                by_loop[outcome.get_loop()].append((outcome, result))
+        for loop, its_own in by_loop.items():
+            with contextlib.suppress(RuntimeError):  # it has closed
+                loop.call_soon_threadsafe(settle, its_own)
+
+
+def _is_cancelled(outcome: Outcome) -> bool:
+    return isinstance(outcome, asyncio.Future) and outcome.cancelled()
 
 
 def _next_group(session: Session, line: queue.SimpleQueue[_Waiting]) -> list[_Waiting]:

@@ -12,7 +12,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from durable_cli.actions.find import own_id
 from durable_cli.client.arguments import id_of
@@ -24,6 +24,10 @@ from durable_cli.model.records.runs import Run
 from durable_cli.model.times import SECOND, Duration, to_millis
 from durable_cli.store import listing
 from durable_cli.store.database import Transaction
+from durable_cli.store.errors import StoreUnavailable
+
+if TYPE_CHECKING:
+    from durable_cli.client.in_place import InPlace
 
 # The event loop's timers are no finer than this, and a shorter sleep would only spin.
 SHORTEST_PAUSE = 0.001
@@ -46,20 +50,25 @@ _Found = dict[int, Run[Any] | DurableError]
 
 
 def at_rest(
-    session: Session, run: Run[Any] | str, timeout: Duration | None, gives_up: Callable[[], bool] = bool
+    session: Session,
+    run: Run[Any] | str,
+    timeout: Duration | None,
+    gives_up: Callable[[], bool] = bool,
+    in_place: InPlace | None = None,
 ) -> asyncio.Future[Run[Any]]:
     """The run once it has ended or is blocked. `TimeoutError` if the time is up, or it `gives_up`, before that."""
     id_of(run)
     loop, limit = asyncio.get_running_loop(), math.inf if timeout is None else to_millis(timeout) / SECOND
-    watch = _watches.get((loop, session)) or _watches.setdefault((loop, session), _Watch(loop, session))
+    if not (watch := _watches.get((loop, session))):
+        watch = _watches[loop, session] = _Watch(loop, session, in_place)
     now = loop.time()
     watch.add(wait := _Wait(run, now, limit, gives_up, loop.create_future()))
     return wait.outcome
 
 
 class _Watch:
-    def __init__(self, loop: asyncio.AbstractEventLoop, session: Session) -> None:
-        self._loop, self._session = loop, session
+    def __init__(self, loop: asyncio.AbstractEventLoop, session: Session, in_place: InPlace | None) -> None:
+        self._loop, self._session, self._in_place = loop, session, in_place
         # A heap, by when each is to be looked at.
         self._waits: list[tuple[float, int, _Wait]] = []
         self._order = itertools.count()
@@ -95,19 +104,20 @@ class _Watch:
             return
         self._is_looking = True
         try:
-            looking = self._loop.run_in_executor(None, self._read, due)
+            looking = self._read_soon(due)
         except Exception as refusal:  # a body's loop has no threads, and an executor may have been shut down
             looking = self._loop.create_future()
             looking.set_exception(refusal)
         looking.add_done_callback(lambda done: self._settle(due, done))
 
-    def _read(self, due: Sequence[_Wait]) -> _Found:
-        """On a thread."""
-        stamp = self._session.change_stamp()
-        wanted = {index: wait.run for index, wait in enumerate(due) if wait.seen != stamp}
-        for wait in due:
-            wait.seen = stamp
-        return self._session.read(_resting, wanted) if wanted else {}
+    def _read_soon(self, due: Sequence[_Wait]) -> asyncio.Future[_Found]:
+        if self._in_place and (session := self._in_place.session):
+            try:
+                (looking := self._loop.create_future()).set_result(_read(session, due))
+                return looking
+            except StoreUnavailable:
+                self._in_place.rest()
+        return self._loop.run_in_executor(None, _read, self._session, due)
 
     def _settle(self, due: Sequence[_Wait], looking: asyncio.Future[_Found]) -> None:
         now, waiting = self._loop.time(), len(self._waits)
@@ -128,6 +138,15 @@ class _Watch:
         self._rests_until = now + max(SHORTEST_PAUSE, (len(self._waits) - waiting) * _REST_FOR_EACH)
         self._is_looking = False
         self._plan()
+
+
+def _read(session: Session, due: Sequence[_Wait]) -> _Found:
+    stamp = session.change_stamp()
+    wanted = {index: wait.run for index, wait in enumerate(due) if wait.seen != stamp}
+    found = session.read(_resting, wanted) if wanted else {}
+    for wait in due:
+        wait.seen = stamp
+    return found
 
 
 def _resting(tx: Transaction, wanted: dict[int, Run[Any] | str]) -> _Found:

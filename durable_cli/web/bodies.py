@@ -7,6 +7,9 @@ from starlette.requests import Request
 
 from durable_cli.model.formats.documents import describe_size
 
+# A smaller body is dealt with sooner than it is handed to a thread.
+LARGE_BODY = 64 * 1024
+
 
 async def read_body(request: Request, limit: int) -> bytes:
     """A declared length is refused before any of the body is read; a chunked body, as it passes the limit."""

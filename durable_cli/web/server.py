@@ -36,7 +36,7 @@ def serve(settings: Settings, *, webhooks_only: bool = False) -> None:
     logs.configure(settings.log_level, settings.log_format, quiet=["uvicorn", "python_multipart"])
     with (
         Client(Session(settings)) as client,
-        contextlib.closing(Site(client)) as site,
+        contextlib.closing(Site(client, has_own_loop=True)) as site,
         _listen(settings.web_host, settings.web_port) as listener,
     ):
         _check_database(site)

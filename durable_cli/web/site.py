@@ -3,36 +3,54 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any
 
 from starlette.requests import Request
 
 from durable_cli.client import start_line
+from durable_cli.client.async_client import until_at_rest
 from durable_cli.client.client import Client
 from durable_cli.client.group_start import Start
+from durable_cli.client.in_place import InPlace
 from durable_cli.client.session import Session
+from durable_cli.client.watch import at_rest
 from durable_cli.model.records.runs import Run
+from durable_cli.model.times import Duration
 
 
 class Site:
     """The client stays its giver's to close."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, *, has_own_loop: bool = False) -> None:
         self.client = client
         self.session = session = client.session
         self.settings = session.settings
         # So that a start never waits for a page to be read.
         self._for_starts = Session(self.settings, session.clock, beside=session)
+        is_local = has_own_loop and isinstance(self.settings.db, Path)
+        self._in_place = InPlace(self._for_starts) if is_local else None
         self.is_stopping: Callable[[], bool] = lambda: False
 
-    async def start(self, wanted: Start) -> Run[Any] | None:
+    async def start(self, wanted: Start, *, is_large: bool = False) -> Run[Any] | None:
         """None if it has to be made by itself."""
-        start_line.submit(self._for_starts, wanted, outcome := asyncio.get_running_loop().create_future())
-        run: Run[Any] | None = await outcome
-        return run
+        outcome: start_line.Awaited = asyncio.get_running_loop().create_future()
+        if self._in_place and not is_large:
+            self._in_place.submit(wanted, outcome)
+        else:
+            start_line.submit(self._for_starts, wanted, outcome)
+        return await outcome
+
+    def at_rest(self, id: str, timeout: Duration) -> Awaitable[Run[Any]]:
+        """`TimeoutError` if the time is up first, or the server stops."""
+        if self._in_place:
+            return at_rest(self.session, id, timeout, self.is_stopping, self._in_place)
+        return until_at_rest(self.client, id, timeout, self.is_stopping)
 
     def close(self) -> None:
+        if self._in_place:
+            self._in_place.close()
         self._for_starts.close()
 
 

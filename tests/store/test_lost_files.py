@@ -149,9 +149,10 @@ def test_a_loss_in_the_middle_of_a_commit_is_not_acknowledged(project, backup):
         project.client.start(common.quick, "x")
 
 
-def test_a_web_server_makes_no_empty_database_in_place_of_a_deleted_one(project, backup):
+@pytest.mark.parametrize("has_own_loop", [False, True])
+def test_a_web_server_makes_no_empty_database_in_place_of_a_deleted_one(project, backup, has_own_loop):
     project.run("start", "quick", "--data", '"x"')
-    with contextlib.closing(Site(project.client)) as site:
+    with contextlib.closing(Site(project.client, has_own_loop=has_own_loop)) as site:
         site.client.list()
         delete_all(project.db, backup)
 

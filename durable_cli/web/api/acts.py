@@ -18,6 +18,7 @@ from durable_cli.model.problems import DurableError, InputError, NotFound
 from durable_cli.model.records.runs import Run
 from durable_cli.model.scheduling.schedules import Schedule
 from durable_cli.store.database import Transaction
+from durable_cli.web.bodies import LARGE_BODY
 from durable_cli.web.site import site_of
 
 R = TypeVar("R")
@@ -33,6 +34,7 @@ class Act:
         self._creates = creates
         self.key = _key_of(request, body)
         self.needs_transaction = has_condition or self.key is not None
+        self.is_large = len(body) > LARGE_BODY
         self.is_repeat = False
 
     def __call__(self, work: Callable[[Client], R]) -> R:

@@ -13,14 +13,12 @@ from starlette.responses import Response
 from durable_cli.model.records.runs import Run
 from durable_cli.model.scheduling.schedules import Schedule
 from durable_cli.web.api.acts import REPEAT_HEADER, Act
-from durable_cli.web.bodies import read_body
+from durable_cli.web.bodies import LARGE_BODY, read_body
 from durable_cli.web.errors import json_response
 from durable_cli.web.fields import Fields, from_body, from_query
 from durable_cli.web.paths import names_in, with_query
 from durable_cli.web.site import site_of
 
-# A smaller body is parsed sooner than it is handed to a thread.
-_LARGE_BODY = 64 * 1024
 # What an endpoint returns whose function makes a response of server-sent events.
 EVENTS = "text/event-stream"
 
@@ -80,7 +78,7 @@ class Endpoint:
         if request.scope["query_string"]:
             from_query(Fields, request)  # or `?force=true` would be ignored without a word
         body = await read_body(request, limit)
-        if len(body) > _LARGE_BODY:
+        if len(body) > LARGE_BODY:
             return await asyncio.to_thread(from_body, self.takes, body), body
         return from_body(self.takes, body), body
 

@@ -15,7 +15,7 @@ from durable_cli.actions.expect import expect_no_run, expect_run
 from durable_cli.actions.find import find_run
 from durable_cli.actions.foresee import foresee_retry
 from durable_cli.client.arguments import StartOptions
-from durable_cli.client.async_client import sleep_through, until_at_rest
+from durable_cli.client.async_client import sleep_through
 from durable_cli.client.client import Client
 from durable_cli.client.group_start import Start
 from durable_cli.client.signals import SentSignal
@@ -125,7 +125,7 @@ async def start_run(site: Site, act: Act, given: NewRun) -> object:
         return client.start(given.workflow, given.input, given.id, **given.options())
 
     wanted = Start(given.workflow, given.input, given.id, given.options())
-    shared = None if act.needs_transaction else await site.start(wanted)
+    shared = None if act.needs_transaction else await site.start(wanted, is_large=act.is_large)
     run = shared if shared else await asyncio.to_thread(act, start)
     return run if given.wait is None else await _once_at_rest(site, run.run_id, given.wait)
 
@@ -158,7 +158,7 @@ async def wait_for_run(site: Site, id: str, given: Patience) -> object:
 
 async def _once_at_rest(site: Site, id: str, timeout: Any) -> object:
     with contextlib.suppress(TimeoutError):
-        return await until_at_rest(site.client, id, timeout, site.is_stopping)
+        return await site.at_rest(id, timeout)
     return await asyncio.to_thread(lambda: site.client.get(id).to_json())
 
 

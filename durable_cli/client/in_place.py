@@ -1,0 +1,70 @@
+"""Starts runs and looks at them on an event loop that serves nothing but durable, with no change of thread.
+
+A thread needs the interpreter back after each statement. Beside a busy loop it therefore holds SQLite's write lock many
+times longer than its work takes, and the engines wait too. What cannot be done here at once is still left to a thread.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import time
+from collections.abc import Sequence
+
+from durable_cli.client import start_line
+from durable_cli.client.group_start import Start
+from durable_cli.client.session import Session
+from durable_cli.client.start_line import Awaited
+from durable_cli.store.errors import StoreUnavailable
+
+# Longer than an engine's commit takes.
+_BUSY_SECONDS = 0.05
+_REST_SECONDS = 1.0
+
+
+class InPlace:
+    """The starts that arrive in one round of the loop share a commit."""
+
+    def __init__(self, for_threads: Session) -> None:
+        self._for_threads = for_threads
+        self._session = Session(
+            for_threads.settings, for_threads.clock, beside=for_threads, busy_seconds=_BUSY_SECONDS
+        )
+        self._group: list[tuple[Start, Awaited]] = []
+        self._rests_until = -math.inf
+
+    @property
+    def session(self) -> Session | None:
+        """None while a call may take long: the database is yet to be made or migrated, or was busy just now."""
+        return self._session if self._session.has_opened and time.monotonic() >= self._rests_until else None
+
+    def rest(self) -> None:
+        """Call when the database has proved busy."""
+        self._rests_until = time.monotonic() + _REST_SECONDS
+
+    def submit(self, start: Start, outcome: Awaited) -> None:
+        if not self._group:
+            outcome.get_loop().call_soon(self._write)
+        self._group.append((start, outcome))
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _write(self) -> None:
+        group, self._group = self._group, []
+        if not (session := self.session):
+            self._leave_to_thread(group)
+            return
+        made = start_line.make(session, group)
+        if put_off := [(start, outcome) for start, outcome, result in made if _can_wait(result)]:
+            self.rest()
+            self._leave_to_thread(put_off)
+        start_line.settle([(outcome, result) for _, outcome, result in made if not _can_wait(result)])
+
+    def _leave_to_thread(self, group: Sequence[tuple[Start, Awaited]]) -> None:
+        for start, outcome in group:
+            start_line.submit(self._for_threads, start, outcome)
+
+
+def _can_wait(result: object) -> bool:
+    return isinstance(result, StoreUnavailable)
