@@ -8,7 +8,7 @@ timer never overtakes a message that came first.
 from __future__ import annotations
 
 from durable_cli.actions import membership
-from durable_cli.actions.exchange import CommitRequest, CommitResult, Member
+from durable_cli.actions.exchange import CommitRequest, CommitResult, LastLook, Member
 from durable_cli.actions.fleet import Fleet
 from durable_cli.actions.gather import Gathering
 from durable_cli.actions.obstacles import store_around_locks, unless_locked_out
@@ -55,7 +55,12 @@ def commit(tx: Transaction, member: Member, request: CommitRequest) -> CommitRes
     # A commit that changed nothing leaves nothing new, and two engines must not wake each other for ever.
     if result.to_wake and not tx.has_changes():
         result.to_wake.clear()
-    _beat(tx, fleet, request.load + len(result.arrivals) if fleet.peers else 0, now)
+    has_beaten = _beat(tx, fleet, request.load + len(result.arrivals) if fleet.peers else 0, now)
+    # Between one run's steps there is mostly nothing new, and looking takes as long as storing a step.
+    is_quiet = is_as_it_was and not (
+        has_beaten or request.dead or request.is_draining or fleet.outlook.has_work(now)
+    )
+    member.last_look = LastLook(tx.edition(), fleet.roster, fleet.outlook) if is_quiet else None
     return result
 
 
@@ -75,7 +80,10 @@ def _keep_roster(tx: Transaction, member: Member, request: CommitRequest, result
     return fleet
 
 
-def _beat(tx: Transaction, fleet: Fleet, load: int, now: int) -> None:
+def _beat(tx: Transaction, fleet: Fleet, load: int, now: int) -> bool:
+    """False if it is too soon."""
     age = abs(now - fleet.own.beat_at)
-    if age >= _BEAT_EVERY or (load != fleet.own.load and (age >= _LOAD_EVERY or not tx.is_concurrent)):
+    is_due = age >= _BEAT_EVERY or (load != fleet.own.load and (age >= _LOAD_EVERY or not tx.is_concurrent))
+    if is_due:
         engines.beat(tx, fleet.own.id, now, load)
+    return is_due

@@ -17,11 +17,20 @@ from durable_cli.model.records.runs import Claim
 from durable_cli.model.scheduling.queues import Permit
 from durable_cli.model.times import Clock
 from durable_cli.store.claims import Claimant
+from durable_cli.store.outlook import Outlook
 from durable_cli.store.suspects import CrashedRun
 
 ANY_PRIORITY = -LARGEST_COUNT
 # After how many milliseconds an engine looks again at what another transaction was holding.
 LOOK_AGAIN_AFTER = 20
+
+
+class LastLook(NamedTuple):
+    """What a commit found and left as it was. It holds for as long as the database has this edition."""
+
+    edition: object
+    roster: Sequence[EngineRecord]
+    outlook: Outlook
 
 
 @dataclass(slots=True)
@@ -39,6 +48,7 @@ class Member:
     known_workflows: set[str] = field(default_factory=set)
     # That of each other engine, read once, since it never changes.
     reach_of_others: dict[int, Reach] = field(default_factory=dict)
+    last_look: LastLook | None = None
 
     @property
     def claimant(self) -> Claimant:

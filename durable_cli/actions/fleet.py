@@ -18,7 +18,8 @@ class Reaped(DurableError):
 class Fleet:
     def __init__(self, tx: Transaction, member: Member) -> None:
         self._member = member
-        self.roster, found = outlook.with_roster(tx)
+        last = member.last_look
+        self.roster, found = last[1:] if last and last.edition == tx.edition() else outlook.with_roster(tx)
         # The others that take new work.
         self.peers = []
         own = None

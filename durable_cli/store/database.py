@@ -129,6 +129,10 @@ class Transaction:
     def has_changes(self) -> bool:
         raise NotImplementedError
 
+    def edition(self) -> object:
+        """Equals an earlier one of this connection only if nothing has been written since, by it or by any other."""
+        return object()
+
     def number_runs(self, count: int) -> tuple[Sequence[int], int]:
         """Rising numbers for new runs, and the id of the latest event."""
         raise NotImplementedError

@@ -30,6 +30,13 @@ class Outlook(NamedTuple):
     next_firing: int | None
     lanes: list[Lane]
 
+    def has_work(self, now: int) -> bool:
+        """For a commit to take up. Schedules fire in transactions of their own."""
+        is_due = self.next_wake is not None and self.next_wake <= now
+        return bool(
+            is_due or self.fresh_mail or self.fresh_events or self.suspects or self.queued_steps or self.lanes
+        )
+
 
 def outlook(tx: Transaction) -> Outlook:
     tx.move_fronts()

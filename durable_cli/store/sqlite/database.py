@@ -154,8 +154,7 @@ class SqliteDatabase(Statements, Database):
 
     def _between(self, begin: str, function: Callable[[], R]) -> R:
         try:
-            self.execute(begin)
-            self.changes_before = self.total_changes
+            self.begin(begin)
             schema.check_unchanged(self)
             result = function()
             self.execute("COMMIT")

@@ -24,7 +24,12 @@ _FROM_VALUES = "FROM (VALUES ...) AS new"
 
 class Statements(sqlite3.Connection, Transaction):
     location: Path
-    changes_before = 0
+    _changes_before = 0
+    _data_version: int | None = None
+
+    def begin(self, statement: str) -> None:
+        self.execute(statement)
+        self._changes_before, self._data_version = self.total_changes, None
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         # Always read to the end: a half-read cursor would keep the WAL from being reset.
@@ -87,7 +92,12 @@ class Statements(sqlite3.Connection, Transaction):
         return f"[{','.join(map(spell, values))}]"
 
     def has_changes(self) -> bool:
-        return self.total_changes != self.changes_before
+        return self.total_changes != self._changes_before
+
+    def edition(self) -> object:
+        if self._data_version is None:
+            self._data_version = self.value("PRAGMA data_version")
+        return self._data_version, self.total_changes
 
     def number_runs(self, count: int) -> tuple[Sequence[int], int]:
         first, last_event = self.row(
