@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 from durable_cli.actions.exchange import Member
 from durable_cli.model.problems import DurableError
-from durable_cli.model.records.engines import Reach
+from durable_cli.model.records.engines import EngineRecord, Reach
 from durable_cli.store import engines, outlook
 from durable_cli.store.database import Transaction
 
@@ -19,7 +19,8 @@ class Fleet:
     def __init__(self, tx: Transaction, member: Member) -> None:
         self._member = member
         last = member.last_look
-        self.roster, found = last[1:] if last and last.edition == tx.edition() else outlook.with_roster(tx)
+        roster, found = last[1:] if last and last.edition == tx.edition() else outlook.with_roster(tx)
+        self.roster: Sequence[EngineRecord] = roster
         # The others that take new work.
         self.peers = []
         own = None

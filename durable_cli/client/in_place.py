@@ -1,4 +1,4 @@
-"""Starts runs and looks at them on an event loop that serves nothing but durable, with no change of thread.
+"""Writes and reads on an event loop that serves nothing but durable, with no change of thread.
 
 A thread needs the interpreter back after each statement. Beside a busy loop it therefore holds SQLite's write lock many
 times longer than its work takes, and the engines wait too. What cannot be done here at once is still left to a thread.
@@ -10,11 +10,11 @@ import asyncio
 import math
 import time
 from collections.abc import Sequence
+from typing import Any
 
-from durable_cli.client import start_line
-from durable_cli.client.group_start import Start
+from durable_cli.client import write_line
 from durable_cli.client.session import Session
-from durable_cli.client.start_line import Awaited
+from durable_cli.client.write_line import Job
 from durable_cli.store.errors import StoreUnavailable
 
 # Longer than an engine's commit takes.
@@ -23,29 +23,29 @@ _REST_SECONDS = 1.0
 
 
 class InPlace:
-    """The starts that arrive in one round of the loop share a commit."""
+    """The writes that arrive in one round of the loop share a commit."""
 
     def __init__(self, for_threads: Session) -> None:
         self._for_threads = for_threads
         self._session = Session(
             for_threads.settings, for_threads.clock, beside=for_threads, busy_seconds=_BUSY_SECONDS
         )
-        self._group: list[tuple[Start, Awaited]] = []
+        self._group: list[tuple[Job, asyncio.Future[Any]]] = []
         self._rests_until = -math.inf
 
     @property
     def session(self) -> Session | None:
         """None while a call may take long: the database is yet to be made or migrated, or was busy just now."""
-        return self._session if self._session.has_opened and time.monotonic() >= self._rests_until else None
+        return self._session if self._session.can_share and time.monotonic() >= self._rests_until else None
 
     def rest(self) -> None:
         """Call when the database has proved busy."""
         self._rests_until = time.monotonic() + _REST_SECONDS
 
-    def submit(self, start: Start, outcome: Awaited) -> None:
+    def submit(self, job: Job, outcome: asyncio.Future[Any]) -> None:
         if not self._group:
             outcome.get_loop().call_soon(self._write)
-        self._group.append((start, outcome))
+        self._group.append((job, outcome))
 
     def close(self) -> None:
         self._session.close()
@@ -55,15 +55,15 @@ class InPlace:
         if not (session := self.session):
             self._leave_to_thread(group)
             return
-        made = start_line.make(session, group)
-        if put_off := [(start, outcome) for start, outcome, result in made if _can_wait(result)]:
+        made = write_line.make(session, group)
+        if put_off := [(job, outcome) for job, outcome, result in made if _can_wait(result)]:
             self.rest()
             self._leave_to_thread(put_off)
-        start_line.settle([(outcome, result) for _, outcome, result in made if not _can_wait(result)])
+        write_line.settle([(outcome, result) for _, outcome, result in made if not _can_wait(result)])
 
-    def _leave_to_thread(self, group: Sequence[tuple[Start, Awaited]]) -> None:
-        for start, outcome in group:
-            start_line.submit(self._for_threads, start, outcome)
+    def _leave_to_thread(self, group: Sequence[tuple[Job, asyncio.Future[Any]]]) -> None:
+        for job, outcome in group:
+            write_line.submit(self._for_threads, job, outcome)
 
 
 def _can_wait(result: object) -> bool:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from durable_cli.client.framework import Transactions, Write, about_runs, framework_transactions
 from durable_cli.client.session import Session
+from durable_cli.client.sharing import write_with_others
 from durable_cli.client.stand_in import SERVED, STAND_INS, StandIn
 from durable_cli.client.waiting import pauses_until_at_rest
 from durable_cli.model.locations import ServerUrl
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
     from durable_cli.authoring.workflows import Workflow
     from durable_cli.client.arguments import StartOptions
     from durable_cli.client.requests import PendingRequest
-    from durable_cli.client.start_line import Outcome
     from durable_cli.client.targets import Target
+    from durable_cli.client.write_line import Outcome
     from durable_cli.model.records.runs import Run
 
 R = TypeVar("R")
@@ -58,7 +59,7 @@ class Link:
             return self.session.write_within(connection, write.action)
         if transactions := self.transactions:
             return transactions.write(self.session, write)
-        return self.session.write(write.action, create=write.create)
+        return write_with_others(self.session, write.action, create=write.create)
 
     def start_with_others(
         self, workflow: Any, input: Any, id: str | None, options: StartOptions, outcome: Outcome
@@ -69,14 +70,14 @@ class Link:
         if (transactions := self.transactions) and transactions.is_open():
             return False
         from durable_cli.authoring.tasks import as_workflow  # as in `target`
-        from durable_cli.client import group_start, start_line
+        from durable_cli.client import group_start, write_line
 
-        if not start_line.can_tell(outcome):
+        if not write_line.can_tell(outcome):
             return False
         if isinstance(tags := options.get("tags"), Iterator):  # the start may have to be made again by itself
             options["tags"] = list(tags)
         start = group_start.Start(as_workflow(workflow), input, id, options, current_trace())
-        start_line.submit(self.session, start, outcome)
+        write_line.submit(self.session, start, outcome)
         return True
 
     def read_run(self, id: str, query: Callable[[Transaction], R]) -> R:

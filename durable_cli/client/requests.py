@@ -9,6 +9,7 @@ from typing import Any
 from durable_cli.actions import request as actions
 from durable_cli.actions.find import find_run
 from durable_cli.client.session import Session
+from durable_cli.client.sharing import write_with_others
 from durable_cli.client.waiting import pause_after
 from durable_cli.model.errors import Refused, RequestTimeout, RunEnded
 from durable_cli.model.problems import InvalidValue
@@ -100,7 +101,7 @@ class PendingRequest:
             actions.send(tx, now, run, self._name, self._text, self._key, self._deadline)
             return run
 
-        self._run = self._session.write(send)
+        self._run = write_with_others(self._session, send)
 
     def _look(self, tx: Transaction) -> tuple[runs.Head, Sent | None]:
         """By its number, since its id may have come to stand for another run."""

@@ -60,7 +60,7 @@ class _Connection:
 class Session:
     """Reads have a connection of their own, so they never wait behind a write that waits for the lock."""
 
-    # Whether the latest starts that shared a commit were several. One that went by itself would hold up many.
+    # Whether the latest writes that shared a commit were several. One that went by itself would hold up many.
     has_crowd = False
 
     def __init__(
@@ -80,9 +80,12 @@ class Session:
         self._writer = _Connection(settings, self._has_opened, busy_seconds)
 
     @property
-    def has_opened(self) -> bool:
-        """Whether it has found its database in order, or a session beside it has."""
-        return self._has_opened.is_set()
+    def can_share(self) -> bool:
+        """Whether any writes can go into one transaction: the database is a file that has been found in order.
+
+        On a server, one that waited for a lock would hold up the others, along with the locks that they had taken.
+        """
+        return self._has_opened.is_set() and isinstance(self.settings.db, Path)
 
     def read(self, query: Callable[Concatenate[Transaction, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
         try:

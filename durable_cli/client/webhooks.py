@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from durable_cli.actions import send
 from durable_cli.client.session import Session
+from durable_cli.client.sharing import write_with_others
 from durable_cli.client.webhook_calls import SOURCE, Call
 from durable_cli.model.formats.documents import describe_size, loads
 from durable_cli.model.formats.limits import check_depth
@@ -77,7 +78,7 @@ def call_webhook(session: Session, token: str, request: WebhookRequest) -> Answe
         check_depth(encode_loosely(payload, session.settings.max_value_size, SOURCE), SOURCE),
         call.key,
     )
-    is_new = session.write(lambda tx, now: _deliver(tx, now, find_hook(tx, token), data, key))
+    is_new = write_with_others(session, lambda tx, now: _deliver(tx, now, find_hook(tx, token), data, key))
     return Answer(hook.options.reply, not is_new)
 
 

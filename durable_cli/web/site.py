@@ -9,10 +9,9 @@ from typing import Any
 
 from starlette.requests import Request
 
-from durable_cli.client import start_line
+from durable_cli.client import write_line
 from durable_cli.client.async_client import until_at_rest
 from durable_cli.client.client import Client
-from durable_cli.client.group_start import Start
 from durable_cli.client.in_place import InPlace
 from durable_cli.client.session import Session
 from durable_cli.client.watch import at_rest
@@ -27,19 +26,19 @@ class Site:
         self.client = client
         self.session = session = client.session
         self.settings = session.settings
-        # So that a start never waits for a page to be read.
-        self._for_starts = Session(self.settings, session.clock, beside=session)
+        # So that a write never waits for a page to be read.
+        self._for_writes = Session(self.settings, session.clock, beside=session)
         is_local = has_own_loop and isinstance(self.settings.db, Path)
-        self._in_place = InPlace(self._for_starts) if is_local else None
+        self._in_place = InPlace(self._for_writes) if is_local else None
         self.is_stopping: Callable[[], bool] = lambda: False
 
-    async def start(self, wanted: Start, *, is_large: bool = False) -> Run[Any] | None:
-        """None if it has to be made by itself."""
-        outcome: start_line.Awaited = asyncio.get_running_loop().create_future()
+    async def write(self, job: write_line.Job, *, is_large: bool = False) -> Any:
+        """With other requests' jobs. A start gives None if it has to be made by itself."""
+        outcome = asyncio.get_running_loop().create_future()
         if self._in_place and not is_large:
-            self._in_place.submit(wanted, outcome)
+            self._in_place.submit(job, outcome)
         else:
-            start_line.submit(self._for_starts, wanted, outcome)
+            write_line.submit(self._for_writes, job, outcome)
         return await outcome
 
     def at_rest(self, id: str, timeout: Duration) -> Awaitable[Run[Any]]:
@@ -51,7 +50,7 @@ class Site:
     def close(self) -> None:
         if self._in_place:
             self._in_place.close()
-        self._for_starts.close()
+        self._for_writes.close()
 
 
 def site_of(request: Request) -> Site:

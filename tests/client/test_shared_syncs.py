@@ -4,8 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from durable_cli import AsyncClient, InvalidValue, task
-from durable_cli.client import start_line
+from durable_cli import AsyncClient, InputError, InvalidValue, RunEnded, task
+from durable_cli.client import write_line
+from durable_cli.client.calls import SendSignal
+from durable_cli.client.sharing import write_with_others
 from tests.support.waiting import wait_for
 
 
@@ -37,7 +39,7 @@ def test_threads_that_start_during_a_write_share_the_next(project, writes):
         second = pool.submit(enqueue, 1)
         wait_for(lambda: len(counted) == 2, "the second write")
         others, wrong = [pool.submit(enqueue, number) for number in range(2, 40)], pool.submit(enqueue, "two")
-        wait_for(lambda: start_line._lines[project.client.session].qsize() == 39, "the others")
+        wait_for(lambda: write_line._lines[project.client.session].qsize() == 39, "the others")
         may_commit.set()
 
     assert [project.client.get(each.result()).input["number"] for each in (first, second, *others)] == list(
@@ -100,3 +102,33 @@ def test_a_contested_id_fails_only_its_own_start(project, writes):
     assert "is taken by a run with another input" in str(refused)
     assert (free.run_id, free.seq, unnamed.input) == ("free", repeated.seq, {"number": 3})
     assert (list(project.client.get("free").tags), len(project.client.list())) == (["read once"], 3)
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("mistake", [InputError("refused"), ZeroDivisionError()])
+def test_any_writes_share_a_sync_and_one_that_fails_changes_nothing(project, request, mistake):
+    client = project.client
+    run, ended = client.start(double, {"number": 1}), client.cancel(client.start(double, {"number": 2}))
+    counted, may_commit = request.getfixturevalue("writes")
+
+    def half_done(tx, now):
+        SendSignal(run.run_id, "lost", "0", None).make(tx, now)
+        raise mistake
+
+    with ThreadPoolExecutor(30) as pool:
+        pool.submit(client.publish, "first")
+        wait_for(lambda: client.session.is_writing, "the first write")
+        pool.submit(client.publish, "second")
+        wait_for(lambda: len(counted) == 2, "the second write")
+        signals = [pool.submit(client.signal, run, "note", key % 10, str(key % 10)) for key in range(20)]
+        late = pool.submit(client.signal, ended, "note")
+        wrong = pool.submit(write_with_others, client.session, half_done)
+        event = pool.submit(client.publish, "third")
+        wait_for(lambda: write_line._lines[client.session].qsize() == 23, "the others")
+        may_commit.set()
+
+    assert sorted(each.result() for each in signals) == [False] * 10 + [True] * 10
+    assert isinstance(late.exception(), RunEnded) and wrong.exception() is mistake and event.result()
+    stored = client.session.read(lambda tx: tx.rows("SELECT name, data FROM inbox WHERE run = ?", run.seq))
+    assert sorted(stored) == [("note", str(key)) for key in range(10)]
+    assert len(counted) == (3 if isinstance(mistake, InputError) else 3 + 23)

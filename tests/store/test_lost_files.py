@@ -157,7 +157,7 @@ def test_a_web_server_makes_no_empty_database_in_place_of_a_deleted_one(project,
         delete_all(project.db, backup)
 
         with pytest.raises(DurableError, match="was deleted"):
-            asyncio.run(site.start(Start(common.quick, "x", None, StartOptions())))
+            asyncio.run(site.write(Start(common.quick, "x", None, StartOptions())))
     assert not project.db.exists()
 
 

@@ -244,3 +244,19 @@ def test_a_forced_cancel_writes_off_what_a_failed_run_could_not_undo(server, nam
     seen = server.get(f"/api/runs/{id}")
     after = post(server, f"/api/runs/{id}/cancel", name, force=True, expect=seen["revision"]).json()
     assert (seen["not_undone"], after["not_undone"], after["status"]) == (1, 0, "failed")
+
+
+def test_requests_that_arrive_together_each_get_their_own_answer(server, name):
+    def start(number):
+        workflow = "echo" if number % 10 else "misspelt"
+        return post(server, "/api/runs", f"{name}-{number}", workflow=workflow, input=number, tags=[name])
+
+    numbers = [number for number in range(30) for _ in "ab"]
+    with ThreadPoolExecutor(20) as pool:
+        answers = list(pool.map(start, numbers))
+
+    assert [each.json().get("input", each.status_code) for each in answers] == [
+        number if number % 10 else 404 for number in numbers
+    ]
+    assert sum("idempotent-replayed" in each.headers for each in answers) == 27
+    assert len(server.project.client.list(tag=name)) == 27

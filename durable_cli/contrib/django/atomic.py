@@ -21,6 +21,7 @@ from django.db import Error, connections
 from durable_cli.authoring.current import CURRENT_STEP
 from durable_cli.client.framework import Subject, Write, about_runs
 from durable_cli.client.session import Session
+from durable_cli.client.sharing import write_with_others
 from durable_cli.client.stand_in import STAND_INS
 from durable_cli.contrib.django import outbox
 from durable_cli.contrib.django.outbox import Entry
@@ -100,7 +101,7 @@ class Pending:
 def write(session: Session, write: Write[R]) -> R:
     with beside_the_loop():
         if not (opened := _open_transactions()):
-            return session.write(write.action, create=write.create)
+            return write_with_others(session, write.action, create=write.create)
         earlier = [] if write.is_first else _pending(opened, session, write.subjects)
         shared, pending = _shared_connection(opened, session), Pending(session, write, len(opened), earlier)
         if write.can_join and opened == [shared] and all(each.is_joined for each in earlier):

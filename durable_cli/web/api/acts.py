@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import contextvars
 import hashlib
 import re
 from collections.abc import Callable
@@ -13,6 +15,7 @@ from durable_cli.actions.once import RequestKey, once
 from durable_cli.client.client import Client
 from durable_cli.client.reading import current
 from durable_cli.client.session import OpenTransaction
+from durable_cli.client.sharing import write_with_others
 from durable_cli.model.names import LONGEST_NAME
 from durable_cli.model.problems import DurableError, InputError, NotFound
 from durable_cli.model.records.runs import Run
@@ -30,7 +33,7 @@ REPEAT_HEADER = "Idempotent-Replayed"
 class Act:
     def __init__(self, request: Request, body: bytes, *, has_condition: bool, creates: bool) -> None:
         """`creates` says whether it makes the database if there is none."""
-        self._client = site_of(request).client
+        self._site = site_of(request)
         self._creates = creates
         self.key = _key_of(request, body)
         self.needs_transaction = has_condition or self.key is not None
@@ -40,11 +43,18 @@ class Act:
     def __call__(self, work: Callable[[Client], R]) -> R:
         """All that `work` asks of its client is one transaction, where a key or a condition calls for that."""
         if not self.needs_transaction:
-            return work(self._client)
-        session = self._client.session
+            return work(self._site.client)
+        return write_with_others(self._site.session, self._as_action(work), create=self._creates)
 
+    async def briefly(self, work: Callable[[Client], R]) -> R:
+        """The same for work that is as small as the request, which can therefore share a commit with others."""
+        if self.is_large or not self._site.session.can_share:
+            return await asyncio.to_thread(self, work)
+        return await self._site.write(self._as_action(work))  # type: ignore[no-any-return]
+
+    def _as_action(self, work: Callable[[Client], R]) -> Callable[[Transaction, int], R]:
         def action(tx: Transaction, now: int) -> Any:
-            client, results = Client(OpenTransaction(session, tx, now)), []
+            client, results = Client(OpenTransaction(self._site.session, tx, now)), []
             client._link.follows_transactions = False
 
             def first_time() -> object:
@@ -56,7 +66,8 @@ class Act:
             reference, self.is_repeat = once(tx, now, self.key, first_time)
             return _look_up(client, reference) if self.is_repeat else results[0]
 
-        return session.write(action, create=self._creates)  # type: ignore[no-any-return]
+        context = contextvars.copy_context()  # which has the request's trace
+        return lambda tx, now: context.run(action, tx, now)
 
 
 def _key_of(request: Request, body: bytes) -> RequestKey | None:

@@ -125,8 +125,8 @@ async def start_run(site: Site, act: Act, given: NewRun) -> object:
         return client.start(given.workflow, given.input, given.id, **given.options())
 
     wanted = Start(given.workflow, given.input, given.id, given.options())
-    shared = None if act.needs_transaction else await site.start(wanted, is_large=act.is_large)
-    run = shared if shared else await asyncio.to_thread(act, start)
+    shared = None if act.needs_transaction else await site.write(wanted, is_large=act.is_large)
+    run = shared if shared else await act.briefly(start)
     return run if given.wait is None else await _once_at_rest(site, run.run_id, given.wait)
 
 
@@ -202,7 +202,7 @@ async def signal_run(site: Site, act: Act, id: str, given: SignalRun) -> object:
         client.session.read(expect_run, id, given.expect)
         return {"duplicate": not client.signal(id, given.name, given.data, key)}
 
-    sent = await asyncio.to_thread(act, send)
+    sent = await act.briefly(send)
     if key is None or given.wait is None:
         return sent
     signal = SentSignal(site.session, id, given.name, key)
@@ -211,17 +211,20 @@ async def signal_run(site: Site, act: Act, id: str, given: SignalRun) -> object:
 
 
 @endpoint("POST", "/runs/{id}/signal-with-start", shapes.Run, creates=True)
-def signal_with_start(client: Client, id: str, given: SignalWithStart) -> object:
+async def signal_with_start(act: Act, id: str, given: SignalWithStart) -> object:
     """Send a signal to a run, starting it first if there is none."""
-    return client.signal_with_start(
-        given.workflow, given.input, id=id, name=given.name, data=given.data, key=given.key, **given.options()
+    signal = given.name, given.data, given.key
+    return await act.briefly(
+        lambda client: client.start_and_signal(given.workflow, given.input, id, signal, given.options())[0]
     )
 
 
 @endpoint("POST", "/events", shapes.Sent, creates=True)
-def publish_event(client: Client, given: Signal) -> object:
+async def publish_event(act: Act, given: Signal) -> object:
     """Publish an event to every run that waits for it, or will."""
-    return {"duplicate": not client.publish(given.name, given.data, given.key)}
+    return await act.briefly(
+        lambda client: {"duplicate": not client.publish(given.name, given.data, given.key)}
+    )
 
 
 @endpoint("POST", "/prune", shapes.Pruned)

@@ -13,7 +13,7 @@ from library.workflows import double, listen
 from pydantic import BaseModel, Field
 
 from durable_cli import AsyncClient, Client, Conflict, InputError, InvalidValue, NotFound, workflow
-from durable_cli.client import start_line
+from durable_cli.client import write_line
 from durable_cli.client.session import Session
 from durable_cli.contrib.django import at_once, outbox, recovery
 from durable_cli.contrib.django.models import WaitingCall
@@ -219,8 +219,8 @@ def test_a_read_only_transaction_still_takes_a_call(client):
 
 
 def test_starts_outside_a_transaction_share_syncs(client, monkeypatch):
-    shared, submit = [], start_line.submit
-    monkeypatch.setattr(start_line, "submit", lambda *start: shared.append(start) or submit(*start))
+    shared, submit = [], write_line.submit
+    monkeypatch.setattr(write_line, "submit", lambda *start: shared.append(start) or submit(*start))
     monkeypatch.setattr(Session, "is_writing", True)
     starter = double.using(client=client)
 

@@ -1,4 +1,4 @@
-"""Group commit for starts: those that arrive during one transaction all go into the next, and share its sync."""
+"""Group commit for clients: the writes that arrive during one transaction all go into the next, and share its sync."""
 
 from __future__ import annotations
 
@@ -8,22 +8,22 @@ import os
 import queue
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from durable_cli.authoring.steps import BodyLoop
 from durable_cli.client.group_start import Start, start_together
+from durable_cli.client.group_write import Action, write_together
 from durable_cli.client.session import Session
-from durable_cli.model.records.runs import Run
 
 _IDLE_SECONDS = 1.0
 
-_Result = Run[Any] | BaseException | None
-Awaited = asyncio.Future[Run[Any] | None]
+Job = Start | Action
 # A thread waits at a queue, which costs it far less than a future would.
-Outcome = queue.SimpleQueue[_Result] | Awaited
+Outcome = queue.SimpleQueue[Any] | asyncio.Future[Any]
 O = TypeVar("O", bound=Outcome)
-_Waiting = tuple[Start, Outcome]
+J = TypeVar("J", bound=Job)
+_Line = queue.SimpleQueue[tuple[Job, Outcome]]
 
 
 def can_tell(outcome: Outcome) -> bool:
@@ -31,28 +31,25 @@ def can_tell(outcome: Outcome) -> bool:
     return isinstance(outcome, queue.SimpleQueue) or not isinstance(outcome.get_loop(), BodyLoop)
 
 
-def submit(session: Session, start: Start, outcome: Outcome) -> None:
-    """`outcome` gets what `start_together` gives. A thread does the writing, for as long as there is any."""
+def submit(session: Session, job: Job, outcome: Outcome) -> None:
+    """`outcome` gets what `make` gives. A thread does the writing, for as long as there is any."""
     with _lock:
         if (line := _lines.get(session)) is None:
             line = queue.SimpleQueue()
-            threading.Thread(target=_write, args=[session, line], name="durable-starts", daemon=True).start()
+            threading.Thread(target=_write, args=[session, line], name="durable-writes", daemon=True).start()
             _lines[session] = line
-        line.put((start, outcome))
+        line.put((job, outcome))
 
 
-def make(session: Session, group: Sequence[tuple[Start, O]]) -> list[tuple[Start, O, _Result]]:
-    """Make those starts that are still wanted, and give each with what has come of it."""
-    group = [(start, outcome) for start, outcome in group if not _is_cancelled(outcome)]
-    results: Sequence[_Result]
-    try:
-        results = start_together(session, [start for start, _ in group])
-    except BaseException as error:
-        results = [error] * len(group)
-    return [(*each, result) for each, result in zip(group, results, strict=True)]
+def make(session: Session, group: Sequence[tuple[Job, O]]) -> list[tuple[Job, O, Any]]:
+    """Do the jobs that are still wanted. Gives each with its result or its exception."""
+    wanted = [(job, outcome) for job, outcome in group if not _is_cancelled(outcome)]
+    starts = [(job, outcome) for job, outcome in wanted if isinstance(job, Start)]
+    actions = [(job, outcome) for job, outcome in wanted if not isinstance(job, Start)]
+    return _make_all(session, start_together, starts) + _make_all(session, write_together, actions)
 
 
-def settle(outcomes: Sequence[tuple[Awaited, _Result]]) -> None:
+def settle(outcomes: Sequence[tuple[asyncio.Future[Any], Any]]) -> None:
     """Call on their loop."""
     for outcome, result in outcomes:
         if outcome.cancelled():
@@ -63,7 +60,17 @@ def settle(outcomes: Sequence[tuple[Awaited, _Result]]) -> None:
             outcome.set_result(result)
 
 
-def _write(session: Session, line: queue.SimpleQueue[_Waiting]) -> None:
+def _make_all(
+    session: Session, together: Callable[[Session, list[J]], Sequence[Any]], group: Sequence[tuple[J, O]]
+) -> list[tuple[Job, O, Any]]:
+    try:
+        results = together(session, [job for job, _ in group]) if group else []
+    except BaseException as error:
+        results = [error] * len(group)
+    return [(*each, result) for each, result in zip(group, results, strict=True)]
+
+
+def _write(session: Session, line: _Line) -> None:
     while group := _next_group(session, line):
         session.has_crowd = len(group) > 1
         # A loop is called once for all its tasks, since that costs as much as the rest of a start.
@@ -82,13 +89,14 @@ def _is_cancelled(outcome: Outcome) -> bool:
     return isinstance(outcome, asyncio.Future) and outcome.cancelled()
 
 
-def _next_group(session: Session, line: queue.SimpleQueue[_Waiting]) -> list[_Waiting]:
+def _next_group(session: Session, line: _Line) -> list[tuple[Job, Outcome]]:
     try:
         first = [line.get(timeout=_IDLE_SECONDS)]
     except queue.Empty:
         with _lock:
             if line.empty():
                 del _lines[session]
+                session.has_crowd = False
                 return []
         first = []
     return first + [line.get() for _ in range(line.qsize())]
@@ -102,5 +110,5 @@ def _forget_lines() -> None:
 
 
 _lock = threading.Lock()
-_lines: dict[Session, queue.SimpleQueue[_Waiting]] = {}
+_lines: dict[Session, _Line] = {}
 os.register_at_fork(after_in_child=_forget_lines)
