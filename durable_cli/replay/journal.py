@@ -77,6 +77,8 @@ class Journal:
     _kept: dict[tuple[str, int], Operation]
     _replaced: list[Operation]
     _renames: Renames
+    # The names of the operations that a retry has dropped, such as steps that were undone.
+    dropped_names: Set[str]
     # The placeholders of children that can be retried in place, by their output, which is the child's id.
     _stopped_children: dict[str | None, Operation]
 
@@ -134,6 +136,7 @@ class Journal:
         if spare:
             self._carried = {number: place for place, number in enumerate(self.scope.carried, 1)}
             self._kept, self._replaced = {}, []
+            self.dropped_names = {op.name for op in operations if op.superseded}
             standing = (op for op in spare if _stands(op) and not op.role and op.number not in self.undone)
             self._renames = Renames(operations, standing, self.scope.last_number, can_ask_for)
             children = set(map(compact, self.scope.children))
@@ -266,7 +269,7 @@ class Journal:
         for request in requests:
             is_work = request.kind in (Kind.STEP, Kind.SPAWN) and not request.role
             for objector in request.objectors if is_work else ():
-                objection = objector()
+                objection = objector(request.name)
                 if objection and not (objection.yields_to_redo and self.scope.changed == "redo"):
                     kind = Repeated if objection.yields_to_redo else Refused
                     mismatch = self.mismatch([objection.recorded], [request], kind)

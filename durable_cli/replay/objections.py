@@ -24,7 +24,8 @@ class Objection(NamedTuple):
     yields_to_redo: bool = True
 
 
-Objector = Callable[[], Objection | None]
+# It is given the name of the step or child.
+Objector = Callable[[str], Objection | None]
 
 OBJECTORS: ContextVar[tuple[Objector, ...]] = ContextVar("durable_objectors", default=())
 

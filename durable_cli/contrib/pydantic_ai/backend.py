@@ -14,7 +14,13 @@ from pydantic_ai.usage import RunUsage
 from durable_cli.authoring.current import current_step
 from durable_cli.authoring.steps import StepOptions
 from durable_cli.contrib.pydantic_ai import options
-from durable_cli.contrib.pydantic_ai.identity import argument_of, conversation_of, name_of
+from durable_cli.contrib.pydantic_ai.identity import (
+    REFUSED,
+    argument_of,
+    conversation_of,
+    name_of,
+    refused_calls,
+)
 from durable_cli.contrib.pydantic_ai.retries import guarding_step
 from durable_cli.contrib.pydantic_ai.steps import Recorded, as_step
 from durable_cli.contrib.pydantic_ai.tokens import IN_MODEL_STEP
@@ -95,14 +101,19 @@ class _Call:
 
 
 class _ModelCall(_Call):
-    """The first response of an agent's run is stored with that run's id, by which the later calls then go."""
+    """The first response of an agent's run is stored with that run's id, by which the later calls then go.
+
+    Each response is also stored with the calls whose refusal it has heard of, since those have left no step.
+    """
 
     def _work_for(self, params: calls.ModelRequestParams) -> Callable[[], Awaitable[Any]]:
         conversation = conversation_of(params.run_context)
-        origin = {} if conversation.response else {"durable_run": conversation.id}
+        notes: dict[str, object] = {} if conversation.response else {"durable_run": conversation.id}
+        if refused := refused_calls(params.messages):
+            notes[REFUSED] = refused
 
         async def work() -> Any:
-            return await self._work(params) | origin
+            return await self._work(params) | notes
 
         return work
 
@@ -110,6 +121,7 @@ class _ModelCall(_Call):
         conversation = conversation_of(params.run_context)
         conversation.id = recorded.result.pop("durable_run", conversation.id)
         conversation.response = recorded.number
+        recorded.result.pop(REFUSED, None)
         return super()._load(params, recorded)
 
 

@@ -28,6 +28,7 @@ from durable_cli.contrib.pydantic_ai import options
 from durable_cli.contrib.pydantic_ai.backend import StepBackend
 from durable_cli.contrib.pydantic_ai.identity import CONVERSATION, TOOL_CALL, Conversation
 from durable_cli.contrib.pydantic_ai.nesting import Nesting
+from durable_cli.contrib.pydantic_ai.resuming import resumption_id
 from durable_cli.contrib.pydantic_ai.retries import guarding_call
 from durable_cli.contrib.pydantic_ai.steps import in_body
 from durable_cli.contrib.pydantic_ai.timestamps import body_clock, restamp
@@ -114,7 +115,7 @@ class Durability(BaseDurabilityCapability[Any]):
             if nesting := self._nesting():
                 nesting.check_model(self._model_options)
             return await handler()
-        CONVERSATION.set(Conversation(ctx.run_id))
+        CONVERSATION.set(Conversation(ctx.run_id, resumption_id(ctx.messages)))
         # The agent's own `def` callbacks, such as instructions and validators, are part of the body.
         with Agent.using_thread_executor(IN_LINE), replay_scope(), body_clock():
             result = await super().wrap_run(ctx, handler=handler)
@@ -156,7 +157,7 @@ class Durability(BaseDurabilityCapability[Any]):
         self, ctx: RunContext[Any], call: ToolCallPart, tool: ToolDefinition
     ) -> AbstractContextManager[None]:
         if in_body():
-            return guarding_call(ctx, call, tool)
+            return guarding_call(self.name, ctx, call, tool)
         nesting = self._nesting()
         return nesting.calling(tool, self._tool_options) if nesting else nullcontext()
 

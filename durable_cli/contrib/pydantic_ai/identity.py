@@ -15,7 +15,7 @@ from typing import Any
 
 from pydantic_ai import RunContext
 from pydantic_ai import durable_exec as calls
-from pydantic_ai.messages import ModelMessage, ModelRequest, ToolCallPart
+from pydantic_ai.messages import ModelMessage, ModelRequest, RetryPromptPart, ToolCallPart, ToolReturnPart
 from pydantic_core import to_json
 
 from durable_cli.model.records.failures import as_plain_data
@@ -28,18 +28,21 @@ _NAMES = {
     calls.EventStreamHandlerId: "event",
 }
 _SAID = ("part_kind", "tool_name", "content", "args")
+_REFUSALS = ("denied", "retried", "skipped")
 APPROVAL_PREFIX = "approve-"
+# In the result of a model's step, the `refused_calls` that it was told of.
+REFUSED = "durable_refused"
 
 
 class Conversation:
     """Digests what one run of an agent sends its model. Each part is read once, however many turns send it."""
 
-    def __init__(self, run_id: str | None) -> None:
-        self.latest = digest(run_id)
+    def __init__(self, run_id: str | None, id: str | None = None) -> None:
+        self.latest = digest(id or run_id)
         self.run_id = run_id
         # The id that the run had when its first response was recorded. An edit of the body can give it another, and
         # the calls that stem from a response that is kept have to stay the same calls.
-        self.id = run_id
+        self.id = id or run_id
         # The number of the step that gave the latest response, or 0.
         self.response = 0
         # By address, and with the part, so that the address stays its own.
@@ -118,6 +121,16 @@ def approval_name(agent_run: str | None, turn: int, call: ToolCallPart) -> str:
 
 def arguments_of(call: ToolCallPart) -> Any:
     return as_plain_data(call.args_as_dict())
+
+
+def refused_calls(messages: Sequence[ModelMessage]) -> list[str]:
+    """The ids of those that the last message tells the model were not carried out."""
+    return [
+        part.tool_call_id
+        for part in (messages[-1].parts if messages else ())
+        if isinstance(part, RetryPromptPart)
+        or (isinstance(part, ToolReturnPart) and part.outcome in _REFUSALS)
+    ]
 
 
 def _tool_arguments(given: dict[str, Any]) -> Any:

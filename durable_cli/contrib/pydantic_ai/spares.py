@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, cast
 
-from durable_cli.contrib.pydantic_ai.identity import APPROVAL_PREFIX
+from durable_cli.contrib.pydantic_ai.identity import APPROVAL_PREFIX, REFUSED
 from durable_cli.model.formats.documents import loads
 from durable_cli.model.formats.envelopes import plain_text
 from durable_cli.model.records.operations import TIMEOUT, Kind, Operation, State
@@ -30,6 +30,9 @@ class Spares:
         assert journal.spare is not None
         # It shrinks as the body asks.
         self._left = journal.spare.left
+        self._dropped = journal.dropped_names
+        self._texts = journal.texts
+        self.changed = journal.scope.changed
         # Of the journal, at the retry.
         self.last_number = journal.scope.last_number
         self._calls: defaultdict[tuple[str, int], list[SpareCall]] = defaultdict(list)
@@ -44,6 +47,14 @@ class Spares:
 
     def calls(self, agent_run: str | None, turn: int) -> list[SpareCall]:
         return [each for each in self._calls.get((agent_run or "", turn), ()) if each.op in self._left]
+
+    def has(self, name: str) -> bool:
+        """Whether a step or child of that name is left, or has been dropped so that it is done afresh."""
+        return name in self._dropped or any(op.name == name for op in self._left)
+
+    def refused_before(self, answer: Operation) -> list[str]:
+        """The ids of the calls whose refusal the model had been told of when it gave this."""
+        return _field(_data(self._texts.read(answer.output or "null", answer.name)), REFUSED) or []
 
     def denial(self, *names: str) -> Operation | None:
         return next((op for name in names for op in self.denials.get(name, ()) if op in self._left), None)

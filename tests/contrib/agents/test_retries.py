@@ -8,10 +8,12 @@ from pydantic_ai import (
     ApprovalRequired,
     DeferredToolRequests,
     DeferredToolResults,
+    ModelRequest,
     ModelResponse,
     RunContext,
     TextPart,
     Tool,
+    UserPromptPart,
 )
 from pydantic_ai.capabilities import HandleDeferredToolCalls
 from pydantic_ai.models.function import FunctionModel
@@ -172,20 +174,92 @@ def test_a_denial_through_the_librarys_token_holds(durable, shop, denial, is_by_
     assert (run.status, shop.counts["pay"]) == ("blocked", 0)
 
 
-def test_a_call_is_not_made_after_the_model_has_acted_on_its_refusal(durable):
+def refusing(id):
+    return HandleDeferredToolCalls(lambda ctx, requests: DeferredToolResults(approvals={id: False}))
+
+
+@pytest.mark.parametrize("is_step", [True, False])
+@pytest.mark.parametrize("changed", [None, "keep"])
+def test_a_call_is_not_made_after_the_model_has_acted_on_its_refusal(durable, is_step, changed):
     shop = Shop()
     shop.fail("ship")
-    rule = HandleDeferredToolCalls(lambda ctx, requests: DeferredToolResults(approvals={"call1": False}))
-    run = durable.start(shop.order(shop.agent(rule, tools=[shop.tool(requires_approval=True)])))
-    run = retried(durable, run, shop.order(shop.agent(tools=[shop.tool()])))
+    strict = shop.agent(refusing("call1"), tools=[shop.tool(durable=is_step, requires_approval=True)])
+    run = durable.start(shop.order(strict))
+    run = retried(durable, run, shop.order(shop.agent(tools=[shop.tool(durable=is_step)])), changed=changed)
 
     assert (run.status, shop.counts["pay"]) == ("blocked", 0)
     assert (durable.result(durable.retry(run, changed="redo")), shop.counts["pay"]) == ("PAY", 1)
 
 
-def test_a_denial_that_the_body_takes_in_its_own_way_holds(durable, shop):
+def test_a_tool_in_the_body_does_not_pay_after_the_model_has_acted_on_its_own_refusal(durable):
+    shop = Shop()
+
+    def order(limit):
+        async def pay(amount: int) -> str:
+            await current_context().step(shop.do.options(name="check"), "check")
+            return "too much" if amount > limit else await current_context().step(shop.do, "pay")
+
+        return shop.order(shop.agent(tools=[Tool(pay, durable=False)]))
+
+    shop.fail("ship")
+    run = retried(durable, durable.start(order(limit=1)), order(limit=9))
+
+    assert (run.status, shop.counts["pay"]) == ("blocked", 0)
+
+
+def test_a_refused_call_does_not_take_the_place_of_one_that_was_undone(durable):
+    shop = Shop()
+
+    async def book(name: str) -> str:
+        return await current_context().step(shop.book, name)
+
     def order(**options):
-        agent = shop.agent(tools=[shop.tool(**options)], output_type=[str, DeferredToolRequests])
+        tools = [Tool(book, name="suite", durable=False, **options), Tool(book, durable=False)]
+        model = scripted(call("suite", name="suite"), call("book", name="room"))
+        return shop.order(agent_of(model, refusing("suite"), tools=tools))
+
+    shop.fail("ship")
+    run = retried(durable, durable.start(order(requires_approval=True)), order(), force=True)
+
+    assert (run.status, shop.calls) == ("blocked", ["room", "ship", "undo room"])
+
+
+def test_a_tool_in_the_body_redoes_its_undone_steps_with_their_new_arguments(durable):
+    shop = Shop()
+
+    @step(compensate=shop.undo)
+    async def reserve(name: str) -> str:
+        return current_step().key
+
+    async def book(amount: int) -> str:
+        await current_context().step(shop.book, await current_context().step(reserve, "room"))
+        return "booked"
+
+    shop.fail("ship", times=2)
+    run = durable.start(shop.order(shop.agent(tools=[Tool(book, durable=False)])))
+
+    assert durable.result(durable.retry(durable.retry(run, force=True), force=True)) == "booked"
+
+
+def test_a_tool_in_the_body_gains_a_step_while_the_model_has_yet_to_hear_from_it(durable):
+    shop = Shop()
+
+    async def careful(amount: int) -> str:
+        await current_context().step(shop.do.options(name="check"), "check")
+        return await current_context().step(shop.do, "pay")
+
+    shop.fail("answer")
+    run = durable.start(shop.order(shop.agent(tools=[shop.tool(durable=False)])))
+    run = retried(durable, run, shop.order(shop.agent(tools=[Tool(careful, name="pay", durable=False)])))
+
+    assert (durable.result(run), shop.counts["check"], shop.counts["pay"]) == ("PAY", 1, 1)
+
+
+@pytest.mark.parametrize("is_step", [True, False])
+def test_a_denial_that_the_body_takes_in_its_own_way_holds(durable, shop, is_step):
+    def order(**options):
+        tools = [shop.tool(durable=is_step, **options)]
+        agent = shop.agent(tools=tools, output_type=[str, DeferredToolRequests])
 
         @workflow
         async def order(ctx) -> None:
@@ -193,7 +267,7 @@ def test_a_denial_that_the_body_takes_in_its_own_way_holds(durable, shop):
             if isinstance(result.output, DeferredToolRequests):
                 results = DeferredToolResults(approvals={"call1": await ctx.wait_for_signal("verdict", bool)})
                 await agent.run(message_history=result.all_messages(), deferred_tool_results=results)
-            await ctx.step(shop.do, "ship")
+            await ctx.step(shop.do.options(name="ship"), "ship")
 
         return order
 
@@ -257,6 +331,62 @@ def test_a_renamed_agent_does_not_pay_again(durable, shop):
     assert "Durability(name='clerk')" in run.error.message
     durable.restart(shop.order(shop.agent(name="cashier", steps_name="clerk", tools=[shop.tool()])))
     assert (durable.result(run), shop.counts["pay"]) == ("PAY", 1)
+
+
+def in_turn(shop, first, last):
+    """Runs the agents in `first`, ships, and runs `last`."""
+
+    @workflow
+    async def order(ctx) -> list[str]:
+        outputs = [(await agent.run("go")).output for agent in first]
+        await ctx.step(shop.do.options(name="ship"), "ship")
+        await last.run("go")
+        return outputs
+
+    return order
+
+
+@pytest.mark.parametrize("is_step", [True, False])
+@pytest.mark.parametrize("changed", [None, "keep"])
+def test_an_agent_that_takes_the_place_of_another_does_not_pay_again(durable, shop, is_step, changed):
+    clerk = shop.agent(tools=[shop.tool()])
+    cashier = shop.agent(name="cashier", tools=[shop.tool(durable=is_step)])
+    run = durable.start(in_turn(shop, [clerk], clerk))
+    run = retried(durable, run, in_turn(shop, [cashier], clerk), changed=changed)
+
+    assert (run.status, shop.counts["pay"]) == ("blocked", 1)
+    assert "this run of an agent was clerk's" in run.error.message
+    assert durable.result(durable.retry(run, changed="redo")) == ["PAY"]
+
+
+def test_an_agent_that_takes_the_place_of_another_does_not_answer_as_if_nothing_was_paid(durable, shop):
+    clerk = shop.agent(tools=[shop.tool()])
+    run = durable.start(in_turn(shop, [clerk], clerk))
+    run = retried(durable, run, in_turn(shop, [agent_of(scripted())], clerk))
+
+    assert (run.status, shop.counts["pay"]) == ("blocked", 1)
+
+
+def test_an_agent_that_only_answers_can_be_added_before_another(durable, shop):
+    clerk, bot = shop.agent(tools=[shop.tool()]), agent_of(scripted())
+    run = durable.start(in_turn(shop, [clerk], bot))
+    run = retried(durable, run, in_turn(shop, [bot, clerk], bot), changed="keep")
+
+    assert (durable.result(run), shop.counts["pay"]) == (["go", "PAY"], 1)
+
+
+def test_an_agent_whose_model_never_answered_can_be_replaced(durable):
+    shop = Shop()
+
+    async def respond(messages, info):
+        return ModelResponse([TextPart(await shop._act("answer"))])
+
+    bot = agent_of(FunctionModel(respond), durability=Durability(model={"retry": None}))
+    shop.fail("answer")
+    run = durable.start(in_turn(shop, [bot], bot))
+    retried(durable, run, in_turn(shop, [shop.agent(tools=[shop.tool()])], bot))
+
+    assert shop.calls == ["answer", "pay", "answer", "ship"]
 
 
 @pytest.mark.parametrize("is_dynamic", [True, False])
@@ -390,3 +520,48 @@ def test_a_denial_holds_when_the_agents_run_gets_another_id_as_well(durable, sho
     run = retried(durable, run, shop.order(shop.agent(tools=[shop.tool()]), uuids=1), changed="keep")
 
     assert (run.status, shop.counts["pay"]) == ("blocked", 0)
+
+
+# Agents that are resumed from a history which ends in a call.
+
+
+def resuming(shop, *agents, uuids=0, prompt="go"):
+    @workflow
+    async def order(ctx) -> str:
+        for _ in range(uuids):
+            ctx.uuid()
+        for agent in agents:
+            history = [ModelRequest([UserPromptPart(prompt)]), ModelResponse([call("pay", amount=5)])]
+            result = await agent.run(message_history=history)
+        await ctx.step(shop.do.options(name="ship"), "ship")
+        return result.output
+
+    return order
+
+
+@pytest.mark.parametrize("approved", [True, False])
+@pytest.mark.parametrize("edit", [{"uuids": 1}, {"prompt": "please"}], ids=str)
+def test_a_resumed_agent_keeps_its_decisions(durable, shop, approved, edit):
+    agent = shop.agent(Approvals(notify=shop.tell), tools=[shop.tool(requires_approval=True)])
+    run = decided(durable, resuming(shop, agent), approved)
+    run = retried(durable, run, resuming(shop, agent, **edit), changed="keep")
+
+    assert (run.status, len(shop.told), shop.counts["pay"]) == ("completed", 1, approved)
+
+
+def test_a_resumed_agents_denial_holds_when_its_run_gets_another_id_as_well(durable, shop):
+    strict = shop.agent(Approvals(), tools=[shop.tool(requires_approval=True)])
+    run = decided(durable, resuming(shop, strict), False)
+    run = retried(durable, run, resuming(shop, shop.agent(tools=[shop.tool()]), uuids=1), changed="keep")
+
+    assert (run.status, shop.counts["pay"]) == ("blocked", 0)
+
+
+def test_each_resumption_of_one_history_needs_its_own_decision(durable):
+    shop = Shop()
+    agent = shop.agent(Approvals(notify=shop.tell), tools=[shop.tool(requires_approval=True)])
+    order = resuming(shop, agent, agent)
+    for run in durable.start(order), durable.start(order):
+        durable.request(run, run.state["approvals"][0]["request"], Decision(True))
+
+    assert (len({pending.request for pending in shop.told}), shop.counts["pay"]) == (4, 2)
