@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from durable_cli.model.formats.documents import loads
 from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.json_form import sent_as_json
 from durable_cli.model.records.operations import SETTLED, Attempt, Kind, Operation, Role, kind_in_words
 from durable_cli.model.records.runs import Run
 from durable_cli.model.times import iso
@@ -98,6 +99,7 @@ class Entry:
         }
 
 
+@sent_as_json
 @dataclass
 class Inspection:
     """A summary has payloads cut short, fans summed up, and `omitted` entries left out of its middle."""

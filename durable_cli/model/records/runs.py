@@ -10,6 +10,7 @@ from typing import Any, Final, Generic, NamedTuple, TypeVar
 
 from durable_cli.model.formats.documents import compact, loads
 from durable_cli.model.records.failures import ErrorInfo
+from durable_cli.model.records.json_form import sent_as_json
 from durable_cli.model.times import iso, to_datetime
 
 R_co = TypeVar("R_co", covariant=True)
@@ -104,6 +105,7 @@ class Wait:
         return {"kind": self.kind, "name": self.name, **times, "queue_key": self.queue_key}
 
 
+@sent_as_json
 @dataclass(slots=True)
 class Run(Generic[R_co]):
     """A run as it stood when it was read. Runs from `Client.list` have no input or output."""
