@@ -20,12 +20,15 @@ from durable_cli.model.formats.documents import MAX_VALUE_SIZE, compact
 from durable_cli.model.records.runs import NewRun, Run
 from durable_cli.model.scheduling.schedules import Schedule, Spec
 from durable_cli.store.database import Transaction
+from durable_cli.store.runs import taken
 
 
 class StartRuns(NamedTuple):
     runs: Sequence[NewRun]
     # For the first of them: its name, its text and its key.
     signal: tuple[str, str, str | None] | None = None
+    # Only in an outbox: whether its id was taken already, by a run that the caller's code took for the same.
+    is_repeat: bool = False
 
     def make(self, tx: Transaction, now: int) -> tuple[list[Run[Any]], bool]:
         """The runs, and whether the signal is new."""
@@ -121,6 +124,13 @@ Call = (
 _KINDS = {kind.__name__: kind for kind in get_args(Call)}
 
 
+def as_found(tx: Transaction, call: Call) -> Call:
+    """The call with what its recovery will need to know, if it turns out to be accepted. Ask before it is made."""
+    if isinstance(call, StartRuns) and (chosen := [run.id for run in call.runs if run.same_input]):
+        return call._replace(is_repeat=bool(taken(tx, chosen)))
+    return call
+
+
 def dump_call(call: Call) -> str:
     fields = call._asdict()
     if isinstance(call, StartRuns):
@@ -132,7 +142,8 @@ def make_stored_call(text: str, tx: Transaction, now: int) -> None:
     fields = json.loads(text)
     kind = _KINDS[fields.pop("call")]
     if kind is StartRuns:
-        fields["runs"] = [_new_run(tx, each, has_signal=bool(fields["signal"])) for each in fields["runs"]]
+        takes_any_input = bool(fields["signal"] or fields.get("is_repeat"))
+        fields["runs"] = [_new_run(tx, each, takes_any_input=takes_any_input) for each in fields["runs"]]
     kind(**fields).make(tx, now)
 
 
@@ -141,16 +152,17 @@ def _fields_of(run: NewRun) -> dict[str, Any]:
     return fields | {"same_input": run.same_input is not None}
 
 
-def _new_run(tx: Transaction, fields: dict[str, Any], *, has_signal: bool) -> NewRun:
+def _new_run(tx: Transaction, fields: dict[str, Any], *, takes_any_input: bool) -> NewRun:
     """The caller's code is not at hand, so a repeated start is told from a conflict as for a start by name.
 
-    That may refuse an input which the code took for the same at the call, and no signal must be lost over it.
+    That may refuse an input which the code takes for the same. So the code's word at the call holds, and no signal
+    is lost over the question.
     """
     from durable_cli.client.targets import stored_target  # which imports pydantic
 
     has_chosen_id = fields.pop("same_input")
     run = NewRun(**fields)
-    if has_signal:
+    if takes_any_input:
         run.same_input = lambda *_: True
     elif has_chosen_id:
         target = stored_target(tx, run.workflow, MAX_VALUE_SIZE)

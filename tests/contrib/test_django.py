@@ -121,6 +121,34 @@ def test_calls_inside_atomic_survive_a_kill_right_after_the_commit(site, on, eng
     assert (site.output_of("order"), site.output_of(killed.stdout.split()[-1])) == ("paid", ["receipt", 1])
 
 
+REPEATED_START_AND_A_KILL = """
+    import os, signal
+    from decimal import Decimal
+    from django.db import transaction
+    from durable_cli import Client, workflow
+
+    @workflow
+    async def subscribe(ctx, price: Decimal) -> None: ...
+
+    Client().start(subscribe, Decimal("5"), id="once")
+    with transaction.atomic():
+        transaction.on_commit(lambda: os.kill(os.getpid(), signal.SIGKILL))
+        Client().start(subscribe, Decimal("5.00"), id="once")
+        Client().start("listen", id="last")
+"""
+
+
+def test_recovery_takes_a_repeated_start_for_no_conflict(site):
+    site.env |= {"DJANGO_SETTINGS_MODULE": "settings", "APP_DATABASE": ""}
+    site.run("migrate", program=site.manage)
+    script = textwrap.dedent(REPEATED_START_AND_A_KILL)
+    site.run("shell", "-c", script, program=site.manage, status=-signal.SIGKILL)
+    daemon = site.daemon()
+    wait_for(lambda: len(site.client.list()) == 2, "the calls")
+
+    assert "refused" not in daemon.log
+
+
 def test_a_call_inside_atomic_says_what_it_lacks(site):
     script = "from django.db import transaction\nfrom durable_cli import Client\n"
     script += "with transaction.atomic(): Client().start('anything')"

@@ -19,6 +19,7 @@ from asgiref.sync import SyncToAsync, sync_to_async
 from django.db import Error, connections
 
 from durable_cli.authoring.current import CURRENT_STEP
+from durable_cli.client.calls import as_found
 from durable_cli.client.framework import Subject, Write, about_runs
 from durable_cli.client.session import Session
 from durable_cli.client.stand_in import STAND_INS
@@ -107,16 +108,16 @@ def write(session: Session, write: Write[R]) -> R:
             result, pending.is_joined = session.write_within(shared, write.action), True
         else:
             _check_callbacks_run(opened)
-            result, target = _rehearse(
+            call, result, target = _rehearse(
                 session,
                 shared,
                 earlier,
-                lambda tx, now: (write.action(tx, now), engines.identity(tx)),
+                lambda tx, now: (as_found(tx, write.call), write.action(tx, now), engines.identity(tx)),
                 create=write.create,
             )
             # The test kit's database goes with its process.
             is_wanted = not (STAND_INS or any(each.needs_rollback for each in opened))
-            if is_wanted and (entry := outbox.put([each.alias for each in opened], target, write.call)):
+            if is_wanted and (entry := outbox.put([each.alias for each in opened], target, call)):
                 pending.kept = entry, target
         for connection in opened:
             connection.on_commit(pending)
