@@ -6,7 +6,7 @@ import os
 import platform
 
 from durable_cli.client.session import Session
-from durable_cli.model.records.engines import EngineRecord
+from durable_cli.model.records.engines import RUNNING, EngineRecord
 from durable_cli.model.records.health import LATE, DaemonHealth, Health, LiveEngine
 from durable_cli.model.records.runs import STATUSES
 from durable_cli.model.times import DAY
@@ -68,6 +68,7 @@ def _describe(tx: Transaction, engine: EngineRecord) -> LiveEngine:
         beat_at=engine.beat_at,
         only=None if only is None else sorted(only),
         changed_files=[path for path, time in sources.items() if _has_changed(path, time)],
+        failed_reload=engines.failed_reload(tx, engine.id) if engine.state == RUNNING else None,
     )
 
 

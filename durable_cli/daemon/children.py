@@ -20,6 +20,8 @@ from durable_cli.daemon.protocol import ORDERS_VARIABLE, Plan, encode
 
 # For one that is to end at once. It takes up to three to unwind its steps and exit.
 EXIT_SECONDS = 5
+# An order is sent without waiting, so it has to fit the socket's buffer.
+_LONGEST_FAILURE = 500
 
 
 class Child:
@@ -76,6 +78,12 @@ class Child:
     def admit(self) -> None:
         self.waits_to_join = False
         self._send(join=True)
+
+    def keep(self, failure: str) -> None:
+        """The deploy that was to replace it has failed."""
+        self.is_outdated = False
+        if self.is_ready and not self.is_leaving:
+            self._send(stay=failure[:_LONGEST_FAILURE])
 
     def kill(self) -> None:
         self.was_killed = True

@@ -33,6 +33,8 @@ class SupervisorLink:
         self._obeying = threading.Lock()
         self._drain: Callable[[int, bool], object] | None = None
         self._answer: Callable[[bool], object] | None = None
+        # Called with the reason, on another thread.
+        self.on_failed_reload: Callable[[str], object] = lambda reason: None
         # Deploys are the supervisor's business. Steps' commands would inherit SIG_IGN.
         signal.signal(signal.SIGHUP, lambda number, frame: None)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
@@ -78,6 +80,8 @@ class SupervisorLink:
                 if "drain" in order or "join" in order:
                     with self._obeying:
                         self._follow(order)
+                elif "stay" in order:
+                    self.on_failed_reload(order["stay"])
         os.kill(self._pid, signal.SIGKILL)
 
     def _follow(self, order: dict[str, Any]) -> None:

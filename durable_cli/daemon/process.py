@@ -28,8 +28,10 @@ from durable_cli.model.display.text import count_of
 from durable_cli.model.locations import is_same_location
 from durable_cli.model.problems import InputError
 from durable_cli.model.records.engines import Role
+from durable_cli.model.records.failures import storable
 from durable_cli.model.times import describe
 from durable_cli.settings import Settings
+from durable_cli.store import engines
 
 log = logging.getLogger("durable.daemon")
 
@@ -92,8 +94,10 @@ async def _serve(engine: Engine, scheduler: Scheduler, link: SupervisorLink, pla
         async with hosting(engine) as resumed:
             await scheduler.open()
             _Departure(engine, link).listen()
+            failed_reloads = _failed_reloads(link)
             link.send(ready=resumed)
-            await run_with(engine, scheduler.run(), *chores(engine), _beat(engine, scheduler, link))
+            reports = _beat(engine, scheduler, link), _keep_noting(engine, failed_reloads)
+            await run_with(engine, scheduler.run(), *chores(engine), *reports)
 
 
 async def _ask_to_join(link: SupervisorLink, plan: Plan, has_joined_before: bool) -> bool:
@@ -104,6 +108,24 @@ async def _ask_to_join(link: SupervisorLink, plan: Plan, has_joined_before: bool
         return await asyncio.wait_for(answers.get(), _ANSWER_SECONDS if has_joined_before else None)
     except TimeoutError:  # a supervisor that is stopped holds no work up
         return True
+
+
+def _failed_reloads(link: SupervisorLink) -> asyncio.Queue[str]:
+    loop, reasons = asyncio.get_running_loop(), asyncio.Queue[str]()
+
+    def hear(reason: str) -> None:
+        with contextlib.suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(reasons.put_nowait, storable(reason))
+
+    link.on_failed_reload = hear
+    return reasons
+
+
+async def _keep_noting(engine: Engine, failed_reloads: asyncio.Queue[str]) -> None:
+    """For `durable status`. The supervisor itself never opens the database."""
+    while True:
+        reason = await failed_reloads.get()
+        await engine.transact(engines.note_failed_reload, engine.id, reason)
 
 
 class _Departure:

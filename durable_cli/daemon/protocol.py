@@ -10,6 +10,7 @@ After an upgrade and a reload they are of different releases, so each ignores wh
     leaving   from an engine that was itself sent a signal
     error     from an engine that ends on one, whether it `blames_database`, and whether that `may_pass`
     drain     to an engine: the milliseconds that its steps get, and whether this `is_stop` or a deploy
+    stay      to an engine that a deploy was to replace: why that has failed
 """
 
 from __future__ import annotations

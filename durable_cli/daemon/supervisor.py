@@ -242,7 +242,7 @@ class Supervisor:
         self._rollout, self._deploy_has_failed = None, True
         self._dismiss_starting()
         for child in self._children:
-            child.is_outdated = False
+            child.keep(reason)
         for surplus in self._current[self._plan.processes :]:
             surplus.drain(self._plan.drain)
         log.error("the reload failed%s: %s", ", and the old code goes on" * bool(self._current), reason)

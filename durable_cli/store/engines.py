@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from durable_cli.model.formats.documents import compact
-from durable_cli.model.records.engines import EngineRecord, Reach
+from durable_cli.model.records.engines import EngineRecord, FailedReload, Reach
 from durable_cli.store.database import Transaction
 
 COLUMNS = ", ".join(EngineRecord._fields)
@@ -73,6 +73,17 @@ def sources(tx: Transaction, id: int) -> dict[str, int]:
 
 def declarations(tx: Transaction, id: int) -> Any:
     return json.loads(tx.value("SELECT declarations FROM engine_code WHERE engine = ?", id) or "{}")
+
+
+def note_failed_reload(tx: Transaction, now: int, id: int, reason: str) -> None:
+    """It is kept with the declarations that the reload was to replace, and goes with them."""
+    noted = declarations(tx, id) | {"failed_reload": [now, reason]}
+    tx.run("UPDATE engine_code SET declarations = ? WHERE engine = ?", compact(noted), id)
+
+
+def failed_reload(tx: Transaction, id: int) -> FailedReload | None:
+    noted = declarations(tx, id).get("failed_reload")
+    return FailedReload(*noted) if noted else None
 
 
 def identity(tx: Transaction) -> str:

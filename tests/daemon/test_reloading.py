@@ -355,6 +355,24 @@ def test_status_says_when_a_file_is_newer_than_what_runs(project: Project, file:
     assert project.json("status")["findings"] == []
 
 
+def test_status_reports_a_failed_reload_until_one_succeeds(project: Project) -> None:
+    def findings() -> list[str]:
+        return [each["message"] for each in project.client.status().to_json()["findings"]]
+
+    daemon = project.daemon("--processes", "2")
+    for mistake, reason in [("def (", "SyntaxError"), ("raise OSError('\\0' + 'long ' * 10**5)", "OSError")]:
+        project.write("flows.py", mistake)
+        daemon.signal(signal.SIGHUP)
+        wait_for(lambda reason=reason: reason in "".join(findings()), "the report")
+
+    [finding] = findings()
+    assert f"daemon {daemon.pid} still runs the old code" in finding and "OSError" in finding
+    assert "still runs the old code" in project.run("status").stdout
+    release(project, "two")
+    daemon.reload()
+    wait_for(lambda: findings() == [], "the report to go")
+
+
 def test_reload_deploys_at_each_save_also_after_a_failed_one(project: Project) -> None:
     project.write("durable.toml", "")
     daemon = project.daemon("--reload")

@@ -87,3 +87,8 @@ def leader_of(roster: Sequence[EngineRecord]) -> int | None:
     """The engine that does what only one should: the oldest of a daemon's, and one that drains only if all do."""
     daemons = [each for each in roster if not each.temporary and each.state != STOPPED]
     return min(daemons, key=lambda each: (not each.serves, each.id)).id if daemons else None
+
+
+class FailedReload(NamedTuple):
+    at: int
+    reason: str

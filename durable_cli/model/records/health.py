@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from durable_cli.model.display.text import count_of
-from durable_cli.model.records.engines import RUNNING
+from durable_cli.model.records.engines import RUNNING, FailedReload
 from durable_cli.model.scheduling.queues import QueueState
 from durable_cli.model.scheduling.schedules import no_target
 from durable_cli.model.times import MINUTE, SECOND, describe, iso
@@ -30,10 +30,14 @@ class LiveEngine(NamedTuple):
     only: Sequence[str] | None
     # Code and settings that are no longer as it loaded them.
     changed_files: Sequence[str]
+    # The latest that was to replace it.
+    failed_reload: FailedReload | None = None
 
     def to_json(self) -> dict[str, Any]:
         fields = self._asdict()
         fields |= {"started_at": iso(self.started_at), "last_progress": iso(fields.pop("beat_at"))}
+        if failed := self.failed_reload:
+            fields["failed_reload"] = {"at": iso(failed.at), "reason": failed.reason}
         return fields
 
 
@@ -252,10 +256,22 @@ class Health(DaemonHealth):
 
     def _source_findings(self) -> Iterator[Finding]:
         changes = {each.daemon_pid: each.changed_files for each in self.engines if each.changed_files}
+        failures = {each.daemon_pid: each.failed_reload for each in self.engines if each.failed_reload}
+        for pid, failed in failures.items():
+            changes.pop(pid, None)
+            message = (
+                f"a reload failed {self.ago(failed.at)} ago, so daemon {pid} still runs the old code: "
+                f"{failed.reason}; mend that, {_then_deploy(pid)}"
+            )
+            yield Finding("warning", message, ["check"])
         for pid, (first, *others) in changes.items():
             more = f" and {count_of(len(others), 'more file')}" if others else ""
             message = (
                 f"the code or settings on disk are newer than those running ({first}{more}); check them, "
-                f"then deploy with `systemctl reload durable` or `kill -HUP {pid}`"
+                f"{_then_deploy(pid)}"
             )
             yield Finding("note", message, ["check"])
+
+
+def _then_deploy(daemon_pid: int | None) -> str:
+    return f"then deploy with `systemctl reload durable` or `kill -HUP {daemon_pid}`"

@@ -209,6 +209,7 @@ class Engine(BaseModel):
     last_progress: str
     only: list[str] | None
     changed_files: list[str]
+    failed_reload: dict[str, str] | None
 
 
 class Status(BaseModel):
