@@ -13,6 +13,7 @@ from durable_cli.authoring.registry import Registry
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.formats.documents import compact
 from durable_cli.model.inputs import describe_type, without_secret_values
+from durable_cli.model.problems import DurableError, NotFound, did_you_mean
 from durable_cli.model.records.engines import MAIN_APPLICATION, EngineRecord, Role
 from durable_cli.model.records.failures import storable
 from durable_cli.model.scheduling.queues import IN_USE_FOR, Queue
@@ -142,6 +143,23 @@ def remove_unused_queues(tx: Transaction, now: int) -> None:
     if held := holds.free_queues(tx, names):
         # One may have been paused or used before it was held.
         queues.delete(tx, queues.unused(tx, now, IN_USE_FOR).keys() & held)
+
+
+def remove_workflow(tx: Transaction, name: str) -> None:
+    """From the catalog, where a retired application has left it. No engine can tell that from one that is down."""
+    holds.declarations(tx)
+    if not workflows.newest(tx, name):
+        raise NotFound(
+            f"the database lists no workflow named {name!r:.200}{did_you_mean(name, workflows.names(tx))}",
+            "see them with: durable workflows",
+        )
+    for engine in engines.roster(tx):
+        if engine.serves and name in engines.reach(tx, engine.id).workflows:
+            raise DurableError(
+                f"an engine (process {engine.pid} on {engine.host}) has loaded {name}, and would bring it back",
+                "delete it from that engine's code, and reload",
+            )
+    workflows.delete(tx, name)
 
 
 def restart_one_shots(tx: Transaction, now: int, declared: Declarations) -> None:

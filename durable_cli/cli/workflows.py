@@ -12,7 +12,8 @@ import typer
 from durable_cli.cli.app import command
 from durable_cli.cli.completion import complete_workflows
 from durable_cli.cli.place import Place
-from durable_cli.model.problems import NotFound, did_you_mean
+from durable_cli.model.names import check_name
+from durable_cli.model.problems import InputError, NotFound, did_you_mean
 from durable_cli.model.records.runs import ENDED
 from durable_cli.store.errors import NoDatabase
 
@@ -24,10 +25,16 @@ if TYPE_CHECKING:
 def workflows(
     place: Place,
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", autocompletion=complete_workflows)] = None,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Remove one that a retired application has left. Its runs stay.")
+    ] = False,
 ) -> None:
     """List the workflows, or show one's input and result."""
     from durable_cli.cli.views.workflows import workflow_details, workflow_table
 
+    if remove:
+        _remove(place, name)
+        return
     found = _describe_all(place)
     if name is not None:
         names = {each["name"] for each in found}
@@ -47,6 +54,20 @@ def workflows(
         place.out.remark(
             "no workflows: use --module FILE.py, or install a package with a durable.workflows entry point"
         )
+
+
+def _remove(place: Place, name: str | None) -> None:
+    from durable_cli.actions.declarations import remove_workflow
+
+    if name is None:
+        raise InputError("--remove needs the name of a workflow", "see them with: durable workflows")
+    check_name(name, "workflow")
+    place.session.write(lambda tx, now: remove_workflow(tx, name))
+    if place.json:
+        place.out.json({"name": name, "removed": True})
+    else:
+        place.out.line(f"workflow {name} removed")
+        place.out.remark(f"its runs stay; see them with: {place.spell('runs', 'list', '--workflow', name)}")
 
 
 def stored_entries(place: Place) -> list[Entry]:

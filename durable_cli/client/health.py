@@ -10,7 +10,7 @@ from durable_cli.model.records.engines import RUNNING, EngineRecord
 from durable_cli.model.records.health import LATE, DaemonHealth, Health, LiveEngine
 from durable_cli.model.records.runs import STATUSES
 from durable_cli.model.times import DAY
-from durable_cli.store import engines, health, listing, queues, undos
+from durable_cli.store import engines, health, listing, queues, undos, workflows
 from durable_cli.store.database import Transaction
 
 _MOST_NAMED = 10
@@ -46,9 +46,15 @@ def read_health(session: Session) -> Health:
             runs_not_undone=runs_not_undone,
             unread_signals=health.unread_since(tx, now - DAY),
             schedules_without_target=health.schedules_without_target(tx),
+            listeners_without_engine=_listeners_without_engine(tx),
         )
 
     return session.read(query)
+
+
+def _listeners_without_engine(tx: Transaction) -> list[str]:
+    loaded = [engines.reach(tx, each.id).workflows for each in engines.roster(tx) if each.serves]
+    return [name for name in workflows.self_starting(tx) if not any(name in each for each in loaded)]
 
 
 def _live_engines(tx: Transaction, session: Session) -> list[LiveEngine]:

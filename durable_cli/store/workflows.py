@@ -36,6 +36,10 @@ def register(tx: Transaction, entries: Sequence[Entry], *, replace_all: bool) ->
     )
 
 
+def delete(tx: Transaction, name: str) -> None:
+    tx.run("DELETE FROM workflows WHERE name = ?", name)
+
+
 def entries(tx: Transaction) -> list[Entry]:
     return [Entry(*row) for row in tx.rows(f"{_SELECT} ORDER BY name, version")]
 
@@ -57,6 +61,13 @@ def listeners(tx: Transaction, event: str) -> list[Entry]:
 
 def known_among(tx: Transaction, names: Collection[str]) -> set[str]:
     return set(tx.column(f"SELECT name FROM workflows WHERE name {AMONG}", tx.array(names)))
+
+
+def self_starting(tx: Transaction) -> list[str]:
+    """Those that an event or a failure starts, with no caller that names them."""
+    return tx.column(
+        "SELECT DISTINCT name FROM workflows WHERE on_event IS NOT NULL OR is_alarm = 1 ORDER BY name"
+    )
 
 
 def alarms(tx: Transaction) -> list[str]:

@@ -155,3 +155,13 @@ def test_shell_completes_commands_workflows_and_run_ids(project, daemon, line, o
     words = {"COMP_WORDS": f"durable {line}", "COMP_CWORD": str(len(line.split()))}
 
     assert project.run(env={"_DURABLE_COMPLETE": "complete_bash", **words}).stdout.split() == offered
+
+
+def test_a_workflow_can_be_removed_once_no_engine_has_it(project, daemon):
+    assert "has loaded sale" in project.refused("workflows", "sale", "--remove", status=1)
+    assert "did you mean 'sale'" in project.refused("workflows", "sael", "--remove")
+    assert "needs the name" in project.refused("workflows", "--remove")
+    daemon.stop()
+
+    assert project.json("workflows", "sale", "--remove") == {"name": "sale", "removed": True}
+    assert "no workflow named" in project.refused("workflows", "sale", "--remove")

@@ -3,6 +3,7 @@
 import pytest
 
 from durable_cli import DurableError, Queue, every, workflow
+from durable_cli.actions.declarations import remove_workflow
 from durable_cli.store import workflows
 from tests.engine.fleet import Fleet
 
@@ -119,6 +120,31 @@ def test_schedule_of_a_retired_application_can_be_removed(fleet, other):
     fleet.stop(retired)
     fleet.client.schedules.remove("render")
     assert stored(fleet)[0] == {"bill": False}
+
+
+def test_listener_of_a_retired_application_is_reported_and_can_be_removed(fleet, other):
+    def advice():
+        return [each.command for each in fleet.client.status().findings() if "--remove" in each.command]
+
+    def remove():
+        fleet.client.session.write(lambda tx, now: remove_workflow(tx, "on_upload"))
+
+    retired = fleet.add(*code("render", "upload"), **other)
+    fleet.add(*code("bill", "order"), **MAIN)
+    fleet.work()
+    assert advice() == []
+    with pytest.raises(DurableError, match="has loaded on_upload"):
+        remove()
+
+    fleet.stop(retired)
+    fleet.client.publish("upload", 1)
+    fleet.work()
+    assert advice() == [["workflows", "on_upload", "--remove"]]
+
+    remove()
+    fleet.client.publish("upload", 2)
+    fleet.work()
+    assert (len(fleet.client.list(workflow="on_upload")), advice()) == (1, [])
 
 
 def test_engine_that_joins_again_is_no_younger_for_it(fleet):

@@ -172,6 +172,8 @@ class Health(DaemonHealth):
     unread_signals: Sequence[UnreadSignals] = ()
     # Each with the name of the target that the daemon does not have.
     schedules_without_target: Sequence[tuple[str, str]] = ()
+    # The workflows that events or failures start, and that no engine has loaded.
+    listeners_without_engine: Sequence[str] = ()
 
     def findings(self) -> Iterator[Finding]:
         yield from self.daemon_findings()
@@ -192,6 +194,12 @@ class Health(DaemonHealth):
         for name, target in self.schedules_without_target:
             message = f"schedule {name} skips every slot: {no_target(target)}"
             yield Finding("warning", message, ["schedules", "inspect", name])
+        for name in self.listeners_without_engine if self.daemon_is_running else ():
+            message = (
+                f"events or failures still start runs of {name}, which no running engine has loaded; "
+                "start its application or, if that is retired, remove the workflow"
+            )
+            yield Finding("warning", message, ["workflows", name, "--remove"])
         for queue in self.queues:
             if queue.paused:
                 message = f"queue {queue.name} is paused, with {count_of(queue.waiting, 'step')} waiting"
