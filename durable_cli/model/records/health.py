@@ -268,8 +268,8 @@ class Health(DaemonHealth):
         for pid, failed in failures.items():
             changes.pop(pid, None)
             message = (
-                f"a reload failed {self.ago(failed.at)} ago, so daemon {pid} still runs the old code: "
-                f"{failed.reason}; mend that, {_then_deploy(pid)}"
+                f"a reload failed {self.ago(failed.at)} ago, so daemon {pid} still runs the old code; "
+                f"mend the cause, {_then_deploy(pid)}. The cause: {failed.reason}"
             )
             yield Finding("warning", message, ["check"])
         for pid, (first, *others) in changes.items():
