@@ -21,7 +21,8 @@ from durable_cli.authoring.steps import Step
 from durable_cli.authoring.workflows import Workflow
 from durable_cli.model.callables import source_of
 from durable_cli.model.errors import ChildError, FatalError, GatherError, StepError
-from durable_cli.model.problems import DurableError
+from durable_cli.model.problems import DurableError, InputError
+from durable_cli.model.times import to_millis
 
 _ALLOWED = "durable: ok"
 _IN_A_STEP = "do this in a step"
@@ -55,6 +56,7 @@ _CALLS = [
 _AWAITABLE = re.compile(
     r"(\w*ctx)\.(step|sleep|sleep_until|all|all_settled|child|start_child|wait_for_\w+|continue_as_new)\("
 )
+_WAIT = re.compile(r"\w*ctx\.(sleep|wait_for_\w+)")
 # What each way of running a step or a child raises, apart from a FatalError.
 _RAISED: dict[str, type[Exception] | None] = {
     "step": StepError,
@@ -173,6 +175,7 @@ class _Reader:
                 yield node, "os.environ reads the environment", _IN_A_STEP
             elif isinstance(node, ast.Call):
                 yield from self._read_call(node, local)
+                yield from _wrong_durations(node)
             elif isinstance(node, ast.Try | ast.TryStar):
                 yield from self._read_try(node, local)
 
@@ -226,6 +229,19 @@ class _Reader:
         if not isinstance(node, ast.Name) or node.id in local:
             return "?"
         return self._source.imports.get(node.id, "?" if node.id in self._scope else node.id)
+
+
+def _wrong_durations(call: ast.Call) -> Iterator[tuple[ast.expr, str, str]]:
+    """Or a run would find out only when it got there, and then fail and undo its steps."""
+    if not (wait := _WAIT.fullmatch(ast.unparse(call.func))):
+        return
+    given = [each.value for each in call.keywords if each.arg in ("duration", "timeout")]
+    for node in given + call.args[:1] * (wait[1] == "sleep"):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            try:
+                to_millis(node.value)
+            except InputError as error:
+                yield node, error.message, error.hint
 
 
 def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:

@@ -37,6 +37,11 @@ _UNITS = {
 }
 _NUMBER = r"(?:[0-9]{1,20}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})"
 _PART = re.compile(rf"({_NUMBER})\s*([A-Za-z]+)(?:,?\s+)?")
+_CALENDAR_UNIT = re.compile(r"[0-9]\s*(mo|months?|y|yrs?|years?)\b", re.IGNORECASE)
+_HINT = "give seconds as a number, or text in ms, s, m, h, d or w, such as 1h30m or '7 days'; at most 1,000 years"
+_CALENDAR_HINT = (
+    "months and years vary in length, so give days, such as '30 days'; a workflow can also use ctx.sleep_until"
+)
 
 
 def wall_clock() -> int:
@@ -62,10 +67,8 @@ def to_millis(duration: Duration) -> int:
     else:
         millis = math.nan
     if not 0 <= millis <= LONGEST:
-        raise InputError(
-            f"{duration!r:.80} is not a duration",
-            "give seconds as a number, or text in ms, s, m, h, d or w, such as 1h30m or '7 days'; at most 1,000 years",
-        )
+        is_of_calendar = isinstance(duration, str) and _CALENDAR_UNIT.search(duration)
+        raise InputError(f"{duration!r:.80} is not a duration", _CALENDAR_HINT if is_of_calendar else _HINT)
     return math.ceil(round(millis, 3))
 
 

@@ -33,6 +33,8 @@ async def careless(ctx, order: Order):
     charge()  # ctx.step(charge, ...)
     stamp()
     ctx.sleep("1 day")  # await
+    await ctx.sleep("1 month")  # give days
+    await ctx.wait_for_signal("go", timeout="soon")  # such as 1h30m
     left = set(order.tags) - {"a"}
     for tag in left: pass  # sorted(...)
     [tag for tag in order.tags]  # sorted(...)
@@ -57,6 +59,7 @@ async def careful(ctx, input: list[str]):
     left = sorted(left)
     for each in left:
         await asyncio.sleep(1)
+        await ctx.wait_for_signal("go", timeout="1 week")
         await ctx.step(charge)
     try:
         await ctx.step(charge, input[0])
