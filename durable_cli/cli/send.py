@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 import time
 from typing import Annotated
 
@@ -13,8 +14,13 @@ from durable_cli.cli.inputs import read_value
 from durable_cli.cli.options import Data, IfEnded, InputFile, RunId
 from durable_cli.cli.place import Place
 from durable_cli.cli.start import find_workflow, renewal_option
+from durable_cli.client.signals import SentSignal
 from durable_cli.model.formats.documents import loads
 from durable_cli.model.problems import InputError
+from durable_cli.model.records.requests import SET_ASIDE
+
+# A daemon with room reads a signal within milliseconds.
+_WATCHED_FOR = "2s"
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 Key = Annotated[
@@ -54,13 +60,16 @@ def signal(
     if options or start_data is not None:
         raise InputError("--if-ended and --start-data need a workflow to start", "add --start WORKFLOW")
     run_id = place.find_run(id)
-    awaited = [wait.name for wait in place.client.get(run_id).waiting_on if wait.kind == "signal"]
+    awaited = _awaited(place, run_id, "signal")
+    is_watched = name in awaited and place.session.has_engine()
+    if is_watched and key is None:  # by which it is found again
+        key = secrets.token_hex(16)
     is_new = place.client.signal(run_id, name, value, key)
     _report(place, {"run_id": run_id, "name": name}, is_new, f"sent {name} to run {run_id}")
-    if is_new and awaited and name not in awaited:
-        place.out.remark(
-            f"the run waits for {', '.join(awaited)}; {name} stays unread until it asks for that"
-        )
+    if is_new and is_watched and key is not None:
+        _remark_if_set_aside(place, SentSignal(place.session, run_id, name, key))
+    elif is_new and awaited and name not in awaited:
+        _remark_on_other_waits(place, name, awaited)
 
 
 @command
@@ -79,8 +88,12 @@ def request(
     from durable_cli.cli.waiting import TIMED_OUT
 
     _, value = read_value(input, data, place.settings.max_value_size)
-    pending = place.client.send_request(place.find_run(id), name, value, key, timeout)
+    run_id = place.find_run(id)
+    awaited = _awaited(place, run_id, "request")
+    pending = place.client.send_request(run_id, name, value, key, timeout)
     place.remark_if_no_daemon()
+    if awaited and name not in awaited:
+        _remark_on_other_waits(place, name, awaited)
     try:
         for pause in pending.pauses():
             time.sleep(pause)
@@ -96,6 +109,22 @@ def publish(place: Place, name: Name, data: Data = None, input: InputFile = None
     """Publish an event to every run that waits for it."""
     _, value = read_value(input, data, place.settings.max_value_size)
     _report(place, {"name": name}, place.client.publish(name, value, key), f"published {name}")
+
+
+def _awaited(place: Place, run_id: str, kind: str) -> list[str]:
+    return [wait.name for wait in place.client.get(run_id).waiting_on if wait.kind == kind]
+
+
+def _remark_on_other_waits(place: Place, name: str, awaited: list[str]) -> None:
+    place.out.remark(f"the run waits for {', '.join(awaited)}; {name} stays unread until it asks for that")
+
+
+def _remark_if_set_aside(place: Place, sent: SentSignal) -> None:
+    """Only the workflow knows its payload's type, so the sender of a wrong one would take it for delivered."""
+    for pause in sent.pauses(_WATCHED_FOR):
+        time.sleep(pause)
+    if sent.status == SET_ASIDE:
+        place.out.remark(f"the run has set it aside, and still waits: {sent.problem}")
 
 
 def _report(place: Place, fields: dict[str, str], is_new: bool, done: str) -> None:

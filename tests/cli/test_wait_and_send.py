@@ -43,6 +43,33 @@ def test_a_payload_that_does_not_fit_is_set_aside_and_the_run_keeps_waiting(proj
     assert project.output_of(run) == "Ada"
 
 
+def test_the_sender_of_a_payload_that_does_not_fit_is_told(project: Project) -> None:
+    project.daemon()
+    run = project.wait_for_status(project.client.start(gallery.approval), "suspended")
+
+    told = project.run("signal", run.run_id, "approve", "--data", '{"by": 3}').stderr
+    assert "has set it aside, and still waits" in told and "by: expected" in told
+    assert project.run("signal", run.run_id, "approve", "--data", '{"by": "Ada"}').stderr == ""
+    assert project.output_of(run) == "Ada"
+
+
+def test_a_misspelt_request_names_the_one_that_the_run_waits_for(project: Project) -> None:
+    project.write_module(
+        """
+        from durable_cli import workflow
+
+        @workflow
+        async def export(ctx) -> None:
+            await ctx.wait_for_request("approve")
+        """
+    )
+    project.daemon()
+    run = project.wait_for_status(project.client.start("export"), "suspended")
+
+    told = project.run("request", run.run_id, "aprove", "--timeout", "10ms", status=124).stderr
+    assert "the run waits for approve; aprove stays unread" in told
+
+
 def test_publish_reaches_the_runs_that_it_matches(project: Project) -> None:
     project.daemon()
     rain, snow = project.client.start_many(gallery.listener, ["rain", "snow"])
