@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from typing import Any
 
@@ -12,6 +13,8 @@ from durable_cli.model.problems import InputError
 # UTF-32 and indentation make a file larger than its value.
 _FILE_OVERHEAD = 4
 _LARGEST_BATCH = 2**30
+# What is left of a JSON string once the shell has taken its quotes.
+_BARE_TEXT = re.compile(r"[^\W\d][\w @./:-]{0,80}")
 
 
 def read_value(file: str | None, data: str | None, limit: int) -> tuple[str, Any]:
@@ -19,7 +22,12 @@ def read_value(file: str | None, data: str | None, limit: int) -> tuple[str, Any
     source, raw = _read(file, data, limit * _FILE_OVERHEAD)
     if raw is not None and len(raw) > limit * _FILE_OVERHEAD:
         check_size(len(raw), limit, source)
-    return source, None if raw is None else read_document(raw, source, is_own=True)
+    try:
+        return source, None if raw is None else read_document(raw, source, is_own=True)
+    except InputError as error:
+        if data and _BARE_TEXT.fullmatch(data):
+            error.hint = f"put text in double quotes, as in --data '\"{data}\"'; yes and no are true and false"
+        raise
 
 
 def read_values(file: str | None, data: str | None) -> list[tuple[str, Any]]:

@@ -31,6 +31,10 @@ def test_a_bad_start_creates_nothing(project: Project, options: list[str], says:
     assert not project.has_database
 
 
+def test_text_that_has_lost_its_quotes_is_shown_with_them(project: Project) -> None:
+    assert """--data '"ada@example.com"'""" in project.refused("publish", "news", "--data", "ada@example.com")
+
+
 def test_a_value_over_the_limit_is_refused_and_the_limit_is_a_setting(project: Project) -> None:
     project.write("large.json", json.dumps("x" * 32 * 2**20))
     assert "larger than the limit of 32 MiB" in project.refused("start", "echo", "--input", "large.json")
