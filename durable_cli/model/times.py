@@ -38,10 +38,10 @@ _UNITS = {
 _NUMBER = r"(?:[0-9]{1,20}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})"
 _PART = re.compile(rf"({_NUMBER})\s*([A-Za-z]+)(?:,?\s+)?")
 _CALENDAR_UNIT = re.compile(r"[0-9]\s*(mo|months?|y|yrs?|years?)\b", re.IGNORECASE)
-_HINT = "give seconds as a number, or text in ms, s, m, h, d or w, such as 1h30m or '7 days'; at most 1,000 years"
-_CALENDAR_HINT = (
-    "months and years vary in length, so give days, such as '30 days'; a workflow can also use ctx.sleep_until"
+_HINT = (
+    "give seconds as a number, or text in ms, s, m, h, d or w, such as 1h30m or '7 days'; at most 1,000 years"
 )
+_CALENDAR_HINT = "months and years vary in length, so give days, such as '30 days', or use ctx.sleep_until"
 
 
 def wall_clock() -> int:
