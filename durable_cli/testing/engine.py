@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from durable_cli.actions.exchange import CommitResult
@@ -34,7 +35,7 @@ from durable_cli.model.locations import Location
 from durable_cli.model.records.runs import Run
 from durable_cli.model.records.streams import StreamItem
 from durable_cli.model.records.webhooks import STEP_NAME, WebhookReply, WebhookRequest, from_result, token_of
-from durable_cli.model.times import Duration, Time, to_datetime, to_epoch, to_millis, wall_clock
+from durable_cli.model.times import Duration, Time, describe, to_datetime, to_epoch, to_millis, wall_clock
 from durable_cli.model.values import encode_loosely
 from durable_cli.settings import Settings
 from durable_cli.store import listing
@@ -51,6 +52,8 @@ __all__ = ["NonDeterminism", "TestEngine"]
 I = TypeVar("I")
 R = TypeVar("R")
 
+# Before so many, it is slow steps that have used up the patience, and not an endless run.
+_FEW_JUMPS = 100
 _MOST_JUMPS = 100_000
 _UNSET: Any = object()
 
@@ -344,13 +347,19 @@ class TestEngine:
         """Until these runs have ended or are blocked. `timeout` is by the virtual clock."""
         limit = math.inf if timeout is None else to_millis(timeout)
         deadline = self._time + limit
-        for _ in range(_MOST_JUMPS):
+        began, patient_until = self._time, monotonic() + self._patience
+        for jumps in range(_MOST_JUMPS):
             self.settle()
             ids = self.client.session.read(present_ids, runs)
             if (live := self.client.session.read(listing.first_live, ids)) is None:
                 return
             if self._time >= deadline:
                 raise not_ended(ids[live], int(limit))
+            if jumps >= _FEW_JUMPS and monotonic() > patient_until:
+                raise AssertionError(
+                    f"run {ids[live]} has not ended after {describe(self._time - began)} on the test's clock. "
+                    "If it never ends, use start(), then advance(). If it only needs longer, raise patience"
+                )
             if self._running().engine.steps.held:  # an undo waits for a thread, which takes real time
                 self.until(lambda: not self._running().engine.steps.held)
                 continue

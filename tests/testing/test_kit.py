@@ -100,3 +100,16 @@ def test_what_a_step_leaves_running_ends_with_its_engine_and_the_loop_stays():
         assert left[-1].cancelled()
 
     assert left[0].get_loop() is left[1].get_loop()
+
+
+def test_waiting_for_an_endless_run_gives_up_and_says_what_to_use(durable, monkeypatch):
+    @workflow
+    async def subscription(ctx) -> None:
+        await ctx.sleep("30 days")
+        await ctx.continue_as_new(None)
+
+    hours = itertools.count(step=3600)
+    monkeypatch.setattr("durable_cli.testing.engine.monotonic", lambda: next(hours))
+
+    with pytest.raises(AssertionError, match=r"has not ended after .* use start\(\), then advance\(\)"):
+        durable.run(subscription)
