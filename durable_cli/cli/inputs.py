@@ -26,9 +26,7 @@ def read_value(file: str | None, data: str | None, limit: int) -> tuple[str, Any
         return source, None if raw is None else read_document(raw, source, is_own=True)
     except InputError as error:
         if data and _BARE_TEXT.fullmatch(data):
-            error.hint = (
-                f"put text in double quotes, as in --data '\"{data}\"'; yes and no are true and false"
-            )
+            error.hint = """write text as --data '"some text"', and yes or no as true or false"""
         raise
 
 

@@ -31,8 +31,10 @@ def test_a_bad_start_creates_nothing(project: Project, options: list[str], says:
     assert not project.has_database
 
 
-def test_text_that_has_lost_its_quotes_is_shown_with_them(project: Project) -> None:
-    assert """--data '"ada@example.com"'""" in project.refused("publish", "news", "--data", "ada@example.com")
+def test_bare_text_is_refused_with_the_way_to_quote_it(project: Project) -> None:
+    told = project.refused("publish", "news", "--data", "ada@example.com")
+
+    assert """--data '"some text"'""" in told and "ada@" not in told
 
 
 def test_a_value_over_the_limit_is_refused_and_the_limit_is_a_setting(project: Project) -> None:
