@@ -31,6 +31,12 @@ def test_a_bad_start_creates_nothing(project: Project, options: list[str], says:
     assert not project.has_database
 
 
+def test_bare_text_is_refused_with_the_way_to_quote_it(project: Project) -> None:
+    told = project.refused("publish", "news", "--data", "ada@example.com")
+
+    assert """--data '"some text"'""" in told and "ada@" not in told
+
+
 def test_a_value_over_the_limit_is_refused_and_the_limit_is_a_setting(project: Project) -> None:
     project.write("large.json", json.dumps("x" * 32 * 2**20))
     assert "larger than the limit of 32 MiB" in project.refused("start", "echo", "--input", "large.json")
