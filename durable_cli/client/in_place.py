@@ -9,13 +9,15 @@ from __future__ import annotations
 import asyncio
 import math
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from durable_cli.client import write_line
 from durable_cli.client.session import Session
 from durable_cli.client.write_line import Job
 from durable_cli.store.errors import StoreUnavailable
+
+R = TypeVar("R")
 
 # Longer than an engine's commit takes.
 _BUSY_SECONDS = 0.05
@@ -38,9 +40,16 @@ class InPlace:
         """None while a call may take long: the database is yet to be made or migrated, or was busy just now."""
         return self._session if self._session.can_share and time.monotonic() >= self._rests_until else None
 
-    def rest(self) -> None:
-        """Call when the database has proved busy."""
-        self._rests_until = time.monotonic() + _REST_SECONDS
+    def read(self, look: Callable[[Session], R], otherwise: Session) -> asyncio.Future[R]:
+        """`look` is quick. If it cannot be done here and now, it is done on a thread with the other session."""
+        loop = asyncio.get_running_loop()
+        if session := self.session:
+            try:
+                (found := loop.create_future()).set_result(look(session))
+                return found
+            except StoreUnavailable:
+                self._rest()
+        return loop.run_in_executor(None, look, otherwise)
 
     def submit(self, job: Job, outcome: asyncio.Future[Any]) -> None:
         if not self._group:
@@ -57,9 +66,12 @@ class InPlace:
             return
         made = write_line.make(session, group)
         if put_off := [(job, outcome) for job, outcome, result in made if _can_wait(result)]:
-            self.rest()
+            self._rest()
             self._leave_to_thread(put_off)
         write_line.settle([(outcome, result) for _, outcome, result in made if not _can_wait(result)])
+
+    def _rest(self) -> None:
+        self._rests_until = time.monotonic() + _REST_SECONDS
 
     def _leave_to_thread(self, group: Sequence[tuple[Job, asyncio.Future[Any]]]) -> None:
         for job, outcome in group:

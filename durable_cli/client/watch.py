@@ -24,7 +24,6 @@ from durable_cli.model.records.runs import Run
 from durable_cli.model.times import SECOND, Duration, to_millis
 from durable_cli.store import listing
 from durable_cli.store.database import Transaction
-from durable_cli.store.errors import StoreUnavailable
 
 if TYPE_CHECKING:
     from durable_cli.client.in_place import InPlace
@@ -111,12 +110,8 @@ class _Watch:
         looking.add_done_callback(lambda done: self._settle(due, done))
 
     def _read_soon(self, due: Sequence[_Wait]) -> asyncio.Future[_Found]:
-        if self._in_place and (session := self._in_place.session):
-            try:
-                (looking := self._loop.create_future()).set_result(_read(session, due))
-                return looking
-            except StoreUnavailable:
-                self._in_place.rest()
+        if self._in_place:
+            return self._in_place.read(lambda session: _read(session, due), self._session)
         return self._loop.run_in_executor(None, _read, self._session, due)
 
     def _settle(self, due: Sequence[_Wait], looking: asyncio.Future[_Found]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import hmac
+from collections.abc import Callable
 from typing import NamedTuple
 
 from durable_cli.actions import send
@@ -67,7 +68,14 @@ def find_hook(tx: Transaction, token: str) -> Hook:
 
 def call_webhook(session: Session, token: str, request: WebhookRequest) -> Answer:
     """A run that has ended raises `RunEnded`, unless it has had the same call."""
-    hook = session.read(find_hook, token)
+    delivery = prepare_call(session, session.read(find_hook, token), token, request)
+    return delivery if isinstance(delivery, Answer) else write_with_others(session, delivery)
+
+
+def prepare_call(
+    session: Session, hook: Hook, token: str, request: WebhookRequest
+) -> Callable[[Transaction, int], Answer] | Answer:
+    """The action that delivers the call, or the answer to one that only tests the address."""
     if request.received_at == UNKNOWN_TIME:
         request = dataclasses.replace(request, received_at=to_datetime(session.clock()))
     call = Call(request, hook.options)
@@ -78,8 +86,7 @@ def call_webhook(session: Session, token: str, request: WebhookRequest) -> Answe
         check_depth(encode_loosely(payload, session.settings.max_value_size, SOURCE), SOURCE),
         call.key,
     )
-    is_new = write_with_others(session, lambda tx, now: _deliver(tx, now, find_hook(tx, token), data, key))
-    return Answer(hook.options.reply, not is_new)
+    return lambda tx, now: Answer(hook.options.reply, not _deliver(tx, now, find_hook(tx, token), data, key))
 
 
 def _deliver(tx: Transaction, now: int, hook: Hook, data: str, key: str) -> bool:

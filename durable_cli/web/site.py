@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from starlette.requests import Request
 
@@ -17,6 +17,9 @@ from durable_cli.client.session import Session
 from durable_cli.client.watch import at_rest
 from durable_cli.model.records.runs import Run
 from durable_cli.model.times import Duration
+from durable_cli.store.database import Transaction
+
+R = TypeVar("R")
 
 
 class Site:
@@ -40,6 +43,12 @@ class Site:
         else:
             write_line.submit(self._for_writes, job, outcome)
         return await outcome
+
+    async def read(self, query: Callable[[Transaction], R]) -> R:
+        """For a query that is always quick."""
+        if self._in_place:
+            return await self._in_place.read(lambda session: session.read(query), self.session)
+        return await asyncio.to_thread(self.session.read, query)
 
     def at_rest(self, id: str, timeout: Duration) -> Awaitable[Run[Any]]:
         """`TimeoutError` if the time is up first, or the server stops."""

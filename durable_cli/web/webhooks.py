@@ -11,14 +11,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from durable_cli.client.webhooks import call_webhook, find_hook
+from durable_cli.client.webhooks import Answer, Hook, call_webhook, find_hook, prepare_call
 from durable_cli.model.errors import RunEnded
 from durable_cli.model.problems import StoreError
 from durable_cli.model.records.webhooks import PATH, WebhookRequest
 from durable_cli.store.errors import NoDatabase
 from durable_cli.web.access import has_token
-from durable_cli.web.bodies import read_body
-from durable_cli.web.site import site_of
+from durable_cli.web.bodies import LARGE_BODY, read_body
+from durable_cli.web.site import Site, site_of
 
 log = logging.getLogger("durable.web")
 
@@ -27,12 +27,12 @@ async def receive(request: Request) -> Response:
     site, token = site_of(request), request.path_params["token"]
     try:
         # First, so that only somebody who has the address can make us hold a body.
-        await asyncio.to_thread(site.session.read, find_hook, token)
+        hook = await site.read(lambda tx: find_hook(tx, token))
         body = await read_body(request, site.settings.max_value_size)
         call = WebhookRequest(
             body, _headers_to_keep(request), request.scope["query_string"].decode("latin-1")
         )
-        answer = await asyncio.to_thread(call_webhook, site.session, token, call)
+        answer = await _deliver(site, hook, token, call)
     except RunEnded:
         raise HTTPException(410, "the run has ended, and takes no more calls") from None
     except NoDatabase:
@@ -42,6 +42,13 @@ async def receive(request: Request) -> Response:
         raise HTTPException(503, "the call could not be stored; try again later") from None
     reply, headers = answer.reply, {"idempotent-replayed": "true"} if answer.is_repeat else {}
     return Response(reply.body, reply.status, headers, reply.content_type)
+
+
+async def _deliver(site: Site, hook: Hook, token: str, call: WebhookRequest) -> Answer:
+    if len(call.body) > LARGE_BODY or not site.session.can_share:
+        return await asyncio.to_thread(call_webhook, site.session, token, call)
+    delivery = prepare_call(site.session, hook, token, call)
+    return delivery if isinstance(delivery, Answer) else await site.write(delivery)
 
 
 def _headers_to_keep(request: Request) -> dict[str, str]:
