@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import dataclasses
 import itertools
 import os
 import time
@@ -12,14 +11,13 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
-from durable_cli.actions import send
 from durable_cli.actions.find import find_own, find_run
 from durable_cli.actions.inspect import inspect
 from durable_cli.actions.retrying.plans import RetryOptions
 from durable_cli.authoring.messages import Request, Signal
-from durable_cli.client.arguments import Filters, StartOptions, has_fingerprint, id_of, new_runs, run_filter
+from durable_cli.client.arguments import Filters, StartOptions, id_of, run_filter
 from durable_cli.client.bulk import Steering, Tally, steer_matching
-from durable_cli.client.calls import CancelRun, Publish, RetryRun, SendSignal, StartRuns
+from durable_cli.client.calls import CancelRun, Publish, RetryRun, SendSignal
 from durable_cli.client.framework import Write, about_runs
 from durable_cli.client.health import read_health
 from durable_cli.client.link import Link
@@ -30,16 +28,15 @@ from durable_cli.client.reading import current, output_of
 from durable_cli.client.requests import PendingRequest
 from durable_cli.client.schedules import Schedules
 from durable_cli.client.session import Session
+from durable_cli.client.starting import start_runs
 from durable_cli.model.locations import ServerUrl
 from durable_cli.model.names import check_choice, check_count
-from durable_cli.model.problems import Conflict
 from durable_cli.model.records.health import Health
 from durable_cli.model.records.inspections import Inspection
 from durable_cli.model.records.runs import Run
 from durable_cli.model.records.streams import StreamItem
 from durable_cli.model.times import Duration
-from durable_cli.model.traces import current_trace
-from durable_cli.store import listing, runs
+from durable_cli.store import listing
 from durable_cli.store.database import Transaction
 
 if TYPE_CHECKING:
@@ -133,42 +130,7 @@ class Client:
         id: str | None = None,
     ) -> builtins.list[Run[Any]]:
         """Each input comes with the name by which an error calls it."""
-        return self._start(workflow, inputs, options, id, None)[0]
-
-    def _start(
-        self,
-        workflow: Workflow[Any, Any] | TaskOf[Any] | str,
-        inputs: Iterable[tuple[str, Any]],
-        options: StartOptions,
-        id: str | None,
-        signal: tuple[str, str, str | None] | None,
-    ) -> tuple[builtins.list[Run[Any]], bool]:
-        """What the ways of starting share."""
-        target, with_id = self._link.target(workflow), [] if id is None else builtins.list(inputs)
-        wanted = new_runs(target, with_id or inputs, options, id)
-        if signal:
-            wanted[0].signal_key = send.signal_key(signal[0], signal[2])
-        call = StartRuns(wanted, signal)
-
-        if traceparent := current_trace():  # so that a run's trace hangs from the request that started it
-            for new in wanted:
-                new.trace = traceparent
-
-        def action(tx: Transaction, now: int) -> tuple[builtins.list[Run[Any]], bool]:
-            try:
-                return call.make(tx, now)
-            except Conflict:
-                stored = runs.fingerprint_of(tx, find_run(tx, wanted[0].id).seq)
-                if not has_fingerprint(with_id[0][1], wanted[0].input, stored):
-                    raise
-                return StartRuns([dataclasses.replace(wanted[0], fingerprint=stored)], signal).make(tx, now)
-
-        subjects = about_runs([new.id for new in wanted])
-        write = Write(call, action, subjects, create=True, is_first=id is None, can_join=True)
-        started, is_new = self._link.write(write, options.get("connection"))
-        for run in started:
-            run.decode_output = target.decode_output
-        return started, is_new
+        return start_runs(self._link, workflow, inputs, options, id)[0]
 
     @overload
     def get(self, run: Run[R]) -> Run[R]: ...
@@ -313,7 +275,9 @@ class Client:
         """`signal_with_start`, which also tells whether the signal is new."""
         name, data, key = signal
         name, text, _ = checked_message(Signal, name, data, key, self._limit)
-        [run], is_new = self._start(workflow, [("the input", input)], options, id, (name, text, key))
+        [run], is_new = start_runs(
+            self._link, workflow, [("the input", input)], options, id, (name, text, key)
+        )
         return run, is_new
 
     @overload

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import inspect
 import json
 import math
-import os
-import tempfile
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from datetime import datetime
-from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
@@ -31,7 +27,6 @@ from durable_cli.client.waiting import not_ended
 from durable_cli.client.webhooks import call_webhook
 from durable_cli.locks.protocol import Lock
 from durable_cli.model.display.wording import describe_run
-from durable_cli.model.locations import Location
 from durable_cli.model.records.runs import Run
 from durable_cli.model.records.streams import StreamItem
 from durable_cli.model.records.webhooks import STEP_NAME, WebhookReply, WebhookRequest, from_result, token_of
@@ -40,6 +35,7 @@ from durable_cli.model.values import encode_loosely
 from durable_cli.settings import Settings
 from durable_cli.store import listing
 from durable_cli.testing.application import Application
+from durable_cli.testing.databases import temporary_database
 from durable_cli.testing.registry import OpenRegistry
 from durable_cli.testing.replays import NonDeterminism, Replays
 from durable_cli.testing.rig import Rig
@@ -395,22 +391,3 @@ class TestEngine:
             return await proceed()
         result = self._mocks[call.name](*call.args, **call.kwargs)
         return await result if inspect.isawaitable(result) else result
-
-
-@contextlib.contextmanager
-def temporary_database() -> Iterator[Location]:
-    # In memory where there is such a folder, because a sync there costs nothing.
-    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-    with tempfile.TemporaryDirectory(prefix="durable-", dir=memory) as folder:
-        (path := Path(folder, "durable.db")).write_bytes(_empty_database())
-        yield path
-
-
-@functools.cache
-def _empty_database() -> bytes:
-    """Made once, because the migrations take longer than a short test."""
-    with tempfile.TemporaryDirectory(prefix="durable-") as folder:
-        path = Path(folder) / "durable.db"
-        with Client(Session(Settings(path))) as client:
-            client.session.write(lambda tx, now: None, create=True)
-        return path.read_bytes()
