@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import secrets
 import socket
 from collections.abc import Iterable, Sequence
 from contextlib import aclosing
@@ -13,17 +14,19 @@ _LENGTH = re.compile(rb"(?i)\r\ncontent-length: *(\d+)")
 
 
 class Poster:
-    """One connection, which posts JSON to one path."""
+    """One connection, which posts JSON to one path. If it `has_keys`, each request has a new idempotency key."""
 
-    def __init__(self, port: int, path: str, headers: Iterable[str] = ()) -> None:
+    def __init__(self, port: int, path: str, headers: Iterable[str] = (), *, has_keys: bool = False) -> None:
         lines = [f"POST {path} HTTP/1.1", f"Host: {HOST}:{port}", "Content-Type: application/json", *headers]
-        self._port, self._head = port, "\r\n".join(lines).encode() + b"\r\nContent-Length: %d\r\n\r\n"
+        self._port, self._head = port, "\r\n".join(lines).encode() + b"\r\nContent-Length: %d\r\n%s\r\n"
+        self._has_keys = has_keys
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
     async def post(self, data: object) -> Any:
         reader, writer = self._streams = self._streams or await asyncio.open_connection(HOST, self._port)
         body = json.dumps(data).encode()
-        writer.write(self._head % len(body) + body)
+        key = b"Idempotency-Key: %s\r\n" % secrets.token_hex(16).encode() if self._has_keys else b""
+        writer.write(self._head % (len(body), key) + body)
         head = await reader.readuntil(b"\r\n\r\n")
         if not (head.startswith(b"HTTP/1.1 2") and (length := _LENGTH.search(head))):
             raise RuntimeError(f"the server answered {head!r:.300}")

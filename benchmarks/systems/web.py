@@ -22,8 +22,9 @@ class Server:
     port: int
     token: str
 
-    def posters(self, path: str, count: int) -> list[Poster]:
-        return [Poster(self.port, path, [f"Authorization: Bearer {self.token}"]) for _ in range(count)]
+    def posters(self, path: str, count: int, *, has_keys: bool = False) -> list[Poster]:
+        headers = [f"Authorization: Bearer {self.token}"]
+        return [Poster(self.port, path, headers, has_keys=has_keys) for _ in range(count)]
 
 
 class Connection(HTTPConnection):

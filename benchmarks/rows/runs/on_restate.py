@@ -33,9 +33,13 @@ def _running(trial: Trial) -> AbstractAsyncContextManager[int]:
     return running(trial, f"{__name__}:app", (PATH, [0, 1]))
 
 
-async def three_step_runs(trial: Trial) -> float:
+async def keyed_three_step_runs(trial: Trial) -> float:
+    return await three_step_runs(trial, has_keys=True)
+
+
+async def three_step_runs(trial: Trial, *, has_keys: bool = False) -> float:
     async with _running(trial) as port:
-        posters = [Poster(port, PATH) for _ in range(CONNECTIONS)]
+        posters = [Poster(port, PATH, has_keys=has_keys) for _ in range(CONNECTIONS)]
         with trial.timed():
             outputs = await post_all(posters, ([value, 3] for value in range(trial.count)))
     expect(outputs, [value + 3 for value in range(trial.count)])

@@ -32,4 +32,14 @@ ROWS = [
         },
         note="DBOS is called directly, with no HTTP.",
     ),
+    Row(
+        "keyed-http-runs",
+        "three-step runs, each one HTTP request with an Idempotency-Key",
+        Unit.rate("runs/s"),
+        goals=[Beats("restate", 2)],
+        probes={
+            "durable": Probe("keyed_http_runs", 10_000),
+            "restate": Probe("keyed_three_step_runs", 10_000, group="runs"),
+        },
+    ),
 ]

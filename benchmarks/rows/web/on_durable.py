@@ -56,7 +56,11 @@ def fan_pages(trial: Trial) -> Figure:
         return _slowest(server, pages)
 
 
-async def http_runs(trial: Trial) -> float:
+async def keyed_http_runs(trial: Trial) -> float:
+    return await http_runs(trial, has_keys=True)
+
+
+async def http_runs(trial: Trial, *, has_keys: bool = False) -> float:
     bodies = [
         {"workflow": run_workflows.three_async_steps.name, "input": value, "wait": 60}
         for value in range(trial.count)
@@ -64,7 +68,7 @@ async def http_runs(trial: Trial) -> float:
     with running(trial, run_workflows), serving(trial, database_of(trial)) as server:
         await post_all(server.posters("/api/runs", 1), bodies[:20])
         with trial.timed():
-            runs = await post_all(server.posters("/api/runs", CONNECTIONS), bodies)
+            runs = await post_all(server.posters("/api/runs", CONNECTIONS, has_keys=has_keys), bodies)
     expect([run["output"] for run in runs], [value + 3 for value in range(trial.count)])
     return trial.rate()
 
