@@ -65,3 +65,14 @@ def test_history_costs_what_it_gains(content, change):
 
     assert delta.apply(json.dumps(before)) == json.dumps(after)
     assert len(delta.new) + 6 * len(delta.pieces) < 3000
+
+
+@pytest.mark.parametrize("cut", [1, 150])
+def test_parts_that_have_moved_are_found_among_repeated_phrases(cut):
+    items = [f"{number:06} " + "some words " * 90 for number in range(300)]
+    base, text = json.dumps({"items": items}), json.dumps(items[cut:] + items[:cut])
+
+    delta = find_delta(text, base)
+
+    assert delta.apply(base) == text
+    assert len(delta.new) + 6 * len(delta.pieces) < 1000

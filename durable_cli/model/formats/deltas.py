@@ -12,7 +12,11 @@ from typing import NamedTuple
 _PROBE = 96
 # After a miss the next probe is this many times as far off, so unrelated texts are given up on quickly.
 _STRIDE = 4
-_FIRST_COMPARED = 256
+# A stretch this long mostly ends at a small edit, so the next two probes look only this far from its end. A shorter
+# one may be a phrase that the text repeats, and looking nearby would only find more of those.
+_NEAR = 16 * 1024
+# The most is a slice that stays in the processor's cache.
+_FIRST_COMPARED, _MOST_COMPARED = 256, 64 * 1024
 
 
 class Delta(NamedTuple):
@@ -37,12 +41,11 @@ def find_delta(text: str, base: str) -> Delta:
     for _ in range(32 + len(text) // 2048):
         if probe + _PROBE > len(text):
             break
-        needle = text[probe : probe + _PROBE]
-        if (found := base.find(needle, expected)) < 0 and (
-            found := base.find(needle, 0, expected + _PROBE)
-        ) < 0:
-            # The end is tried last, since a value that has a new front usually keeps its back.
-            is_last = probe + _PROBE == len(text)
+        # The end is tried last, since a value that has a new front usually keeps its back.
+        is_last = probe + _PROBE == len(text)
+        is_on_track = (not pieces or pieces[-1] >= _NEAR) and stride <= _PROBE * _STRIDE
+        within = _NEAR if is_on_track and not is_last else len(base)
+        if (found := _find(text[probe : probe + _PROBE], base, expected, within)) < 0:
             probe, stride = (
                 len(text) if is_last else min(probe + stride, len(text) - _PROBE),
                 stride * _STRIDE,
@@ -54,6 +57,12 @@ def find_delta(text: str, base: str) -> Delta:
         done = probe = probe + ahead
         expected, stride = found + ahead, _PROBE
     return Delta(pieces, "".join([*new, text[done:]]))
+
+
+def _find(needle: str, base: str, expected: int, within: int) -> int:
+    """After the place where it is expected, or else before that."""
+    found = base.find(needle, expected, expected + within)
+    return found if found >= 0 else base.find(needle, max(expected - within, 0), expected + _PROBE)
 
 
 def _ahead(text: str, at: int, base: str, found: int) -> int:
@@ -72,11 +81,11 @@ def _behind(text: str, at: int, base: str, found: int, earliest: int) -> int:
 
 
 def _reach(most: int, agrees: Callable[[int, int], bool]) -> int:
-    """Gallops, and then halves: each character is compared about twice, in a few dozen calls."""
+    """Gallops, and then halves: each character is compared about twice, in few calls."""
     reached, step, is_growing = 0, _FIRST_COMPARED, True
     while step and reached < most:
         if agrees(reached, far := min(reached + step, most)):
-            reached, step = far, step * 2 if is_growing else step // 2
+            reached, step = far, min(step * 2, _MOST_COMPARED) if is_growing else step // 2
         else:
             step, is_growing = step // 2, False
     return reached
