@@ -15,8 +15,9 @@ alike share one note, and appending to a list changes only the ends.
 
 from __future__ import annotations
 
+import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, compress
 from operator import ne, sub
 from typing import Any
 
@@ -28,13 +29,12 @@ def runs_of(notes: Sequence[Note] | None) -> Note:
         return None
     if notes.count(notes[0]) == len(notes):
         return (notes[0],), (0, len(notes))
-    starts = [0, *compress(range(1, len(notes)), map(ne, notes, notes[1:]))]
-    firsts = list(map(notes.__getitem__, starts))
-    distinct = {note: index for index, note in enumerate(dict.fromkeys(firsts))}
-    counts = map(sub, [*starts[1:], len(notes)], starts)
-    return tuple(distinct), tuple(
-        chain.from_iterable(zip(map(distinct.__getitem__, firsts), counts, strict=True))
-    )
+    starts = [0, *itertools.compress(range(1, len(notes)), map(ne, notes, notes[1:]))]
+    indexes: dict[Note, int] = defaultdict(itertools.count().__next__)
+    stretches = starts * 2
+    stretches[::2] = map(indexes.__getitem__, map(notes.__getitem__, starts))
+    stretches[1::2] = map(sub, [*starts[1:], len(notes)], starts)
+    return tuple(indexes), tuple(stretches)
 
 
 def places_in(runs: Note) -> Iterator[tuple[Note, list[int]]]:

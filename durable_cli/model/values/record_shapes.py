@@ -139,12 +139,14 @@ class Record(Shape):
             *tests,
         ]
         return [
-            "notes = []",
+            "notes, usual = [], {}",
             "for value in values:",
             "    try:",
             f"        if {' and '.join(is_usual)}:",
             "            if (given := value.__pydantic_fields_set__) == NAMES: notes.append(None); continue",
-            "            if given < NAMES: notes.append(note_of(frozenset(given))); continue",
+            # A tuple is quicker to make and to look up than a frozenset.
+            "            if known := usual.get(key := tuple(given)): notes.append(known); continue",
+            "            if given < NAMES: notes.append(usual.setdefault(key, note_of(frozenset(given)))); continue",
             "    except KeyError: pass",
             "    notes.append(each.survey(value, found))",
             "return notes",
