@@ -3,26 +3,36 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 from durable_cli.actions.start import start
 from durable_cli.client.arguments import StartOptions, new_runs
 from durable_cli.client.session import Session
-from durable_cli.client.targets import find_target
+from durable_cli.client.targets import Target, find_target
 from durable_cli.model.problems import Conflict
 from durable_cli.model.records.runs import NewRun, Run
+from durable_cli.model.traces import current_trace
 from durable_cli.store.database import Transaction
 from durable_cli.store.errors import LockedOut
 
 
-class Start(NamedTuple):
+@dataclass(slots=True)
+class Start:
     workflow: Any
     input: Any
     id: str | None
     options: StartOptions
-    trace: str | None = None
+    # The caller's, which has its trace and whatever the input's validators and defaults may read.
+    context: contextvars.Context = field(default_factory=contextvars.copy_context)
+
+    def as_new_run(self, target: Target) -> NewRun:
+        [new] = self.context.run(new_runs, target, [("the input", self.input)], self.options, self.id)
+        new.trace = self.context.run(current_trace)
+        return new
 
 
 def start_together(session: Session, starts: Sequence[Start]) -> list[Run[Any] | Exception | None]:
@@ -30,13 +40,12 @@ def start_together(session: Session, starts: Sequence[Start]) -> list[Run[Any] |
     target_of = functools.cache(functools.partial(find_target, session))
     outcomes: list[Run[Any] | Exception | None] = [None] * len(starts)
     by_id: dict[str, tuple[int, NewRun]] = {}
-    for index, (workflow, input, id, options, trace) in enumerate(starts):
+    for index, each in enumerate(starts):
         try:
-            [new] = new_runs(target_of(workflow), [("the input", input)], options, id)
+            new = each.as_new_run(target_of(each.workflow))
         except Exception as error:  # a wrong argument may raise anything
             outcomes[index] = error
         else:
-            new.trace = trace
             by_id.setdefault(new.id, (index, new))
 
     for run in _store(session, [new for _, new in by_id.values()]):

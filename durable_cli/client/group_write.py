@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,6 +16,12 @@ Action = Callable[[Transaction, int], Any]
 
 class _Spoilt(Exception):
     """One of the actions has failed in a way that may have left the transaction in any state."""
+
+
+def in_this_context(action: Action) -> Action:
+    """For another thread, or a later round of the loop, to carry out with the caller's trace and other variables."""
+    context = contextvars.copy_context()
+    return lambda tx, now: context.run(action, tx, now)
 
 
 def write_together(session: Session, actions: Sequence[Action]) -> list[Any]:

@@ -13,7 +13,6 @@ from durable_cli.client.stand_in import SERVED, STAND_INS, StandIn
 from durable_cli.client.waiting import pauses_until_at_rest
 from durable_cli.model.locations import ServerUrl
 from durable_cli.model.times import Duration
-from durable_cli.model.traces import current_trace
 from durable_cli.settings import load_settings
 from durable_cli.store.database import Transaction
 
@@ -76,7 +75,7 @@ class Link:
             return False
         if isinstance(tags := options.get("tags"), Iterator):  # the start may have to be made again by itself
             options["tags"] = list(tags)
-        start = group_start.Start(as_workflow(workflow), input, id, options, current_trace())
+        start = group_start.Start(as_workflow(workflow), input, id, options)
         write_line.submit(self.session, start, outcome)
         return True
 

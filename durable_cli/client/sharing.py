@@ -6,6 +6,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import TypeVar
 
+from durable_cli.client.group_write import in_this_context
 from durable_cli.client.session import Session
 from durable_cli.store.database import Transaction
 
@@ -20,7 +21,7 @@ def write_with_others(
         return session.write(action, create=create)
     from durable_cli.client import write_line  # which imports pydantic
 
-    write_line.submit(session, action, outcome := SimpleQueue[R | BaseException]())
+    write_line.submit(session, in_this_context(action), outcome := SimpleQueue[R | BaseException]())
     if isinstance(result := outcome.get(), BaseException):
         raise result
     return result

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextvars
 import hashlib
 import re
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from starlette.requests import Request
 
 from durable_cli.actions.once import RequestKey, once
 from durable_cli.client.client import Client
+from durable_cli.client.group_write import in_this_context
 from durable_cli.client.reading import current
 from durable_cli.client.session import OpenTransaction
 from durable_cli.client.sharing import write_with_others
@@ -50,7 +50,7 @@ class Act:
         """The same for work that is as small as the request, which can therefore share a commit with others."""
         if self.is_large or not self._site.session.can_share:
             return await asyncio.to_thread(self, work)
-        return await self._site.write(self._as_action(work))  # type: ignore[no-any-return]
+        return await self._site.write(in_this_context(self._as_action(work)))  # type: ignore[no-any-return]
 
     def _as_action(self, work: Callable[[Client], R]) -> Callable[[Transaction, int], R]:
         def action(tx: Transaction, now: int) -> Any:
@@ -66,8 +66,7 @@ class Act:
             reference, self.is_repeat = once(tx, now, self.key, first_time)
             return _look_up(client, reference) if self.is_repeat else results[0]
 
-        context = contextvars.copy_context()  # which has the request's trace
-        return lambda tx, now: context.run(action, tx, now)
+        return action
 
 
 def _key_of(request: Request, body: bytes) -> RequestKey | None:
