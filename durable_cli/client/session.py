@@ -35,6 +35,7 @@ class _Connection:
         self._has_opened = has_opened
         self._database: Database | None = None
         self.lock = threading.RLock()
+        self.is_in_write = False
         with _forking:
             _connections.add(self)
 
@@ -49,6 +50,24 @@ class _Connection:
             self._database.busy_seconds = self._busy_seconds or self._database.busy_seconds
             self._has_opened.set()
         return self._database
+
+    def write(self, action: Callable[[Transaction], R], *, create: bool) -> R:
+        with self.lock:
+            if (
+                self.is_in_write
+            ):  # it would roll back the open transaction, whose action would go on without one
+                raise InputError(
+                    "a client cannot write in the middle of another write on the same thread; nothing was changed",
+                    "in a signal's handler, a finalizer or a validator, hand the call to another thread",
+                )
+            try:
+                self.is_in_write = True
+                database = self.get(create=create)
+                result = _write_once(database, action)
+                database.announce(EVERYONE)
+                return result
+            finally:
+                self.is_in_write = False
 
     def close(self) -> None:
         with self.lock:
@@ -98,10 +117,7 @@ class Session:
     def write(self, action: Callable[[Transaction, int], R], *, create: bool = False) -> R:
         """Run `action(tx, now)` and wake the engines. The time is read once the write lock is held."""
         try:
-            with self._writer.lock:
-                database = self._writer.get(create=create)
-                result = _write_once(database, lambda tx: action(tx, self.clock()))
-                database.announce(EVERYONE)
+            result = self._writer.write(lambda tx: action(tx, self.clock()), create=create)
         except Replaced:
             self._let_go()
             raise
@@ -138,10 +154,13 @@ class Session:
 
     @property
     def is_writing(self) -> bool:
-        """Whether other threads are."""
-        if is_free := self._writer.lock.acquire(blocking=False):
+        """Whether other threads are. They cannot be while this one is in a write."""
+        if not self._writer.lock.acquire(blocking=False):
+            return True
+        try:
+            return self.has_crowd and not self._writer.is_in_write
+        finally:
             self._writer.lock.release()
-        return self.has_crowd or not is_free
 
     def change_stamp(self) -> object:
         """Differs from an earlier one if anybody has committed since, and anyway after a second."""

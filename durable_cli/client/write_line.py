@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import os
 import queue
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -17,6 +18,7 @@ from durable_cli.client.group_write import Action, write_together
 from durable_cli.client.session import Session
 
 _IDLE_SECONDS = 1.0
+_THREAD_NAME = "durable-writes"
 
 Job = Start | Action
 # A thread waits at a queue, which costs it far less than a future would.
@@ -33,12 +35,8 @@ def can_tell(outcome: Outcome) -> bool:
 
 def submit(session: Session, job: Job, outcome: Outcome) -> None:
     """`outcome` gets what `make` gives. A thread does the writing, for as long as there is any."""
-    with _lock:
-        if (line := _lines.get(session)) is None:
-            line = queue.SimpleQueue()
-            threading.Thread(target=_write, args=[session, line], name="durable-writes", daemon=True).start()
-            _lines[session] = line
-        line.put((job, outcome))
+    if not _join_line(session, job, outcome):
+        _make_and_tell(session, [(job, outcome)])
 
 
 def make(session: Session, group: Sequence[tuple[Job, O]]) -> list[tuple[Job, O, Any]]:
@@ -70,19 +68,39 @@ def _make_all(
     return [(*each, result) for each, result in zip(group, results, strict=True)]
 
 
+def _join_line(session: Session, job: Job, outcome: Outcome) -> bool:
+    """False if no thread would come to it. A finalizer may run on the line's own, or when the others have stopped."""
+    if sys.is_finalizing() or threading.current_thread().name == _THREAD_NAME:
+        return False
+    with _lock:
+        if (line := _lines.get(session)) is None:
+            line = queue.SimpleQueue()
+            try:
+                threading.Thread(target=_write, args=[session, line], name=_THREAD_NAME, daemon=True).start()
+            except RuntimeError:  # at the system's limit, or in an `atexit` function on Python 3.12
+                return False
+            _lines[session] = line
+        line.put((job, outcome))
+    return True
+
+
 def _write(session: Session, line: _Line) -> None:
     while group := _next_group(session, line):
         session.has_crowd = len(group) > 1
-        # A loop is called once for all its tasks, since that costs as much as the rest of a start.
-        by_loop = defaultdict(list)
-        for _, outcome, result in make(session, group):
-            if isinstance(outcome, queue.SimpleQueue):
-                outcome.put(result)
-            else:
-                by_loop[outcome.get_loop()].append((outcome, result))
-        for loop, its_own in by_loop.items():
-            with contextlib.suppress(RuntimeError):  # it has closed
-                loop.call_soon_threadsafe(settle, its_own)
+        _make_and_tell(session, group)
+
+
+def _make_and_tell(session: Session, group: Sequence[tuple[Job, Outcome]]) -> None:
+    # A loop is called once for all its tasks, since that costs as much as the rest of a start.
+    by_loop = defaultdict(list)
+    for _, outcome, result in make(session, group):
+        if isinstance(outcome, queue.SimpleQueue):
+            outcome.put(result)
+        else:
+            by_loop[outcome.get_loop()].append((outcome, result))
+    for loop, its_own in by_loop.items():
+        with contextlib.suppress(RuntimeError):  # it has closed
+            loop.call_soon_threadsafe(settle, its_own)
 
 
 def _is_cancelled(outcome: Outcome) -> bool:
