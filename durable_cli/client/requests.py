@@ -19,6 +19,7 @@ from durable_cli.model.records.runs import ENDED, Status
 from durable_cli.model.times import SECOND, Duration, describe, positive_millis
 from durable_cli.store import requests, runs
 from durable_cli.store.database import Transaction
+from durable_cli.store.errors import StoreUnavailable
 
 # Engines read no request from its deadline on, by a clock that may be a little behind this one.
 _MARGIN = 20
@@ -59,10 +60,14 @@ class PendingRequest:
         """Yields the seconds to sleep until there is a reply. Raises if there will be none."""
         started, seen = time.monotonic(), None
         while True:
-            if (stamp := self._session.change_stamp()) != seen or self._session.clock() >= self.late_at:
-                seen = stamp
-                if self.is_answered():
-                    return
+            try:
+                if (stamp := self._session.change_stamp()) != seen or self._session.clock() >= self.late_at:
+                    if self.is_answered():
+                        return
+                    seen = stamp
+            except StoreUnavailable as error:  # which would tell the sender that nothing was changed
+                if self._session.clock() >= self.late_at:
+                    raise self._timed_out(f"was sent it, and may act on it; {error.message}") from error
             yield pause_after(self._session, time.monotonic() - started)
 
     def is_answered(self) -> bool:

@@ -9,6 +9,7 @@ from durable_cli.actions.find import find_run
 from durable_cli.actions.send import signal_key
 from durable_cli.client.session import Session
 from durable_cli.client.waiting import pause_after
+from durable_cli.model.problems import DurableError
 from durable_cli.model.records.requests import SET_ASIDE, UNREAD
 from durable_cli.model.records.runs import AT_REST, Status
 from durable_cli.model.times import Duration, to_millis
@@ -29,7 +30,10 @@ class SentSignal:
         """Yields the seconds to sleep, for as long as the run may be about to read it."""
         started = time.monotonic()
         while True:
-            self.status, self.problem = self._session.read(self._look)
+            try:
+                self.status, self.problem = self._session.read(self._look)
+            except DurableError as error:  # its sender would take that for a refusal, and send it again
+                self.problem = f"it is stored, but what has become of it is not known: {error.message}"
             waited = time.monotonic() - started
             if self.status != UNREAD or self.problem or waited * 1000 >= to_millis(timeout):
                 return

@@ -127,7 +127,10 @@ async def start_run(site: Site, act: Act, given: NewRun) -> object:
     wanted = Start(given.workflow, given.input, given.id, given.options())
     shared = None if act.needs_transaction else await site.write(wanted, is_large=act.is_large)
     run = shared if shared else await act.briefly(start)
-    return run if given.wait is None else await _once_at_rest(site, run.run_id, given.wait)
+    if given.wait is not None:
+        with contextlib.suppress(DurableError):  # it has started, and an error would have it started again
+            return await _once_at_rest(site, run.run_id, given.wait)
+    return run
 
 
 @endpoint("POST", "/batches", list[shapes.Run], 201, creates=True)
