@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from durable_cli.actions.applications import Declarer, application_of, is_project, reassign, set_apart
@@ -145,7 +145,9 @@ def remove_unused_queues(tx: Transaction, now: int) -> None:
         queues.delete(tx, queues.unused(tx, now, IN_USE_FOR).keys() & held)
 
 
-def remove_workflow(tx: Transaction, name: str) -> None:
+def remove_workflow(
+    tx: Transaction, name: str, live: Callable[[Transaction], Sequence[EngineRecord]]
+) -> None:
     """From the catalog, where a retired application has left it. No engine can tell that from one that is down."""
     holds.declarations(tx)
     if not workflows.newest(tx, name):
@@ -153,7 +155,7 @@ def remove_workflow(tx: Transaction, name: str) -> None:
             f"the database lists no workflow named {name!r:.200}{did_you_mean(name, workflows.names(tx))}",
             "see them with: durable workflows",
         )
-    for engine in engines.roster(tx):
+    for engine in live(tx):
         if engine.serves and name in engines.reach(tx, engine.id).workflows:
             raise DurableError(
                 f"an engine (process {engine.pid} on {engine.host}) has loaded {name}, and would bring it back",

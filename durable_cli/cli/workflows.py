@@ -62,7 +62,7 @@ def _remove(place: Place, name: str | None) -> None:
     if name is None:
         raise InputError("--remove needs the name of a workflow", "see them with: durable workflows")
     check_name(name, "workflow")
-    place.session.write(lambda tx, now: remove_workflow(tx, name))
+    place.session.write(lambda tx, now: remove_workflow(tx, name, place.session.live_engines))
     if place.json:
         place.out.json({"name": name, "removed": True})
     else:

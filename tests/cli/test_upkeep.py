@@ -6,6 +6,8 @@ import stat
 
 import pytest
 
+from tests.support.waiting import wait_for
+
 FLOWS = """
     from durable_cli import FatalError, Queue, step, workflow
     from tests.support.probes import note, wait_at
@@ -157,11 +159,13 @@ def test_shell_completes_commands_workflows_and_run_ids(project, daemon, line, o
     assert project.run(env={"_DURABLE_COMPLETE": "complete_bash", **words}).stdout.split() == offered
 
 
-def test_a_workflow_can_be_removed_once_no_engine_has_it(project, daemon):
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_a_workflow_can_be_removed_once_no_engine_has_it(project, daemon, end):
     assert "has loaded sale" in project.refused("workflows", "sale", "--remove", status=1)
     assert "did you mean 'sale'" in project.refused("workflows", "sael", "--remove")
     assert "needs the name" in project.refused("workflows", "--remove")
-    daemon.stop()
+    getattr(daemon, end)()
+    wait_for(lambda: not project.client.status().engines, "the engine's end")
 
     assert project.json("workflows", "sale", "--remove") == {"name": "sale", "removed": True}
     assert "no workflow named" in project.refused("workflows", "sale", "--remove")

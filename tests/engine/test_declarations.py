@@ -4,7 +4,7 @@ import pytest
 
 from durable_cli import DurableError, Queue, every, workflow
 from durable_cli.actions.declarations import remove_workflow
-from durable_cli.store import workflows
+from durable_cli.store import engines, workflows
 from tests.engine.fleet import Fleet
 
 # Each with what makes its engines differ from the main daemon's.
@@ -127,7 +127,7 @@ def test_listener_of_a_retired_application_is_reported_and_can_be_removed(fleet,
         return [each.command for each in fleet.client.status().findings() if "--remove" in each.command]
 
     def remove():
-        fleet.client.session.write(lambda tx, now: remove_workflow(tx, "on_upload"))
+        fleet.client.session.write(lambda tx, now: remove_workflow(tx, "on_upload", engines.roster))
 
     retired = fleet.add(*code("render", "upload"), **other)
     fleet.add(*code("bill", "order"), **MAIN)
