@@ -28,11 +28,14 @@ class Start:
     options: StartOptions
     # The caller's, which has its trace and whatever the input's validators and defaults may read.
     context: contextvars.Context = field(default_factory=contextvars.copy_context)
+    _new: NewRun | None = None
 
-    def as_new_run(self, target: Target) -> NewRun:
-        [new] = self.context.run(new_runs, target, [("the input", self.input)], self.options, self.id)
-        new.trace = self.context.run(current_trace)
-        return new
+    def check(self, target: Target) -> NewRun:
+        """Only the first call runs the input's validators."""
+        if self._new is None:
+            [new] = self.context.run(new_runs, target, [("the input", self.input)], self.options, self.id)
+            new.trace, self._new = self.context.run(current_trace), new
+        return self._new
 
 
 def start_together(session: Session, starts: Sequence[Start]) -> list[Run[Any] | Exception | None]:
@@ -42,7 +45,7 @@ def start_together(session: Session, starts: Sequence[Start]) -> list[Run[Any] |
     by_id: dict[str, tuple[int, NewRun]] = {}
     for index, each in enumerate(starts):
         try:
-            new = each.as_new_run(target_of(each.workflow))
+            new = each.check(target_of(each.workflow))
         except Exception as error:  # a wrong argument may raise anything
             outcomes[index] = error
         else:

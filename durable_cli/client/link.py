@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from durable_cli.client.framework import Transactions, Write, about_runs, framework_transactions
@@ -76,6 +77,9 @@ class Link:
         if isinstance(tags := options.get("tags"), Iterator):  # the start may have to be made again by itself
             options["tags"] = list(tags)
         start = group_start.Start(as_workflow(workflow), input, id, options)
+        # The input's own code may read what is local to its caller's thread. A start by name runs none.
+        if isinstance(outcome, SimpleQueue) and not isinstance(workflow, str):
+            start.check(self.target(workflow))
         write_line.submit(self.session, start, outcome)
         return True
 

@@ -53,9 +53,8 @@ class _Connection:
 
     def write(self, action: Callable[[Transaction], R], *, create: bool) -> R:
         with self.lock:
-            if (
-                self.is_in_write
-            ):  # it would roll back the open transaction, whose action would go on without one
+            # It would roll back the open transaction, whose action would go on without one.
+            if self.is_in_write:
                 raise InputError(
                     "a client cannot write in the middle of another write on the same thread; nothing was changed",
                     "in a signal's handler, a finalizer or a validator, hand the call to another thread",

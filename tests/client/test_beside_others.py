@@ -55,6 +55,19 @@ def test_an_input_is_checked_in_its_callers_context(crowded):
     assert crowded.get(run).input == {"tenant": "acme", "amount": 1}
 
 
+def test_an_input_is_checked_on_its_callers_thread(crowded):
+    local = threading.local()
+
+    class Visit(BaseModel):
+        language: str = Field(default_factory=lambda: getattr(local, "language", "en"))
+
+    @workflow
+    async def greet(ctx, visit: Visit) -> None: ...
+
+    local.language = "de"
+    assert crowded.get(crowded.start(greet, {})).input == {"language": "de"}
+
+
 def test_each_task_keeps_its_context_in_a_shared_commit(project):
     async def start(name):
         TENANT.set(name)

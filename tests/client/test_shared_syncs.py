@@ -39,7 +39,7 @@ def test_threads_that_start_during_a_write_share_the_next(project, writes):
         second = pool.submit(enqueue, 1)
         wait_for(lambda: len(counted) == 2, "the second write")
         others, wrong = [pool.submit(enqueue, number) for number in range(2, 40)], pool.submit(enqueue, "two")
-        wait_for(lambda: write_line._lines[project.client.session].qsize() == 39, "the others")
+        wait_for(lambda: write_line._lines[project.client.session].qsize() == 38, "the others")
         may_commit.set()
 
     assert [project.client.get(each.result()).input["number"] for each in (first, second, *others)] == list(
