@@ -13,9 +13,10 @@ import contextvars
 import dataclasses
 import logging
 import math
+import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from durable_cli.actions.changes import Pin
 from durable_cli.actions.commit import commit
@@ -38,7 +39,6 @@ from durable_cli.engine.run_cache import RunCache
 from durable_cli.engine.services import Services
 from durable_cli.engine.slots import Slots
 from durable_cli.engine.step_logs import label_records
-from durable_cli.engine.telemetry import tracing_if_set_up
 from durable_cli.engine.threads import Threads
 from durable_cli.engine.workers import Workers
 from durable_cli.model.records.engines import EngineRecord, Role, leader_of
@@ -50,6 +50,9 @@ from durable_cli.store.database import Transaction
 from durable_cli.store.errors import LockedOut
 from durable_cli.store.opening import clock_of
 from durable_cli.store.writer import Writer
+
+if TYPE_CHECKING:
+    from durable_cli.engine.tracing import Tracing
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -133,7 +136,7 @@ class Engine:
             resources = await stack.enter_async_context(open_resources(self.registry))
             executors = self._services.executors
             executors.open(self._loop, threads, workers, resources)
-            if tracing := tracing_if_set_up():
+            if tracing := _tracing():
                 self.runs.tracing = tracing
                 executors.middleware = [tracing.middleware, *executors.middleware]
             try:
@@ -411,3 +414,12 @@ class Engine:
             attempt.cut_off()
         if tasks:
             await asyncio.wait(tasks, timeout=_UNWIND_SECONDS)
+
+
+def _tracing() -> Tracing | None:
+    """OpenTelemetry is used where somebody has set it up, and otherwise not even imported."""
+    if "opentelemetry.trace" not in sys.modules:
+        return None
+    from durable_cli.engine.tracing import Tracing
+
+    return Tracing.if_configured()

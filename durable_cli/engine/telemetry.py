@@ -7,21 +7,8 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from durable_cli.engine.tracing import Tracing
 
 log = logging.getLogger("durable.daemon")
-
-
-def tracing_if_set_up() -> Tracing | None:
-    """OpenTelemetry is used where somebody has set it up, and otherwise not even imported."""
-    if "opentelemetry.trace" not in sys.modules:
-        return None
-    from durable_cli.engine.tracing import Tracing
-
-    return Tracing.if_configured()
 
 
 def export_traces_if_asked() -> None:
