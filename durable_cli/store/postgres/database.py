@@ -214,8 +214,8 @@ class ServerDatabase(Statements, Database):
         with self._transaction("REPEATABLE READ READ ONLY"):
             result = query()
             self.flush()
-        with contextlib.suppress(ConnectionLost):
-            self._link.send([("COMMIT", ())])
+            with contextlib.suppress(ConnectionLost):
+                self._link.send([("COMMIT", ())])
         return result
 
     def _write_once(self, action: Callable[[], R]) -> R:
@@ -243,6 +243,7 @@ class ServerDatabase(Statements, Database):
     def _transaction(self, level: str) -> Iterator[None]:
         self._link.silence_seconds = self._limits.silence_seconds
         self._has_changes = self._is_checked = False
+        self._drop_unsent()  # an interrupt may have left some
         try:
             self.run(f"BEGIN ISOLATION LEVEL {level}")
             if self._local_settings:

@@ -56,6 +56,8 @@ class Pipeline:
         # For each result that is still to come: the statement that it prepares, or None.
         self._awaited: list[tuple[str, bytes] | None] = []
         self._count = 0
+        # Stays set if an interrupt has cut a call short, after which no result can be told from another.
+        self._is_midway = False
 
     @property
     def is_in_transaction(self) -> bool:
@@ -68,10 +70,12 @@ class Pipeline:
 
     def send(self, statements: Sequence[Statement]) -> None:
         """The results are dropped if nobody asks for them before the next are sent."""
+        if self._is_midway:
+            raise self._lost("an exchange with the server was interrupted")
         if self._awaited:
             with contextlib.suppress(ServerError):
                 self.receive()
-        link, names = self._link, dict[str, bytes]()
+        link, names, self._is_midway = self._link, dict[str, bytes](), True
         try:
             for sql, parameters in statements:
                 name = self._prepared.get(sql) or names.get(sql)
@@ -91,8 +95,10 @@ class Pipeline:
                 self._wait(select.POLLIN | select.POLLOUT)
         except psycopg.Error as error:
             raise self._lost(error) from None
+        self._is_midway = False
 
     def receive(self) -> list[PGresult]:
+        self._is_midway = True
         awaited, self._awaited = self._awaited, []
         results, failure = [], None
         try:
@@ -108,6 +114,7 @@ class Pipeline:
                 pass
         except psycopg.Error as error:
             raise self._lost(failure or error) from None
+        self._is_midway = False
         if failure:
             raise failure
         return results
@@ -128,7 +135,7 @@ class Pipeline:
 
     def close(self) -> None:
         with contextlib.suppress(ConnectionLost, ServerError):
-            if self._awaited and not self._connection.closed:
+            if self._awaited and not (self._is_midway or self._connection.closed):
                 self.silence_seconds = 1
                 self.receive()
         self._connection.close()
