@@ -72,7 +72,7 @@ class Gathering:
         """Put in line the runs that a message, a timer or an event has made ready. False if there are none."""
         tx, result = self._tx, self._result
         has_woken = outlook.fresh_mail and self._fetch_mail()
-        if is_due := outlook.next_wake is not None and outlook.next_wake <= result.now:
+        if is_due := outlook.has_due_timer(result.now):
             is_all = claims.wake_due(tx, result.now)
             if result.watermark == result.now:
                 result.next_wake = claims.next_wake(tx)

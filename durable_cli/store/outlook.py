@@ -30,12 +30,13 @@ class Outlook(NamedTuple):
     next_firing: int | None
     lanes: list[Lane]
 
+    def has_due_timer(self, now: int) -> bool:
+        return self.next_wake is not None and self.next_wake <= now
+
     def has_work(self, now: int) -> bool:
         """For a commit to take up. Schedules fire in transactions of their own."""
-        is_due = self.next_wake is not None and self.next_wake <= now
-        return bool(
-            is_due or self.fresh_mail or self.fresh_events or self.suspects or self.queued_steps or self.lanes
-        )
+        waiting = self.fresh_mail, self.fresh_events, self.suspects, self.queued_steps, self.lanes
+        return any(waiting) or self.has_due_timer(now)
 
 
 def outlook(tx: Transaction) -> Outlook:
